@@ -1,4 +1,4 @@
-"""The appeal: before a classic client is refused, its packet is judged again from its anchor.
+"""The appeal: before a client is refused, its packet is judged again from its anchor.
 
 The track may be far off, or on the wrong side of a wall, by the validator's own fault. A point
 that the client could have reached from its anchor is therefore accepted wherever the track is. The
@@ -15,6 +15,7 @@ from .codes import DESTINATION_CM_MAX, Trait
 from .credit import available_sub, has_trait, slack_sub_max
 from .hints import GUESS_NUDGE_CM, guess_position
 from .obstacles import free_spot, spot_blocked, terrain_for, way_clear
+from .rations import appeal_cells_left, may_study_obstacle, pay_for_appeal
 from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
 from .slides import reverse_path
 from .state import State
@@ -28,9 +29,6 @@ from .track import (
     walk_leg,
 )
 
-APPEAL_CELLS_PER_S = 500
-APPEAL_CELLS_BURST = 12_000
-"""A player's ration of search for appeals. Past it an appeal that needs a search fails."""
 LOST_MS_MAX = 20_000
 """A track that finds no way to its client for this long is given up, and the client corrected."""
 _TRAIL_SLACKS_MAX = 3
@@ -58,15 +56,14 @@ class _Finding(enum.IntEnum):
 @kernel
 def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bool) -> int:
     """Search from a point toward the search's goal, on one lattice after another."""
-    search, tracks = state.search, state.tracks
+    search = state.search
     search.start_x_cm, search.start_y_cm, search.length_cm_max = x_cm, y_cm, search.useful_cm
     for percent in _LATTICES_PERCENT:
         # Half of the ration is always left for the searches that may follow.
-        left_cells = APPEAL_CELLS_BURST - tracks.appeal_debt_cells[actor]
-        search.cells_max = min(WIDE_CELLS_MAX, (left_cells + 1) // 2)
+        search.cells_max = min(WIDE_CELLS_MAX, (appeal_cells_left(state, actor) + 1) // 2)
         step_cm = max(1, terrain_for(state, actor).cell_cm * percent // 100)
         back = find_way_to_crumb(state, actor, step_cm, goal_counts)
-        tracks.appeal_debt_cells[actor] += search.cells_used
+        pay_for_appeal(state, actor)
         if back == AT_GOAL:
             return _Finding.CLIENTS_WAY.value
         if back != NOWHERE:
@@ -167,13 +164,14 @@ def _decide(state: State, actor: int, finding: int, x_cm: int, y_cm: int) -> boo
 @kernel
 def appeal_claim(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Whether a claim that the track could not follow is accepted after all."""
-    if has_trait(state, actor, Trait.EXACT):
+    if not may_study_obstacle(state, actor):
         return False
     found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GRAZE_CM)
     if not found:
         return False
     finding = _examine(state, actor, x_cm, y_cm)
-    if finding != _Finding.TRACKS_WAY and _examine_beside(state, actor, x_cm, y_cm):
+    in_doubt = finding != _Finding.TRACKS_WAY and not has_trait(state, actor, Trait.EXACT)
+    if in_doubt and _examine_beside(state, actor, x_cm, y_cm):
         finding = _Finding.TRACKS_WAY.value
     return _decide(state, actor, finding, x_cm, y_cm)
 
@@ -204,6 +202,8 @@ def appeal_hint(state: State, actor: int) -> bool:
     if has_trait(state, actor, Trait.EXACT) or state.tracks.astray[actor] == 0:
         return False
     for index in range(_ON_THE_WAY + _AROUND):
+        if not may_study_obstacle(state, actor):
+            break
         x_cm, y_cm = _whereabouts(state, actor, index)
         found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)
         if found and _decide(state, actor, _examine(state, actor, x_cm, y_cm), x_cm, y_cm):

@@ -11,6 +11,7 @@ from ..kernel.intmath import SUB, length
 from .codes import Func, Trait, Verdict
 from .credit import add_slack, available_sub, has_trait, peak_speed_sub_s, spend, tolerated_sub
 from .obstacles import across_wall, free_spot, terrain_for
+from .rations import may_study_obstacle
 from .search import CELLS_MAX, path_length_cm
 from .state import State
 from .track import (
@@ -129,6 +130,8 @@ def _find_detour(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     search = state.search
     tolerated_cm = tolerated_sub(state, actor) // SUB + _DETOUR_SLACK_CM
     search.best_size = 0
+    if not may_study_obstacle(state, actor):
+        return False
     found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GRAZE_CM)
     if not found:
         return False

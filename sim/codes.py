@@ -73,7 +73,7 @@ class Verdict(enum.IntEnum):
     IGNORED = 1
     """No such actor, or a command that cannot apply to it now."""
     STALE = 2
-    """Sent before its client knew of a change, so dropped without blame."""
+    """Dropped without blame: it predates a change, or its tick had no time left to judge it."""
     TOO_FAST = 3
     BLOCKED = 4
     GATED = 5

@@ -10,8 +10,9 @@ whatever a client sends. An honest client has earned every centimetre by the tim
 and the allowance holds all that a delay within the window can pile up.
 
 ``slack`` is distance that an honest client can have covered without earning it: news of a slow came
-after the deadline, an attack carried it, or its crystal is quick. Slack never moves the track. It
-only lets the track ``trail`` a claim, without a refusal, until credit has made up the difference.
+after the deadline, an attack carried it, it used a grant late, or its crystal is quick. Slack never
+moves the track. It only lets the track ``trail`` a claim, without a refusal, until credit has made
+up the difference.
 
 ``pace`` is a further, smaller account, earned on the client's own time stamps. It adds nothing to
 the guarantee, and only catches a crude cheat sooner. It is suspended while a change is in flight.
@@ -115,13 +116,40 @@ def slack_sub_max(state: State, actor: int) -> int:
 
 
 @kernel
+def _unseen_sub(state: State, actor: int) -> int:
+    """How far an honest client may be from its track before any more time has passed."""
+    return int(state.tracks.trail_sub[actor] + state.tracks.lapsed_sub[actor])
+
+
+@kernel
 def add_slack(state: State, actor: int, distance_sub: int) -> None:
     """Slack beyond the trail is kept only while the credit is short of the allowance."""
     tracks = state.tracks
-    most = slack_sub_max(state, actor)
-    useful = tracks.trail_sub[actor] + allowance_sub(state, actor) - tracks.credit_sub[actor]
+    most = slack_sub_max(state, actor) + tracks.lapsed_sub[actor]
+    useful = _unseen_sub(state, actor) + allowance_sub(state, actor) - tracks.credit_sub[actor]
     kept = tracks.slack_sub[actor]
     tracks.slack_sub[actor] = clamp(min(kept + distance_sub, max(kept, most)), 0, max(0, useful))
+
+
+@kernel
+def _end_grant(state: State, actor: int) -> int:
+    """Return what is left of a grant. The credit was spent first, so that pays it back."""
+    tracks = state.tracks
+    left = int(tracks.grant_sub[actor])
+    tracks.pace_sub[actor] += left
+    tracks.lapsed_sub[actor], tracks.lapsed_until_ms[actor] = max(tracks.lapsed_sub[actor], left), 0
+    tracks.grant_sub[actor], tracks.grant_until_ms[actor] = 0, 0
+    return left
+
+
+@kernel
+def age_lapsed_grants(state: State, actor: int) -> None:
+    """A client that was frozen makes its jump on waking, so an unused grant lingers as slack."""
+    tracks, now_ms = state.tracks, state.packet.arrival_ms
+    if tracks.lapsed_sub[actor] > 0 and tracks.lapsed_until_ms[actor] == 0:
+        tracks.lapsed_until_ms[actor] = now_ms + state.limits.lag_window_ms
+    elif now_ms > tracks.lapsed_until_ms[actor] + state.totals.stall_ms:
+        tracks.lapsed_sub[actor], tracks.lapsed_until_ms[actor] = 0, 0
 
 
 @kernel
@@ -138,10 +166,7 @@ def earn(state: State, actor: int, now_ms: int) -> None:
         _drop_slow(state, actor, 0)
     credit = tracks.credit_sub[actor] + earned
     if 0 < tracks.grant_until_ms[actor] < now_ms - state.totals.stall_ms:
-        # The credit was spent first, so what is left of a grant pays it back.
-        credit += tracks.grant_sub[actor]
-        tracks.pace_sub[actor] += tracks.grant_sub[actor]
-        tracks.grant_sub[actor], tracks.grant_until_ms[actor] = 0, 0
+        credit += _end_grant(state, actor)
     tracks.credit_sub[actor] = min(credit, allowance_sub(state, actor))
     spilt = credit - tracks.credit_sub[actor]
     add_slack(state, actor, spilt + excused - earned + excused // _DRIFT_PARTS)
@@ -193,7 +218,7 @@ def earn_pace(state: State, actor: int, elapsed_ms: int) -> None:
     ceiling, free_ms_max = base_sub(state, actor), MOVE_INTERVAL_MS_MAX
     if has_trait(state, actor, Trait.EXACT):
         ceiling, free_ms_max = max(ceiling, _EXACT_PACE_CM_MIN * SUB), window_ms(state)
-    ceiling += tracks.trail_sub[actor]
+    ceiling += _unseen_sub(state, actor)
     kept = min(tracks.pace_sub[actor], ceiling) if tracks.paced[actor] != 0 else ceiling
     free_ms = min(elapsed_ms - locked_ms, free_ms_max)
     earned = own_speed_sub_s(state, actor) * free_ms * _PACE_PERCENT // 100_000

@@ -10,12 +10,13 @@ from .claims import go_round, refusal
 from .codes import DESTINATION_CM_MAX, Func, Verdict
 from .credit import MOVE_INTERVAL_MS_MAX, base_sub, tolerated_sub
 from .obstacles import free_spot, terrain_for
+from .rations import SEARCH_CELLS_BURST, is_crowded, may_study_obstacle
 from .search import path_length_cm
 from .state import State
 from .track import (
-    SEARCH_CELLS_BURST,
     aim_search,
     from_track_sub,
+    reach_toward,
     retrace,
     search_from,
     slide_from_track,
@@ -128,14 +129,23 @@ def _seek_way(state: State, actor: int) -> None:
 
 
 @kernel
+def _at_wall(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """Whether a wall bars the track's very next steps toward a point."""
+    end_x, end_y = reach_toward(state, actor, x_cm, y_cm, _HELD_UP_CM * SUB)
+    return 2 * from_track_sub(state, actor, end_x, end_y) < _HELD_UP_CM * SUB
+
+
+@kernel
 def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    """Walk the track as near to a guess as may be. False if the credit, not a wall, stopped it."""
+    """Walk the track as near to a guess as may be. False if something but a wall stopped it."""
     tracks = state.tracks
     # A wrong guess must not spend what the next claim will need to put it right.
     reserve_sub = base_sub(state, actor) * 2 // 3
     if track_sees(state, actor, x_cm, y_cm):
         return walk_leg(state, actor, x_cm, y_cm, reserve_sub)
     tracks.astray[actor] = 1
+    if not may_study_obstacle(state, actor):
+        return False
     found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)
     if found:
         x_cm, y_cm = free_x, free_y
@@ -150,7 +160,7 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
             slide_from_track(state, actor, x_cm, y_cm)
             if _is_plain(state) and not walk_path(state, actor, reserve_sub):
                 return False
-    return walk_leg(state, actor, x_cm, y_cm, reserve_sub)
+    return walk_leg(state, actor, x_cm, y_cm, reserve_sub) or _at_wall(state, actor, x_cm, y_cm)
 
 
 @kernel
@@ -175,7 +185,7 @@ def _run_on_cm(state: State, actor: int) -> int:
 def _rescue(state: State, actor: int) -> bool:
     """Give a track that walls have held back for a while the thorough search that a claim gets."""
     tracks = state.tracks
-    astray = tracks.unreached_sub[actor] >= _ASTRAY_CM * SUB
+    astray = tracks.unreached_sub[actor] >= _ASTRAY_CM * SUB and not is_crowded(state)
     if not astray or tracks.search_debt_cells[actor] > SEARCH_CELLS_BURST // 4:
         return False
     guess_x, guess_y = guess_position(state, actor)

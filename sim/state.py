@@ -101,6 +101,10 @@ class Tracks(Table):
     lunge_cm: I32
     grant_sub: I64
     grant_until_ms: I64
+    lapsed_sub: I64
+    """What was left of grants when they ended."""
+    lapsed_until_ms: I64
+    """When that is forgotten; 0 until the client is next heard from."""
     slows: U8
     slow_from_sub_s: I32
     slow_number: U16
@@ -134,7 +138,10 @@ class Tracks(Table):
     crumbs: U8
     crumb_x_cm: I32
     crumb_y_cm: I32
+
+    # rations.py
     search_debt_cells: I32
+    appeal_debt_cells: I32
 
     # anchor.py and appeals.py
     anchor_x_cm: I32
@@ -147,7 +154,6 @@ class Tracks(Table):
     """Since when no way has been found from the track to its client, or 0."""
     astray: U8
     """Whether the track was left trailing the anchor, or a wall has had a part in its course."""
-    appeal_debt_cells: I32
 
     # hints.py and validation.py
     named_x_cm: I32
@@ -256,6 +262,7 @@ class Search(Struct):
     length_cm_max: int = 0
     cells_max: int = 0
     cells_used: int = 0
+    tick_cells_left: int = 0
     visit: int = 0
     visited: I64
     cost_cm: I32

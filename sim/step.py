@@ -9,6 +9,7 @@ from .codes import Verdict
 from .dispatch import apply_command
 from .platformer.driving import is_platformer, step_platformer
 from .platformer.orders import forget_platforms
+from .rations import open_tick_ration
 from .solids import index_solids, settle_solids
 from .state import State
 from .status import count_down_gates, release_player
@@ -30,6 +31,7 @@ def _pass_time(state: State, now_ms: int) -> None:
     if overrun_ms > max(tick_ms, totals.stall_ms // 2):
         totals.stall_ms = max(totals.stall_ms, overrun_ms)
         totals.stall_until_ms = now_ms + state.limits.lag_window_ms + state.limits.ack_deadline_ms
+    open_tick_ration(state, tick_ms + max(0, overrun_ms))
     totals.tick += 1
     totals.now_ms = now_ms
     totals.spawned_before_tick = totals.spawned

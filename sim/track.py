@@ -9,14 +9,12 @@ from ..kernel.intmath import SUB, clamp, length, scale
 from .codes import Trait
 from .credit import available_sub, has_trait, spend, tolerated_sub
 from .obstacles import way_clear
+from .rations import pay_for_search, search_cells_left
 from .search import CELLS_MAX, crumb_at, find_way, path_length_cm, pull_taut
 from .slides import reverse_path, slide_toward
 from .state import CRUMBS_MAX, State, to_cm, to_sub
 from .sweep import sweep
 
-SEARCH_CELLS_PER_S = 1_500
-SEARCH_CELLS_BURST = 4_000
-"""A player's ration of search. Past it a claim that needs a search is refused as blocked."""
 _CRUMB_SPACING_CM = 600
 _LATE_CRUMBS = 10
 """Only an appeal goes back along more crumbs than this."""
@@ -151,20 +149,15 @@ def lead_back(state: State, actor: int, back: int) -> bool:
 
 
 @kernel
-def _rationed(state: State, actor: int, cells: int) -> int:
-    return clamp(SEARCH_CELLS_BURST - state.tracks.search_debt_cells[actor], 0, cells)
-
-
-@kernel
 def slide_from_track(state: State, actor: int, aim_x_cm: int, aim_y_cm: int) -> bool:
     """Seek a path by sliding toward some point. One whose aim is the track starts from the goal."""
     search, track = state.search, crumb_at(state, actor, 0)
     aim, goal = (aim_x_cm, aim_y_cm), (search.goal_x_cm, search.goal_y_cm)
-    search.cells_max = _rationed(state, actor, CELLS_MAX)
+    search.cells_max = min(CELLS_MAX, search_cells_left(state, actor))
     backward = aim_x_cm == track[0] and aim_y_cm == track[1]
     start, end = (goal, track) if backward else (track, goal)
     reached = slide_toward(state, actor, start, aim, end)
-    state.tracks.search_debt_cells[actor] += search.cells_used
+    pay_for_search(state, actor)
     if backward:
         reverse_path(state)
     search.blamed_cm = path_length_cm(search)
@@ -177,14 +170,14 @@ def search_from(state: State, actor: int, back: int, step_cm: int, cells: int) -
 
     ``search.blamed_cm`` is then what the path would have cost had guesses never led past it.
     """
-    search, tracks = state.search, state.tracks
+    search = state.search
     search.start_x_cm, search.start_y_cm = crumb_at(state, actor, back)
     aside_cm = from_track_sub(state, actor, search.start_x_cm, search.start_y_cm) // SUB
     # A lattice path is longer than the taut one, by its corners and its ends.
     search.length_cm_max = (search.useful_cm + aside_cm) * 5 // 4 + 4 * step_cm
-    search.cells_max = _rationed(state, actor, cells)
+    search.cells_max = min(cells, search_cells_left(state, actor))
     reached = find_way(state, actor, step_cm)
-    tracks.search_debt_cells[actor] += search.cells_used
+    pay_for_search(state, actor)
     return reached and lead_back(state, actor, back)
 
 

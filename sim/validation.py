@@ -7,7 +7,7 @@ applied, the track follows the packet, and the position is set to the track and 
 from ..kernel import kernel
 from ..kernel.intmath import SUB, length, scale
 from .anchor import move_anchor, settle_anchor_accounts
-from .appeals import APPEAL_CELLS_PER_S, appeal_claim, appeal_hint
+from .appeals import appeal_claim, appeal_hint
 from .changes import (
     Placement,
     acknowledge,
@@ -26,6 +26,7 @@ from .clock import ahead_ms, ahead_ms_max, packet_age_ms, predates_connection, r
 from .codes import ABSENT, DESTINATION_CM_MAX, Func, Verdict
 from .credit import (
     MOVE_INTERVAL_MS_MAX,
+    age_lapsed_grants,
     available_sub,
     base_sub,
     earn,
@@ -35,10 +36,10 @@ from .credit import (
 from .fights import allow_for_lunge, start_fight_motion
 from .gates import BLOCKS_ACT, BLOCKS_TURN
 from .hints import follow_hint
+from .rations import is_crowded, refill_rations
 from .refusals import refuse, refuse_overdue
 from .solids import end_trespass, note_trespass
 from .state import State, mark_motion, position_cm, to_sub
-from .track import SEARCH_CELLS_PER_S
 
 _STANDING_CM = 50
 """A gated player's packet that names a point this near is standing still."""
@@ -47,12 +48,9 @@ _STANDING_CM = 50
 @kernel
 def _pass_time(state: State, actor: int) -> None:
     tracks, packet = state.tracks, state.packet
-    waited_ms = max(0, packet.arrival_ms - tracks.arrival_ms[actor])
-    repaid = waited_ms * SEARCH_CELLS_PER_S // 1000
-    tracks.search_debt_cells[actor] = max(0, tracks.search_debt_cells[actor] - repaid)
-    repaid = waited_ms * APPEAL_CELLS_PER_S // 1000
-    tracks.appeal_debt_cells[actor] = max(0, tracks.appeal_debt_cells[actor] - repaid)
+    refill_rations(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
     earn(state, actor, packet.arrival_ms)
+    age_lapsed_grants(state, actor)
     allow_for_silence(state, actor)
     allow_for_doubt(state, actor)
     packet.elapsed_ms = read_stamp(state, actor)
@@ -113,7 +111,8 @@ def _judge_free(state: State, actor: int) -> int:
         resume_after_gate(state, actor)
     verdict = _follow(state, actor)
     if verdict != Verdict.ACCEPTED:
-        return Verdict.STALE if placement_excuses(state, actor) else refuse(state, actor, verdict)
+        excused = placement_excuses(state, actor) or is_crowded(state)
+        return Verdict.STALE if excused else refuse(state, actor, verdict)
     if tracks.paced[actor] == 0 and knows_all_changes(state, actor):
         tracks.paced[actor] = 1
     _show_track(state, actor)

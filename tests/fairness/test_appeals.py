@@ -10,7 +10,8 @@ from scenes import scene, thing, wall
 
 from truestep.maps import load_map
 from truestep.sim import GAITS, Gate, Trait, Verdict
-from truestep.sim.appeals import APPEAL_CELLS_BURST, LOST_MS_MAX
+from truestep.sim.appeals import LOST_MS_MAX
+from truestep.sim.rations import APPEAL_CELLS_BURST
 from truestep.sim.state import CRUMBS_MAX
 
 

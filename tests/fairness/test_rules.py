@@ -18,7 +18,7 @@ from truestep.maps import load_map
 from truestep.protocol import messages
 from truestep.server import Plugin
 from truestep.sim import GAITS, FightMotion, Func, Gate, Refused, Rules, Trait, Verdict
-from truestep.sim.track import SEARCH_CELLS_BURST, SEARCH_CELLS_PER_S
+from truestep.sim.rations import SEARCH_CELLS_BURST, SEARCH_CELLS_PER_S
 
 LONG_WALL = ["", *["          #"] * 200]
 """From x = 1000 to 1100, with no way round within reach of y = 10000."""
