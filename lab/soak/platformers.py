@@ -18,7 +18,8 @@ from ...sim.platformer.views import BODY_FIELDS
 from .bots import Bot
 from .network import Route
 from .places import Places, Point, Way
-from .rig import Rig, Script, Socket
+from .rig import Rig, Script
+from .sessions import SessionBot
 from .weather import Weather
 
 Edit = Callable[[messages.Input], Sequence[messages.Input]]
@@ -48,62 +49,23 @@ class _Player(Platformer):
         return sent
 
 
-class PlatformerBot(Bot):
+class PlatformerBot(SessionBot[Platformer]):
     """Stands until it is steered. Its own clock runs at ``clock_rate``."""
 
     def __init__(
         self, rig: Rig, name: str, place: Point, route: Route, clock_rate: float = 1
     ) -> None:
-        super().__init__(rig, name, route)
-        self.clock_rate = clock_rate
         self.edit: Edit = lambda item: [item]
         self.mishear: Callable[[messages.Change], messages.Change | None] = lambda change: change
-        self.resting = False
-        self._frozen_until_ms = 0
-        self._unread: list[bytes] = []
-        self.connect(place)
-        rig.start(self._frames())
+        super().__init__(rig, name, place, route, clock_rate)
 
-    @property
-    def position(self) -> tuple[float, float]:
-        x, y = self.player.position
-        return x + 0.5, y + 0.5
-
-    @property
-    def playing(self) -> bool:
-        return self.session.ready
-
-    def connect(self, place: Point | None = None) -> None:
-        def receive(data: bytes) -> None:
-            if self.socket is socket:
-                self._unread.append(data)
-
-        self.player = _Player(self)
-        self.session = Session(self.name, self.player, Login(place=place, ground=self.rig.map))
-        self._unread.clear()
-        socket = self.socket = Socket(self.rig, self.route, receive)
-
-    def freeze(self, duration_ms: int, *, loses_time: bool) -> None:
-        self._frozen_until_ms = self.rig.now_ms + duration_ms
+    def _new_session(self, login: Login) -> Session[Platformer]:
+        self.player: Platformer = _Player(self)
+        return Session(self.name, self.player, login)
 
     def run(self, heading_degrees: float, strength: float = 1) -> None:
         heading = math.radians(heading_degrees)
         self.player.steer(strength * math.sin(heading), strength * math.cos(heading))
-
-    def rest(self) -> None:
-        self.resting = True
-        self.player.stop()
-
-    def _frames(self) -> Script:
-        while True:
-            if self.rig.now_ms >= self._frozen_until_ms:
-                local_ms = self.rig.now_ms * self.clock_rate
-                if data := b"".join(self._unread):
-                    self._unread.clear()
-                    self.session.receive(data, local_ms)
-                self.session.update(local_ms)
-                self.socket.up.write(self.rig.now_ms, self.session.take_output())
-            yield 1
 
 
 def _whims(bot: PlatformerBot) -> Script:
