@@ -8,8 +8,8 @@ import collections
 from typing import NamedTuple
 
 from ..protocol.messages import Pong
+from ..protocol.stamps import STAMPS
 
-STAMPS = 1 << 32
 SLEW = 0.005
 """The most that the estimate gains or loses, as a part of the time that passes."""
 _SAMPLES_KEPT = 8

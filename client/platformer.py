@@ -12,6 +12,7 @@ from ..maps.queries import Queries
 from ..maps.terrain import CHUNK_CM
 from ..protocol import ProtocolError, Seen, messages
 from ..protocol.checksums import PLATFORMER_FIELDS
+from ..protocol.stamps import STAMPS
 from ..sim import BodyView, Cause, Func, Gate, Model, PlatformView, Rules
 from ..sim.gates import CLEARS_KEYS, gates_in
 from ..sim.platformer.body import DISCS_MAX
@@ -19,7 +20,6 @@ from ..sim.platformer.prediction import Predictor
 from ..sim.platformer.views import BODY_FIELDS, platform_boxes, put_platforms
 from .beats import BeatClock
 from .body import SOLID_KINDS
-from .clock import STAMPS
 from .predictor import Frame
 from .sending import rot_of
 from .walker import Walker

@@ -23,11 +23,12 @@ from ..protocol import (
     messages,
 )
 from ..protocol.framing import CLIENT_FRAME_BYTES_MAX, PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
+from ..protocol.stamps import STAMPS
 from ..sim import Cause, Model
 from ..sim.codes import COORDINATE_CM_MAX
 from .body import SOLID_KINDS
 from .checksums import reporter_for
-from .clock import STAMPS, ServerClock, stamps_apart
+from .clock import ServerClock, stamps_apart
 from .platformer import Platformer
 from .predictor import Frame, Predictor
 from .terrain import ChunkCache, TerrainFeed

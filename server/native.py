@@ -16,6 +16,7 @@ from ..protocol.framing import (
     encode,
 )
 from ..protocol.phases import ADMITTED, CONNECTION
+from ..protocol.stamps import STAMPS
 from ..sim import Changed, Trait
 from .connection import MESSAGE_COST_BYTES, Connection, Transport
 from .desyncs import DesyncWatch
@@ -25,8 +26,6 @@ from .players import Player
 
 if TYPE_CHECKING:
     from .hub import Server
-
-_STAMPS = 1 << 32
 
 
 class NativeConnection(Connection):
@@ -164,7 +163,7 @@ class NativeConnection(Connection):
             self._spent_bytes += self._direct.stop_skimming()
 
     def _stamp(self, server_ms: int) -> int:
-        return (server_ms + (self.player.zone.offset_ms if self.player else 0)) % _STAMPS
+        return (server_ms + (self.player.zone.offset_ms if self.player else 0)) % STAMPS
 
     def changed(self, change: Changed) -> None:
         status = (change.x, change.y, change.speed_sub_s, change.gates)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..kernel.intmath import SUB, SUB_BITS
+from ..protocol.stamps import STAMPS
 from ..sim import Func, Refused, Tick, Verdict, World
 from ..sim.codes import ABSENT, CommandKind, EventKind
 from ..sim.commands import ARGUMENTS
@@ -17,7 +18,6 @@ TRAIL_TICKS = 250
 REFUSALS_MAX = 64
 """In one frame, and in one tick. The latest are kept, and the actors' own counts miss none."""
 _CLAIMS_MAX = 256
-_STAMPS = 1 << 32
 
 
 class Witness:
@@ -69,7 +69,7 @@ class Witness:
             if kind not in (CommandKind.PACKET, CommandKind.INPUT):
                 continue
             x, y, stamp_ms = _claim(dict(zip(ARGUMENTS[kind], values, strict=False)), tick_hz)
-            self.latency_ms = (arrival_ms - stamp_ms + _STAMPS // 2) % _STAMPS - _STAMPS // 2
+            self.latency_ms = (arrival_ms - stamp_ms + STAMPS // 2) % STAMPS - STAMPS // 2
             self._claims.append((tick.number, x, y, _outcome(tick.verdicts[index])))
 
     def take(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from ...kernel import I32, I64, U8, Struct, kernel
 from ...kernel.intmath import mix32
+from ...protocol.stamps import STAMPS
 from ...sim.classic import set_goal
 from ...sim.codes import ABSENT, Func
 from ...sim.state import State, position_cm
@@ -23,7 +24,6 @@ POINTS_KEPT = 64
 """The latest points that a bot has named, for watchers to recognise."""
 POINT_BITS = 24
 LATE_MS_MAX = 1_000
-_STAMPS = 1 << 32
 
 
 class Bots(Table):
@@ -109,7 +109,7 @@ def _remember_point(flock: Flock, bot: int, point: int) -> None:
 def send(state: State, flock: Flock, bot: int, action: int, x_cm: int, y_cm: int) -> None:
     """Add a packet. ``action`` is its func, plus 256 times its arg."""
     bots, packets, at = flock.bots, flock.packets, flock.sent * PACKET_WIDTH
-    stamp_ms = (flock.now_ms + flock.clock_offset_ms + bots.gained_ms[bot]) % _STAMPS
+    stamp_ms = (flock.now_ms + flock.clock_offset_ms + bots.gained_ms[bot]) % STAMPS
     packets[at], packets[at + 1] = action & 255, action >> 8
     packets[at + 2] = rot_of(state.actors.heading[bot])
     packets[at + 3], packets[at + 4] = x_cm, y_cm

@@ -9,9 +9,10 @@ import numpy as np
 from ...kernel import U8
 from ...protocol import ProtocolError, Seen, decode_server, encode, messages
 from ...protocol.framing import PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
+from ...protocol.stamps import STAMPS
 from ...sim import Cause, Kind
 from ...sim.codes import ACTORS_MAX, COORDINATE_CM_MAX
-from ..clock import STAMPS, stamps_apart
+from ..clock import stamps_apart
 from . import swarm
 from .behaviours import Behaviour
 from .crowd import Crowd, Frames, Share

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...protocol import ProtocolError, encode, messages
+from ...protocol.stamps import STAMPS
 from ...sim import Cause, Func
 from ...sim.platformer.body import make_mover
 from ...sim.platformer.tables import Bodies
 from ...sim.platformer.views import BODY_FIELDS, put_body, put_platforms
-from ..clock import STAMPS
 from .behaviours import Behaviour
 from .cast import Role
 from .crowd import Frames

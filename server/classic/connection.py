@@ -17,6 +17,7 @@ from ...protocol.classic import Reader, Writer, packets
 from ...protocol.classic.load_testing import ASK_NATIVE_PORT, place_in_password
 from ...protocol.classic.packets import Packet, PhaseCode
 from ...protocol.classic.phases import ACTED_ON, CONNECTION
+from ...protocol.stamps import STAMPS
 from ...sim import Changed, Kind
 from ...sim.commands import encode_name
 from ..characters import Character
@@ -27,7 +28,6 @@ from ..zone import Zone
 from .keys import Ticket
 from .looks import NAME_BYTES_MAX, race_of
 from .play import Play
-from .stamps import STAMPS
 from .talk import LINE_CHARS_MAX, TALK
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Putting a classic client's time stamps on the zone's clock."""
 
-STAMPS = 1 << 32
+from ...protocol.stamps import STAMPS
+
 _RESYNC_SETTLES_MS = 5_000
 
 
