@@ -57,3 +57,8 @@ def host_game(
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
     return game
+
+
+def held_actors(game: Game) -> frozenset[int]:
+    """The ids of the actors that a game has handles on, which its host must leave alone."""
+    return frozenset(game._roster.known)

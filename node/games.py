@@ -18,11 +18,11 @@ class Games(Feature):
         self._setup = load_setup(self.node.config.game or "")
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        from ..game import host_game
+        from ..game.hosting import held_actors, host_game
 
         try:
             game = host_game(self.node.server, zone, self._setup, opening.game_state)
         except InputError as error:
             hint = f"; {AFRESH}" if opening.game_state else ""
             raise InputError(f"the zone {zone.name}: {error}{hint}") from error
-        opening.save_game, opening.game_actors = game.save, frozenset(game._roster.known)
+        opening.save_game, opening.game_actors = game.save, held_actors(game)
