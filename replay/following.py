@@ -78,18 +78,39 @@ def follow(
             upcoming = segment_after(recording.path) if going_on else None
 
 
+def _is_abandoned(path: Path) -> bool:
+    """Whether a folder's file will get no more records, although it may lack its end mark.
+
+    A rotation begins the next file before it gives this one its last snapshot, and writes no tick
+    there until it has. So the next file proves nothing while it holds only its opening.
+    """
+    if (following := segment_after(path)) is None:
+        return False
+    if segment_after(following) is not None:
+        return True
+    try:
+        with Recording(following) as recording:
+            return not recording.header.part or recording.last_tick > recording.first_tick
+    except (CutShortError, FileNotFoundError):
+        return False
+    except InputError:  # it is reported when its turn comes
+        return True
+
+
 def _follow_file(
     recording: Recording, verifier: Verifier, patience: _Patience, in_folder: bool
 ) -> Iterator[Verification]:
     size = -1
     while True:
-        # Asked before reading: once a later file exists, this one has all of its ticks.
-        superseded = in_folder and segment_after(recording.path) is not None
+        # Asked before reading, so that nothing written in between is missed.
+        abandoned = in_folder and _is_abandoned(recording.path)
         if recording.size != size:
             size = recording.size
             recording.refresh()
             verifier.advance()
             patience.renew()
             yield verifier.result
-        if verifier.finished or recording.complete or superseded or not patience.wait():
+        if verifier.finished or recording.complete or abandoned:
+            return
+        if not patience.wait() and recording.size == size:
             return

@@ -4,12 +4,14 @@ import dataclasses
 import os
 import subprocess
 import time
+from unittest import mock
 
 import msgpack
 import pytest
 from commandline import COMMAND, truestep_json
 from recordings import (
     IDS,
+    SNAPSHOT_TICKS,
     TICKS,
     Scene,
     demo_map,
@@ -237,6 +239,68 @@ def test_follow_raises_the_alarm_in_a_second_process_while_the_server_runs(tmp_p
             assert "actors.race" in follower.stdout.read() and follower.wait() == 1
         finally:
             follower.kill()
+
+
+def in_mid_rotation(folder):
+    """Files as they are once the second has begun, and before the first has its last snapshot.
+
+    Returns the first, which goes wrong at tick 23, the bytes that it lacks, and the second's
+    bytes, which are left for the test to write.
+    """
+    scene = Scene()
+    with start_recorder(folder, scene, settings={"rotate_minutes": 2 / 60}) as recorder:
+        for number in range(1, SNAPSHOT_TICKS + 1):
+            scene.world.state.actors.race[IDS["wolf"]] += number == 23
+            recorder.record(scene.step())
+        recorder.flush()
+        second = recorder.path.read_bytes()
+    recorder.path.unlink()
+    first = folder / "main.000001.tsr"
+    whole = first.read_bytes()
+    *_, (snapshot_at, _), _ = heads_of(whole)
+    first.write_bytes(whole[:snapshot_at])
+    return first, whole[snapshot_at:], second
+
+
+@pytest.mark.parametrize("second_bytes", [0, 200, None])
+def test_follow_waits_for_the_last_snapshot_of_a_file_that_is_being_rotated(tmp_path, second_bytes):
+    first, rest, second = in_mid_rotation(tmp_path)
+    results = follow(tmp_path)
+    result = next(results)
+    assert (result.first_bad_tick, result.state) == (23, None)
+    (tmp_path / "main.000002.tsr").write_bytes(second[:second_bytes])
+
+    def finish_rotating(seconds):
+        naps.append(seconds)
+        if len(naps) == 3:
+            first.write_bytes(first.read_bytes() + rest)
+
+    naps = []
+    with mock.patch("time.sleep", finish_rotating):
+        list(results)
+    assert result.state is not None and not result.truncated
+
+
+@pytest.mark.parametrize("crashed_in_rotation", [False, True])
+def test_follow_leaves_a_crashed_servers_file_when_another_run_begins(
+    tmp_path, crashed_in_rotation
+):
+    _, _, second = in_mid_rotation(tmp_path)
+    results = follow(tmp_path, idle_seconds=3_600)
+    result = next(results)
+    if crashed_in_rotation:
+        (tmp_path / "main.000002.tsr").write_bytes(second)
+    with start_recorder(tmp_path, Scene()):
+        assert list(results) == [] and result.truncated
+
+
+def test_follow_looks_again_before_it_gives_up(recorded, tmp_path):
+    whole = recorded.read_bytes()
+    (path := tmp_path / "a.tsr").write_bytes(whole[: len(whole) // 2])
+    results = follow(path, idle_seconds=0)
+    assert next(results).truncated
+    path.write_bytes(whole)
+    assert [(result.ticks, result.truncated) for result in results] == [(TICKS, False)]
 
 
 def test_follow_ends_quietly_when_the_server_closes_the_recording(tmp_path):
