@@ -18,7 +18,7 @@ from ..replay import RecordSettings
 from ..server import Settings
 from ..server.classic import ClassicSettings
 from ..server.service import DEFAULT_PORT
-from ..sim import Rules
+from ..sim import RULES_VERSION, Rules
 from ..sim.rules import check_range
 from ..viewer.access import check_access
 from .cluster.settings import ClusterConfig
@@ -286,7 +286,7 @@ def load_config(
     Without a path, ``TRUESTEP_CONFIG`` may give one. ``flags`` are values by dotted key, where
     ``zones.map`` is the first zone's map. Raises InputError, naming the key.
     """
-    layers = Layers(Config)
+    layers = Layers(Config, {"version": CONFIG_VERSION, "rules.version": RULES_VERSION})
     if path := path or environment.get("TRUESTEP_CONFIG"):
         layers.add_file(Path(path))
     layers.add_environment(environment, _OTHER_VARIABLES)

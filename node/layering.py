@@ -138,10 +138,14 @@ def complaint_of(error: msgspec.ValidationError) -> tuple[str, str]:
 
 
 class Layers(Generic[Root]):
-    """Add sources from the weakest to the strongest, then ``build``."""
+    """Add sources from the weakest to the strongest, then ``build``.
 
-    def __init__(self, root: type[Root]) -> None:
+    ``versions`` gives the latest known of each dotted key that holds a format's version.
+    """
+
+    def __init__(self, root: type[Root], versions: Mapping[str, int]) -> None:
         self._root = root
+        self._versions = versions
         self._type = inspect.type_info(root)
         self._values: dict[str, Any] = {}
         self._sources: dict[str, str] = {}
@@ -162,6 +166,7 @@ class Layers(Generic[Root]):
         assert self._file is not None
         fields, item = _fields(kind), _item_type(kind)
         if fields and isinstance(value, dict):
+            self._check_version(value, key)
             table = {}
             for written, inner in value.items():
                 name = written.lower().replace("-", "_")
@@ -179,6 +184,16 @@ class Layers(Generic[Root]):
                 raise InputError(f"{self._file}: {dotted(key)} is not a possible path")
             return os.path.join(self._file.parent, os.path.expanduser(value))
         return _from_text(value, kind) if isinstance(value, str) else value
+
+    def _check_version(self, table: dict[str, Any], key: Key) -> None:
+        """A later version may have keys that are unknown here, so it is blamed before they are."""
+        for written, value in table.items():
+            name = dotted((*key, written.lower()))
+            latest = self._versions.get(name)
+            if latest is not None and isinstance(value, int) and value > latest:
+                raise InputError(
+                    f"{self._file}: {name} is {value}, but this Truestep reads {latest}"
+                )
 
     def _unknown(self, table: Key, name: str, known: Iterable[str]) -> str:
         message = f"unknown key {shown(dotted((*table, name)))}"

@@ -179,9 +179,7 @@ class ExactTrace:
         if first is None or first.text("event").lower() != "recording":
             return None
         try:
-            header = msgspec.json.decode(first.text("detail"), type=Header)
-            if header.format != FORMAT_VERSION:
-                raise InputError(f"its format version is {header.format}, not {FORMAT_VERSION}")
+            header = _header_in(first.text("detail"))
             return cls(header, parse_rules(header.rules), rows, first.text("player"))
         except (msgspec.DecodeError, InputError) as error:
             raise first.error("detail", f"is not a usable header: {error}") from None
@@ -209,6 +207,16 @@ class ExactTrace:
                 raise row.error("event", f"is past a tick's limit of {_TICK_COMMANDS_MAX:,} rows")
         if waiting:
             raise waiting[0].error("event", "has no tick row after it")
+
+
+def _header_in(text: str) -> Header:
+    """The version is read first, since a later format's header may have another shape."""
+    values = msgspec.json.decode(text, type=dict[str, object])
+    if (version := values.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(
+            f"its format version is {version}, and this Truestep reads {FORMAT_VERSION}"
+        )
+    return msgspec.convert(values, Header)
 
 
 def _snapshot_in(pieces: list[Row]) -> bytes:

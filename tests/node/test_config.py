@@ -90,6 +90,8 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(load, encoding):
         ("policy = 'ban'", {}, "the choices are correct, kick, observe"),
         ("port = 70000", {}, "port: expected int <= 65535"),
         ("version = 2", {}, "version is 2"),
+        ("novelty = 1\nVersion = 2", {}, "t.toml: version is 2, but this Truestep reads 1"),
+        ("[rules]\nnovelty = 1\nversion = 99", {}, "t.toml: rules.version is 99, but"),
         ("[[zones]]\n[[zones]]", {}, "two called 'main'"),
         ("port = ", {}, "t.toml: not valid TOML"),
         ("server = 1", {"TRUESTEP_SERVER_VIEW_CM": "500"}, "server must be a table"),

@@ -1,0 +1,78 @@
+"""Writes those files of `stored` that a format's present version lacks.
+
+Run it as `python tests/golden/store.py`. A released version's file must never be written again:
+raise the version instead. The settings and the ordinary trace are of the kind that people write.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "support"))
+
+import stored
+from grids import map_from_rows
+from recordings import START_UTC_MS, demo_map, replay_json
+
+from truestep.game import saving
+from truestep.machines.machine import SAVE_VERSION
+from truestep.node.cluster.records import RECORD_VERSION
+from truestep.replay import Recorder, header
+from truestep.server import accounts, storage
+from truestep.sim import World
+
+
+def characters(path):
+    with contextlib.closing(storage.SqliteStore(path)) as store:
+        store.merge([storage.Saved(START_UTC_MS, stored.CHARACTER)])
+
+
+def logins(path):
+    with contextlib.closing(accounts.Accounts(path)) as book:
+        for login, password in stored.PASSWORDS.items():
+            book.add(login, password)
+        book.set_blocked("bo", True)
+
+
+def cluster(path):
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(stored.CLUSTER_RECORDS)) + b"\n")
+
+
+def game(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        ground = map_from_rows(Path(scratch), [" "])
+        path.write_bytes(stored.game_with_everything(ground).save())
+
+
+def machines(path):
+    path.write_text(json.dumps(stored.machines_in_use().save(), indent=2) + "\n")
+
+
+def exact_trace(path):
+    """It begins with an empty world, so that it holds no snapshot."""
+    world = World(demo_map())
+    with tempfile.TemporaryDirectory() as scratch:
+        with Recorder(Path(scratch, "a.tsr"), world, demo_map()) as recorder:
+            for commands in stored.traced_commands():
+                recorder.record(world.step(commands))
+        replay_json("export", recorder.path, "--format", "trace", "-o", path)
+
+
+WRITERS = {
+    f"characters-{len(storage.SCHEMA.steps)}.db": characters,
+    f"accounts-{len(accounts.SCHEMA.steps)}.db": logins,
+    f"cluster-{RECORD_VERSION}.json": cluster,
+    f"game-{saving.FORMAT_VERSION}.bin": game,
+    f"machines-{SAVE_VERSION}.json": machines,
+    f"exact-trace-{header.FORMAT_VERSION}.csv": exact_trace,
+}
+
+if __name__ == "__main__":
+    for name, write in WRITERS.items():
+        if not (stored.STORED / name).exists():
+            write(stored.STORED / name)
+            print(f"Wrote {name}")

@@ -1,0 +1,105 @@
+"""What the files in tests/golden/stored hold. No field has its default, so a loss shows."""
+
+from pathlib import Path
+
+from truestep.game import Box, Circle, Game, Kind
+from truestep.machines import Registry, Spec, State
+from truestep.node.cluster.login_keys import LoginKeyRecord
+from truestep.node.cluster.records import CharacterRecord, LeaseRecord, Member, Roster
+from truestep.server.characters import Character, Stance
+from truestep.sim import Commands, Func, Gate, Move, Spawn, Trait, World
+
+STORED = Path(__file__).parents[1] / "golden/stored"
+
+CHARACTER = Character(
+    name="Ærø",
+    zone="town.2",
+    place=(1_200, 3_400),
+    heading_degrees=92.5,
+    race=3,
+    run_cm_s=500.5,
+    walk_cm_s=150.25,
+    walking=True,
+    speed_percent=120,
+    gates_ms={"sleep": 1_500, "private_shop": None},
+    debt_cm=70,
+    last_number=41,
+    stance=Stance(z_cm=900, vz_cm_s=-30, platform=2, beat=77),
+)
+PASSWORDS = {"Ada": "open sesame", "bo": "blocked-one"}
+
+_MEMBER = Member(host="a.example", port=13_500, ports={"websocket": 13_501}, offers=("town.2",))
+CLUSTER_RECORDS = {
+    "roster": Roster(members={"m1": _MEMBER}, zones={"town.2": "m1"}, ticket_key=b"\0\xffkey"),
+    "lease": LeaseRecord(duration_s=2.5, revoked=True),
+    "character": CharacterRecord(character=CHARACTER, holder="m1", serial=9),
+    "login_key": LoginKeyRecord(key=7, login="Ada", address="192.0.2.1", until_s=1.9e9),
+}
+
+GAME_VALUES = {
+    "plain": [None, True, -1, 1.5, "é", b"\xff"],
+    "tuple": (1, (2,)),
+    "sets": [{1}, frozenset({2})],
+    "big": 2**80,
+    7: "a number as a key",
+}
+GUARD = Spec(
+    "guard",
+    {"watch": State(on={"tire": "rest"}), "rest": State(after=(50, "watch"))},
+    data={"shifts": 0},
+)
+
+
+def ring(actor, times):
+    actor.data["rung"] = times
+
+
+def game_rules(game):
+    game.machines.define(GUARD)
+    game.task(ring)
+
+
+def game_after_two_ticks(ground):
+    """A saved game needs the world that it was saved with, which this makes anew each time."""
+    game = Game(World(ground), game_rules)
+    guard = game.spawn(1_000, 1_000, kind=Kind.NPC, name="Guard")
+    passer = game.spawn(1_500, 1_000, name="Passer")
+    game.step()
+    passer.remove()
+    game.step()
+    return game, guard, passer
+
+
+def game_with_everything(ground):
+    game, guard, passer = game_after_two_ticks(ground)
+    game.data.update(values=GAME_VALUES, guard=guard, gone=passer)
+    game.data["timer"] = game.after(3, ring, guard, 2)
+    guard.data["rank"] = 4
+    guard.attach(GUARD).send("tire")
+    guard.machine.data["shifts"] = 6
+    game.areas.add("yard", Box(0, 0, 2_000, 2_000, z=(-500, 500)), Kind.NPC)
+    game.areas.add("aura", Circle(0, 0, 300), around=guard)
+    game.random.seed(5)
+    guard.set_speed(150)
+    game.data["unborn"] = game.spawn(1_800, 1_000, name="Unborn")
+    return game
+
+
+def machines_in_use():
+    registry = Registry()
+    machine = registry.create(GUARD, {"shifts": 6}, name="north", owner=12)
+    machine.send("tire")
+    registry.update(20)
+    return registry
+
+
+def traced_commands():
+    """The commands of two ticks."""
+    first, second = Commands(10), Commands(50)
+    first.spawn(1, 38_000, 38_000, Spawn(kind=Kind.PLAYER, name="Ærø", traits=Trait.CLIENT))
+    second.packet(1, Move(Func.MOVE, 18, 38_100, 38_000, 45, 1, 38_010, 38_000))
+    second.set_speed(1, 150)
+    second.apply_gate(1, Gate.SLEEP, 25)
+    second.knock_back(1, 200, -100, 10)
+    second.remove(1)
+    return first, second
