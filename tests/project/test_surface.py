@@ -13,6 +13,17 @@ from truestep.cli.app import app
 LIST = Path(__file__).with_name("surface.txt")
 DOCS = Path(__file__).parents[2] / "docs"
 PACKAGES = ("client", "game", "machines", "maps", "node", "protocol", "replay", "server", "sim")
+INTERNAL = {
+    "Feature.metrics",
+    "Server.join",
+    "Zone.close",
+    "Zone.release",
+    "Zone.send",
+    "Zone.tick",
+}
+"""Members whose names the docs use for something else, which does not make them public."""
+MADE_BY_THE_SERVER = {"truestep.node.Opening", "truestep.server.Player", "truestep.server.Zone"}
+"""A program is handed these, so their constructors are internal."""
 
 
 def arguments(value):
@@ -25,6 +36,8 @@ def arguments(value):
 
 def members(name, kind, documented):
     for member in dir(kind):
+        if f"{kind.__name__}.{member}" in INTERNAL:
+            continue
         owner = next((base for base in kind.__mro__ if member in vars(base)), object)
         if member[0] != "_" and owner.__module__.startswith("truestep") and documented(member):
             yield f"{name}.{member}", arguments(getattr(kind, member))
@@ -38,7 +51,7 @@ def names(documented):
             if isinstance(value, enum.EnumType):
                 yield name, [f"{key}={item.value}" for key, item in value.__members__.items()]
                 continue
-            yield name, arguments(value)
+            yield name, [] if name in MADE_BY_THE_SERVER else arguments(value)
             if isinstance(value, type):
                 yield from members(name, value, documented)
 
