@@ -34,7 +34,7 @@ def anchor_at_track(state: State, actor: int, pushed: bool) -> None:
 def settle_anchor_accounts(state: State, actor: int) -> None:
     """Bring both up to the packet being judged. Call it before the track's own pace is earned."""
     tracks = state.tracks
-    running_ms = min(state.packet.elapsed_ms, MOVE_INTERVAL_MS_MAX)
+    running_ms = clamp(state.packet.elapsed_ms - tracks.lock_ms[actor], 0, MOVE_INTERVAL_MS_MAX)
     earned = peak_speed_sub_s(state, actor) * running_ms // 1000 + tracks.lunge_cm[actor] * SUB
     tracks.anchor_pace_sub[actor] += earned
     covered = from_anchor_cm(state, actor, tracks.x_cm[actor], tracks.y_cm[actor]) * SUB

@@ -11,10 +11,11 @@ import enum
 from ..kernel import kernel
 from ..kernel.intmath import SUB, length
 from .anchor import anchor_at_track
-from .codes import ABSENT, CHANGE_NUMBERS, Cause, EventKind, Func, Trait
+from .codes import ABSENT, CHANGE_NUMBERS, DESTINATION_CM_MAX, Cause, EventKind, Func, Trait
 from .credit import (
     add_slack,
     available_sub,
+    base_sub,
     end_acked_graces,
     has_trait,
     is_acked,
@@ -173,6 +174,15 @@ def _names_the_placement(state: State, actor: int) -> bool:
 
 
 @kernel
+def _is_near_placement(state: State, actor: int) -> bool:
+    """The first packet from a new place is near it. One that is not is from an earlier place."""
+    tracks = state.tracks
+    x_cm, y_cm = claimed_point(state)
+    reach_cm = DESTINATION_CM_MAX + (base_sub(state, actor) + tracks.grant_sub[actor]) // SUB
+    return bool(length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor]) <= reach_cm)
+
+
+@kernel
 def is_stale(state: State, actor: int) -> bool:
     """Whether the packet was sent before its client took the latest placement.
 
@@ -184,7 +194,7 @@ def is_stale(state: State, actor: int) -> bool:
         return False
     acks = has_trait(state, actor, Trait.ACKS)
     in_flight = _news_in_flight(state, tracks.placed_at_ms[actor])
-    if acks and in_flight:
+    if in_flight and (acks or not _is_near_placement(state, actor)):
         return True
     if _names_the_placement(state, actor):
         _settle(state, actor)

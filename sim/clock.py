@@ -21,6 +21,8 @@ _CATCH_UP_DECAY = 32
 _FAST_MS_MIN = 250
 _GAIN_MS_MAX = 500
 """A fast clock gains a little with each packet. One that gains more at once has been set."""
+_GAIN_RATE_MAX = 4
+"""In ms for each ms. A burst that gains more quickly has only hidden the setting of a clock."""
 _CARRY_MS_MAX = 300
 
 
@@ -82,6 +84,8 @@ def read_stamp(state: State, actor: int) -> int:
     drift_us = waited_ms * _DRIFT_US_PER_MS
     lateness_us = tracks.lateness_us[actor] + (waited_ms - elapsed_ms) * 1000
     lateness_us -= clamp(lateness_us, -drift_us, drift_us)
+    least_us = min(0, tracks.lateness_us[actor]) - _GAIN_RATE_MAX * waited_ms * 1000
+    lateness_us = max(lateness_us, least_us)
     if packet.arrival_ms - tracks.anchored_at_ms[actor] <= _ANCHOR_MS:
         lateness_us = max(0, lateness_us)
     tracks.lateness_us[actor] = min(lateness_us, _LATENESS_MS_MAX * 1000)

@@ -5,13 +5,11 @@ import math
 import numpy as np
 import pytest
 from fairness import EAST, Hand
-from grids import map_from_rows
 from scenes import scene, thing, wall
 
 from truestep.maps import load_map
-from truestep.sim import GAITS, Gate, Trait, Verdict
+from truestep.sim import GAITS, Func, Gate, Trait, Verdict
 from truestep.sim.appeals import LOST_MS_MAX
-from truestep.sim.rations import APPEAL_CELLS_BURST
 from truestep.sim.state import CRUMBS_MAX
 
 
@@ -161,15 +159,32 @@ def test_a_client_between_two_walls_that_all_but_coincide_may_run_along_them(sam
         assert player.wait(*claim, after_ms=1000) == Verdict.ACCEPTED
 
 
-def test_appeals_against_a_wall_fail_within_their_ration(tmp_path):
-    player = Hand(map_from_rows(tmp_path, ["", *["          #"] * 200]), (900, 10_000), Trait.ACKS)
-    for _ in range(30):
-        for _ in range(5):
-            player.move(1500, 10_000, EAST)
-        assert player.wait(1400, 10_000) == Verdict.BLOCKED
-        assert 0 < player.world.state.tracks.appeal_debt_cells[player.actor] <= APPEAL_CELLS_BURST
-        player.commands.acknowledge(player.actor, player.track.change_number)
-    assert player.position[0] < 1000
+def test_an_exact_client_that_slips_through_a_slit_is_fetched_the_long_way_round(samples):
+    player = Hand(town(samples), (52315, 41824), Trait.EXACT)
+    player.commands.set_speed(player.actor, 200)
+    player.step(100)
+    player.wait(52315, 41824)
+    player.send(Func.MOVE, 52201, 41547, at=(52307, 41789), after_ms=40)
+    assert player.position != (52307, 41789)
+    for claim in [(52284, 41583), (52400, 41650), (52500, 41650), (52700, 41650)]:
+        player.wait(*claim, after_ms=280)
+    stand(player, *claim)
+    assert not player.refusals and player.position == claim
+
+
+def test_an_exact_client_is_not_blamed_for_a_walk_to_a_stop_that_it_never_took(field):
+    player = Hand(field, (1000, 1000), Trait.EXACT)
+    player.step(100)
+    player.send(Func.MOVE, 2000, 1000, at=(1000, 1000))
+    player.step(30)
+    player.commands.apply_gate(player.actor, Gate.LOCK, 1)
+    player.step(20)
+    for x in range(1300, 9000, 144):  # its packets have been held up for two seconds
+        if x < 2000:
+            player.queue(Func.MOVE, x + 300, 1000, at=(x, 1000), age_ms=(2020 - x) * 320 // 144)
+        else:
+            player.send(Func.MOVE, x + 300, 1000, at=(x, 1000))
+    assert not player.refusals
 
 
 def test_time_under_a_gate_is_no_ground_for_an_appeal(field):

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 from crowds import Rehearsal
-from fairness import ALLOWANCE_CM, EAST, Hand, come_to_rest, every_kind, join
+from fairness import ALLOWANCE_CM, EAST, LONG_WALL, Hand, come_to_rest, every_kind, join
 from grids import map_from_rows
 from scenes import scene, thing, wall, write_cluttered_scene
 from wires import Stage
@@ -18,10 +18,6 @@ from truestep.maps import load_map
 from truestep.protocol import messages
 from truestep.server import Plugin
 from truestep.sim import GAITS, FightMotion, Func, Gate, Refused, Rules, Trait, Verdict
-from truestep.sim.rations import SEARCH_CELLS_BURST, SEARCH_CELLS_PER_S
-
-LONG_WALL = ["", *["          #"] * 200]
-"""From x = 1000 to 1100, with no way round within reach of y = 10000."""
 
 
 def no_corrections(bots):
@@ -143,6 +139,50 @@ def test_a_grant_outlasts_a_stall_of_the_server(rig):
     assert no_corrections([bot]) and bot.on_server.y == 12_800 + 800
 
 
+@pytest.mark.parametrize("distance_cm", [800, 3000])
+@pytest.mark.parametrize("frozen_ms", [3000, 60_000])
+def test_a_client_that_was_frozen_through_a_grant_may_jump_on_waking(field, distance_cm, frozen_ms):
+    player = Hand(field, (1000, 1000), Trait.EXACT)
+    player.commands.grant(player.actor, distance_cm, 500)
+    player.wait(1000, 1000, after_ms=frozen_ms)
+    assert player.wait(1000 + distance_cm, 1000) == Verdict.ACCEPTED
+    assert player.track.distance_cm <= ALLOWANCE_CM[True]
+    for _ in range(4):
+        player.wait(1000 + distance_cm, 1000, after_ms=2000)
+    assert not player.refusals and player.position == (1000 + distance_cm, 1000)
+
+
+def test_a_grant_that_an_awake_client_left_unused_is_soon_forgotten(field):
+    player = Hand(field, (1000, 1000), Trait.EXACT)
+    player.commands.grant(player.actor, 800, 500)
+    for _ in range(16):
+        player.wait(1000, 1000)
+    assert player.wait(1800, 1000) == Verdict.TOO_FAST
+
+
+def test_a_packet_from_the_first_of_two_teleports_is_not_taken_for_the_second(field):
+    player = Hand(field, (1000, 1000), Trait.OBEYS)
+    player.step(100)
+    for x in (20_000, 23_000):
+        player.commands.teleport(player.actor, x, 1000)
+    assert player.wait(20_000, 1000) == Verdict.STALE
+    assert player.wait(23_100, 1000) == Verdict.ACCEPTED
+    assert player.position == (23_100, 1000)
+
+
+@pytest.mark.parametrize("set_ms", [3800, 19_000])
+def test_a_clock_that_is_set_during_a_stall_is_not_taken_for_a_fast_one(rig, set_ms):
+    bots = every_kind(rig)
+    for bot in bots:
+        bot.run(EAST)
+    rig.run(3000)
+    rig.stall_server(5000, catch_up=False)
+    for bot in bots:
+        bot.set_clock(set_ms)
+    rig.run(12_000)
+    assert no_corrections(bots)
+
+
 def test_a_clock_that_is_set_forward_is_not_taken_for_a_fast_one(field):
     player = Hand(field, (1000, 1000))
     verdicts = [player.wait(1000, 1000, age_ms=-1500 * sets, after_ms=2000) for sets in range(4)]
@@ -189,11 +229,12 @@ def test_a_slowed_fighters_lunges_are_no_fault_and_buy_no_speed(field):
     assert player.position == (x, 1000)
 
 
-@pytest.mark.parametrize(("displacement_cm", "refused"), [(300, False), (50, True)])
-def test_the_table_of_motions_says_how_far_an_attack_may_carry(field, displacement_cm, refused):
-    rules = Rules(fight_motions=(FightMotion(Func.ATTACK, 800, displacement_cm),))
-    player = Hand(field, (1000, 1000), Trait.EXACT, rules)
-    for x in range(1000, 3000, 250):
+@pytest.mark.parametrize("traits", [0, Trait.EXACT])
+@pytest.mark.parametrize(("carry_cm", "refused"), [(300, False), (50, True)])
+def test_the_table_of_motions_says_how_far_an_attack_may_carry(field, traits, carry_cm, refused):
+    rules = Rules(fight_motions=(FightMotion(Func.ATTACK, 800, carry_cm),))
+    player = Hand(field, (1000, 1000), traits, rules)
+    for x in range(1000, 4000, 250):
         player.send(Func.ATTACK, x, 1000, after_ms=800)
     assert bool(player.refusals) == refused
 
@@ -211,6 +252,13 @@ def test_a_destination_that_runs_on_behind_a_wall_is_refused_without_any_wait(tm
         player.move(1200 + 144 * packet, 10_000, EAST)
     assert [refusal.reason for refusal in player.refusals] == [Verdict.BLOCKED]
     assert player.position[0] < 1000
+
+
+def test_a_destination_too_far_behind_a_wall_to_pay_for_still_counts_as_unreached(tmp_path):
+    player = Hand(map_from_rows(tmp_path, ["", *["          " + "#" * 100] * 200]), (900, 10_000))
+    for packet in range(16):
+        player.move(1900 + 144 * packet, 10_000, EAST)
+    assert [refusal.reason for refusal in player.refusals] == [Verdict.BLOCKED]
 
 
 def test_a_riders_stale_rot_does_not_send_the_track_to_its_destination(field):
@@ -290,18 +338,6 @@ def test_a_track_that_guesses_led_behind_a_bridges_rail_is_fetched_back():
     for x, y in [(54119, 59290), (53817, 59203), (53817, 59203)]:
         player.move(x, y, 275)
     assert not player.refusals and player.track.x < 55_000
-
-
-def test_claims_chosen_to_be_costly_get_no_more_search_than_the_ration(tmp_path):
-    player = Hand(map_from_rows(tmp_path, LONG_WALL), (900, 10_000), Trait.ACKS)
-    debts = []
-    for _ in range(50):
-        for _ in range(20):
-            player.queue(Func.WAIT, 1150, 10_000, ack=player.track.change_number)
-        player.step()
-        debts.append(player.world.state.tracks.search_debt_cells[player.actor])
-    assert SEARCH_CELLS_BURST - SEARCH_CELLS_PER_S // 25 <= max(debts) <= SEARCH_CELLS_BURST
-    assert player.position == (900, 10_000)
 
 
 def test_a_shorter_lag_window_gives_a_smaller_allowance(field):

@@ -9,6 +9,8 @@ from truestep.sim import Func, Move, Refused, Trait, Verdict
 ALLOWANCE_CM = {False: 1500, True: 995}
 """At 450 cm/s, by whether the client is exact."""
 EAST, WEST = 90, 270
+LONG_WALL = ["", *["          #"] * 200]
+"""From x = 1000 to 1100, with no way round within reach of y = 10000."""
 
 
 def join(rig, name, place=(2000, 12800), *, round_trip_ms=0, **profile):
