@@ -2,6 +2,7 @@
 
 from ..kernel import I64, kernel
 from ..kernel.intmath import SUB, clamp
+from ..maps.blocking import nearest_free
 from .changes import Placement, catch_up_track, lead_sub, place
 from .chart import CHART_TICK_MASK
 from .classic import halt, put
@@ -10,12 +11,14 @@ from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verd
 from .credit import base_sub, earn
 from .gates import BLOCKS_PUSH, Gate
 from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
-from .obstacles import free_spot, stand_off
+from .obstacles import free_spot, stand_off, terrain_for
 from .solids import remove_solid
 from .state import State, emit, mark_status, position_cm, to_cm, to_sub
 from .status import allow_for_slow, before_change, has_client, raise_gate
 from .sweep import sweep
 from .tables import close_row, open_row
+
+Point = tuple[int, int]
 
 LANDING_RADIUS_CM = 5_000
 """A spawn or teleport onto a blocked spot goes to the nearest free one within this, or fails."""
@@ -26,15 +29,26 @@ _SYNCING = int(Gate.SYNCING)
 
 
 @kernel
-def spawn(state: State, actor: int, kind: int, x_cm: int, y_cm: int) -> bool:
+def _landing(state: State, actor: int, point: Point, shuns_solids: bool) -> tuple[bool, int, int]:
+    """The nearest free spot. Where there is no room beside a solid, it is inside."""
+    terrain = terrain_for(state, actor)
+    found, x_cm, y_cm = nearest_free(terrain, point[0], point[1], LANDING_RADIUS_CM)
+    if found and shuns_solids:
+        _, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
+    x_cm, y_cm = stand_off(state, actor, x_cm, y_cm)
+    return found, x_cm, y_cm
+
+
+@kernel
+def spawn(state: State, actor: int, kind: int, point: Point, for_client: bool) -> bool:
+    """A player that returns to a solid's place stays inside, so that logging in moves nobody."""
     actors = state.actors
     open_row(actors.rows, actor)
     actors.kind[actor] = kind
-    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
+    found, x_cm, y_cm = _landing(state, actor, point, not for_client)
     if not found:
         close_row(actors.rows, actor)
         return False
-    x_cm, y_cm = stand_off(state, actor, x_cm, y_cm)
     state.totals.spawned += 1
     actors.serial[actor] = state.totals.spawned
     actors.chart_tick[actor] = state.totals.tick & CHART_TICK_MASK
@@ -122,11 +136,10 @@ def resume(state: State, actor: int, traits: int) -> None:
 
 @kernel
 def teleport(state: State, actor: int, x_cm: int, y_cm: int) -> int:
-    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
+    found, x_cm, y_cm = _landing(state, actor, (x_cm, y_cm), True)
     if not found:
         return Verdict.IGNORED
     _stop_where_shown(state, actor)
-    x_cm, y_cm = stand_off(state, actor, x_cm, y_cm)
     put(state, actor, to_sub(x_cm), to_sub(y_cm))
     mark_status(state, actor)
     if has_client(state, actor):

@@ -69,7 +69,8 @@ def _spawn(state: State, actor: int, row: I64, at: int) -> int:
     solid = is_solid(kind, row[at + 6])
     if solid and not room_for_solid(state):
         return Verdict.IGNORED
-    if not actions.spawn(state, actor, kind, _coordinate(row[at]), _coordinate(row[at + 1])):
+    point = _coordinate(row[at]), _coordinate(row[at + 1])
+    if not actions.spawn(state, actor, kind, point, traits != 0):
         return Verdict.IGNORED
     actors.heading[actor], actors.race[actor] = row[at + 4] % TURN, _int32(row[at + 5])
     actors.radius_cm[actor] = clamp(row[at + 6], 0, SOLID_RADIUS_CM_MAX if solid else 0xFFFF)

@@ -12,7 +12,7 @@ from ..kernel.intmath import UNIT, clamp, isqrt, length, scale
 from .codes import Kind
 from .credit import window_ms
 from .gates import Gate
-from .state import SolidIndex, State, position_cm
+from .state import TRESPASSES_MAX, SolidIndex, State, position_cm
 from .tables import close_row, has_row, open_row
 
 SOLIDS_MAX = 8_192
@@ -23,7 +23,6 @@ _BUCKET_CM = 3_200
 _BUCKETS = 64  # a side; the map is wrapped onto them, so far places share a bucket
 _DIRECTION_CM_MAX = 1 << 19  # keeps the products in _disc_hit within 64 bits
 _OVERLAPS_MAX = 8  # further solids over one point are overlooked when a free spot is sought
-_GUESS_ERROR_CM = 300
 _DEAD = 1 << Gate.DEAD
 
 
@@ -104,16 +103,28 @@ def settle_solids(state: State) -> None:
 
 
 @kernel
+def must_be_known(state: State, solid: int, time_ms: int) -> bool:
+    """Whether a packet that is judged at some time was sent in knowledge of a solid."""
+    # A packet is judged up to a tick after it arrives.
+    unaware_ms = state.limits.ack_deadline_ms + window_ms(state) + 1000 // state.limits.tick_hz
+    return bool(time_ms > state.solids.since_ms[solid] + unaware_ms)
+
+
+@kernel
+def is_excused(state: State, solid: int, actor: int) -> bool:
+    for at in range(actor * TRESPASSES_MAX, (actor + 1) * TRESPASSES_MAX):
+        if state.trespasses.solid[at] == solid:
+            return True
+    return False
+
+
+@kernel
 def _holds_against(state: State, solid: int, actor: int) -> bool:
     if is_solid(state.actors.kind[actor], 1):
         return False  # so that the leaves of a gate can overlap
     if not has_row(state.tracks.rows, actor):
         return True
-    if state.trespasses.solid[actor] == solid:
-        return False
-    # A packet is judged up to a tick after it arrives.
-    unaware_ms = state.limits.ack_deadline_ms + window_ms(state) + 1000 // state.limits.tick_hz
-    return bool(state.totals.now_ms > state.solids.since_ms[solid] + unaware_ms)
+    return must_be_known(state, solid, state.totals.now_ms) and not is_excused(state, solid, actor)
 
 
 @kernel
@@ -189,14 +200,14 @@ def solid_normal(state: State, solid: int, x: int, y: int) -> tuple[int, int]:
 
 
 @kernel
-def _covers(state: State, solid: int, x: int, y: int, margin_cm: int) -> bool:
+def covers(state: State, solid: int, x: int, y: int, margin_cm: int) -> bool:
     solids = state.solids
     dx, dy, radius_cm = x - solids.x_cm[solid], y - solids.y_cm[solid], solids.radius_cm[solid]
     return bool(radius_cm > 0 and dx * dx + dy * dy < (radius_cm + margin_cm) ** 2)
 
 
 @kernel
-def _next_covering(state: State, after: int, x: int, y: int, margin_cm: int) -> int:
+def next_covering(state: State, after: int, x: int, y: int, margin_cm: int) -> int:
     """The solid of lowest id above ``after`` that comes within a margin of a point, or 0."""
     index, found = state.solid_index, 0
     left, right = _bucket_span(index, x - margin_cm, x + margin_cm)
@@ -207,7 +218,7 @@ def _next_covering(state: State, after: int, x: int, y: int, margin_cm: int) -> 
             while entry != 0:
                 solid, entry = index.actor[entry], index.next[entry]
                 sooner = solid > after and (found == 0 or solid < found)
-                if sooner and _covers(state, solid, x, y, margin_cm):
+                if sooner and covers(state, solid, x, y, margin_cm):
                     found = solid
     return found
 
@@ -220,36 +231,9 @@ def solid_at(state: State, actor: int, x: int, y: int) -> int:
         own_x, own_y = state.tracks.x_cm[actor], state.tracks.y_cm[actor]
     solid = 0
     for _ in range(_OVERLAPS_MAX):
-        solid = _next_covering(state, solid, x, y, 0)
+        solid = next_covering(state, solid, x, y, 0)
         if solid == 0:
             break
-        if _holds_against(state, solid, actor) and not _covers(state, solid, own_x, own_y, 0):
+        if _holds_against(state, solid, actor) and not covers(state, solid, own_x, own_y, 0):
             return solid
     return 0
-
-
-@kernel
-def note_trespass(state: State, actor: int) -> None:
-    """Before the track follows a guess: remember a solid that the client may really be inside.
-
-    Otherwise a guess could take the track out of it for good while the client stays in.
-    """
-    if state.solid_index.size == 0:
-        return
-    x, y = state.tracks.x_cm[actor], state.tracks.y_cm[actor]
-    solid = 0
-    for _ in range(_OVERLAPS_MAX):
-        solid = _next_covering(state, solid, x, y, _GUESS_ERROR_CM)
-        if solid == 0:
-            break
-        if _covers(state, solid, x, y, 0) or not _holds_against(state, solid, actor):
-            open_row(state.trespasses.rows, actor)
-            state.trespasses.solid[actor] = solid
-            return
-    end_trespass(state, actor)
-
-
-@kernel
-def end_trespass(state: State, actor: int) -> None:
-    """The track is where the client is, or far from any solid that excuses it."""
-    close_row(state.trespasses.rows, actor)

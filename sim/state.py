@@ -20,6 +20,8 @@ SLOWS_MAX = 4
 """Reductions of speed remembered per player; a further one is merged into the last, leniently."""
 CRUMBS_MAX = 24
 """Corners of its latest walks remembered per player; the oldest is forgotten."""
+TRESPASSES_MAX = 4
+"""Solids that one player can be excused from at once; a further one holds."""
 
 
 class Totals(Struct):
@@ -189,7 +191,9 @@ class Solids(Table):
 
 
 class Trespasses(Table):
-    """A solid that a player whose position is only guessed at may be inside."""
+    """The solids that a player whose position is unsure may be inside or past. 0 is none."""
+
+    WIDTHS: ClassVar[dict[str, int]] = {"solid": TRESPASSES_MAX}
 
     solid: I32
 

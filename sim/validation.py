@@ -38,8 +38,8 @@ from .gates import BLOCKS_ACT, BLOCKS_TURN
 from .hints import follow_hint
 from .rations import is_crowded, refill_rations
 from .refusals import refuse, refuse_overdue
-from .solids import end_trespass, note_trespass
 from .state import State, mark_motion, position_cm, to_sub
+from .trespasses import end_trespasses, note_trespasses
 
 _STANDING_CM = 50
 """A gated player's packet that names a point this near is standing still."""
@@ -48,6 +48,7 @@ _STANDING_CM = 50
 @kernel
 def _pass_time(state: State, actor: int) -> None:
     tracks, packet = state.tracks, state.packet
+    note_trespasses(state, actor)
     refill_rations(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
     earn(state, actor, packet.arrival_ms)
     age_lapsed_grants(state, actor)
@@ -62,7 +63,6 @@ def _pass_time(state: State, actor: int) -> None:
 def _follow(state: State, actor: int) -> int:
     tracks, packet = state.tracks, state.packet
     if packet.func == Func.MOVE and packet.exact_x_cm == ABSENT:
-        note_trespass(state, actor)
         verdict = follow_hint(state, actor)
         if verdict != Verdict.ACCEPTED and appeal_hint(state, actor):
             verdict = Verdict.ACCEPTED
@@ -73,7 +73,7 @@ def _follow(state: State, actor: int) -> int:
             verdict = Verdict.ACCEPTED
         if verdict == Verdict.ACCEPTED:
             move_anchor(state, actor, x_cm, y_cm)
-            end_trespass(state, actor)
+            end_trespasses(state, actor)
         if verdict == Verdict.ACCEPTED and tracks.credit_sub[actor] >= base_sub(state, actor) // 2:
             tracks.lagged[actor] = 0  # whatever the lag cost has been earned back
     if verdict == Verdict.ACCEPTED and packet.func == Func.MOVE:

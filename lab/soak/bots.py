@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...protocol import FrameSplitter, decode_server, encode, messages
 from ...protocol.framing import SERVER_FRAME_BYTES_MAX
 from ...sim import ActorView, Refused
-from .clients import Habit
+from .clients import STONES_MAX, Habit
 from .frames import Order, obey, play, take_change
 from .network import Route
 from .places import Point
@@ -78,6 +78,9 @@ class Bot(abc.ABC):
 
     def mount(self, *, mounted: bool, walking: bool) -> None:  # noqa: B027
         """Show the client a mount or walk mode, if it cares about more than the speed."""
+
+    def hear_of_stone(self, stone: int) -> None:  # noqa: B027
+        """The server has just sent news of a row of ``Stones``. Most clients read it in a View."""
 
     @property
     def actor(self) -> int:
@@ -218,6 +221,11 @@ class ModelBot(Bot):
 
     def mount(self, *, mounted: bool, walking: bool) -> None:
         self.set(mounted=mounted, walks=walking)
+
+    def hear_of_stone(self, stone: int) -> None:
+        sent_ms = max(self.rig.now_ms, self.socket.down.held_until_ms)
+        due_ms = sent_ms + self.route.down_ms + self.route.jitter_ms
+        self.rig.crowd.clients.stone_news_ms[self.row * STONES_MAX + stone] = due_ms
 
     def _order(self, order: Order, first: float = 0, second: float = 0) -> None:
         obey(self.rig.crowd, self.row, order.value, float(first), float(second))

@@ -1,6 +1,7 @@
 """The state of the model clients: one row each, in floating point, with angles in radians."""
 
 import enum
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ SENT_WIDTH = 10
 """A sent row: client, true time in ms, then func, rot, x, y, stamp, ack, exact x and y."""
 ACK_ONLY = -1
 """The func of a sent row that is an acknowledgement."""
+STONES_MAX = 16
+"""That stand at one time."""
 _SENT_PER_CLIENT_MAX = 256
 """Far more than a client sends in one tick. Beyond it the soak fails with an IndexError."""
 
@@ -43,6 +46,8 @@ class Intent(enum.IntEnum):
 
 
 class Clients(Table):
+    WIDTHS: ClassVar[dict[str, int]] = {"stone_news_ms": STONES_MAX}
+
     # What kind of client it is.
     habit: U8
     acks: U8
@@ -83,6 +88,8 @@ class Clients(Table):
     speed_cm_s: F64
     gates: I64
     ack: I64
+    stone_news_ms: F64
+    """When it hears of each stone, in true time."""
 
     # What the player wants.
     intent: U8
@@ -120,18 +127,28 @@ class Clients(Table):
     waited_y: F64
 
 
+class Stones(Table):
+    """A radius of 0 marks a free row."""
+
+    x: F64
+    y: F64
+    radius_cm: F64
+
+
 class Crowd(Struct):
     """All the model clients, and what they have sent since it was last collected."""
 
     terrain: Terrain
     clients: Clients
+    stones: Stones
     sent: I64
     sent_count: int = 0
 
 
 def make_crowd(terrain: Terrain, capacity: int) -> Crowd:
     sent = np.zeros(capacity * _SENT_PER_CLIENT_MAX * SENT_WIDTH, np.int64)
-    return Crowd(terrain=terrain, clients=Clients.allocate(capacity), sent=sent)
+    clients, stones = Clients.allocate(capacity), Stones.allocate(STONES_MAX)
+    return Crowd(terrain=terrain, clients=clients, stones=stones, sent=sent)
 
 
 @kernel

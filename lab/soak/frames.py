@@ -7,7 +7,6 @@ from ...kernel import kernel
 from ...kernel.intmath import SUB
 from ...sim.codes import Cause, Func
 from .clients import ACK_ONLY, Crowd, Habit, Intent
-from .collision import walk
 from .controls import (
     MOVE_EVERY_MS,
     WAIT_EVERY_MS,
@@ -21,6 +20,7 @@ from .controls import (
     strike,
 )
 from .habits import think
+from .stones import walk_among_stones
 
 _CAMERA_FOLLOW_PER_S = 20 / 90
 _RIDER_TURN_PER_S = math.radians(300)
@@ -47,7 +47,7 @@ def _advance(crowd: Crowd, who: int, step_cm: float) -> float:
     dx, dy = step_cm * math.sin(heading), step_cm * math.cos(heading)
     to_x, to_y = x + dx, y + dy
     if clients.ghost[who] == 0:
-        to_x, to_y = walk(crowd.terrain, x, y, dx, dy, clients.radius_cm[who])
+        to_x, to_y = walk_among_stones(crowd, who, dx, dy)
     clients.x[who], clients.y[who] = to_x, to_y
     moved_cm = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
     clients.walked_cm[who] += moved_cm

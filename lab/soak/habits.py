@@ -5,8 +5,8 @@ import math
 from ...kernel import kernel
 from ...sim.codes import Func
 from .clients import Crowd, Habit, Intent, chance, roll
-from .collision import walk
 from .controls import click, let_go, press, strike
+from .stones import walk_among_stones
 
 _FEELER_CM = 35.0
 _FEELER_TURNS = 16
@@ -48,7 +48,7 @@ def _is_open(crowd: Crowd, who: int, heading: float, reach_cm: float) -> bool:
     clients = crowd.clients
     x, y = clients.x[who], clients.y[who]
     dx, dy = reach_cm * math.sin(heading), reach_cm * math.cos(heading)
-    to_x, to_y = walk(crowd.terrain, x, y, dx, dy, clients.radius_cm[who])
+    to_x, to_y = walk_among_stones(crowd, who, dx, dy)
     return math.hypot(to_x - x, to_y - y) > reach_cm / 2
 
 

@@ -7,6 +7,7 @@ from ...sim import Rules
 from .body_monitor import BodyMonitor
 from .bots import Bot
 from .cheats import CHEATS, Contest
+from .clients import STONES_MAX
 from .honest import add_laggard, add_player
 from .monitor import Monitor
 from .places import Places
@@ -26,6 +27,8 @@ class Model:
     add_laggard: AddPlayer | None = None
     """For a player with stalls beyond the window, who may be resynced but never blamed."""
     cheats: Sequence[Contest] = ()
+    stones: int = 0
+    """How many stand at one time, at the most."""
     players: int = 100
     """In a full round."""
     rules: Rules = field(default_factory=Rules)
@@ -34,7 +37,9 @@ class Model:
 
 
 MODELS = {
-    "classic": Model(add_player=add_player, add_laggard=add_laggard, cheats=CHEATS),
+    "classic": Model(
+        add_player=add_player, add_laggard=add_laggard, cheats=CHEATS, stones=STONES_MAX
+    ),
     "platformer": Model(
         add_player=add_platformer,
         add_laggard=add_lagging_platformer,

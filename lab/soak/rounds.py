@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...maps import GameMap
+from ...protocol.stamps import STAMPS
 from ...replay import RecordSettings, verify
 from ...server.recording import Recording
 from .bots import Bot
@@ -29,7 +30,6 @@ _BOTS_PER_CHEAT_MAX = 4
 _SETTLE_SLICES_MAX = 12
 _AGREED_CM = 5.0
 _HEADINGS = 7
-_STAMPS = 1 << 32
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _Play:
         self.plan, self.model, self.places = plan, MODELS[plan.model], places
         bots = 2 * plan.players or _BOTS_PER_CHEAT_MAX * len(self.model.cheats)
         # The 32 bits of the wire's clock wrap in the middle of every round.
-        start_ms = _STAMPS - plan.duration_ms // 2
+        start_ms = STAMPS - plan.duration_ms // 2
         seed, model = f"{plan.seed}/{plan.number}", self.model
         self.rig = Rig(
             game_map,
@@ -135,6 +135,8 @@ class _Play:
             count = math.ceil(self.plan.players / _LAGGARDS_EVERY)
             self.laggards = [add_laggard(*stage, n) for n in range(count)]
         self.rig.start(self.weather.hitches())
+        for row in range(min(self.model.stones, len(self.honest))):
+            self.rig.start(self.weather.stones(row, self.honest + self.laggards))
 
     def _add_cheats(self) -> None:
         for cheat in self.model.cheats:

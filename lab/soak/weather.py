@@ -5,9 +5,9 @@ Each fault stays within the lag window, which bounds the round trip, unless it s
 
 import collections
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ...sim import GAITS, Gate
+from ...sim import GAITS, Gate, Kind, Spawn
 from .bots import Bot, ModelBot
 from .places import Places
 from .rig import Rig, Script
@@ -15,6 +15,7 @@ from .rig import Rig, Script
 _FAULT_EVERY_MS = 12_000
 _CHANGE_EVERY_MS = 9_000
 _HITCH_EVERY_MS = 90_000
+_STONE_LIFE_MS = 20_000
 _FLURRY_SHARE = 0.35
 """How often a change is followed by another while it is still in flight."""
 
@@ -30,6 +31,11 @@ class Weather:
     def _pause_ms(self, mean_ms: float) -> float:
         return self._dice.expovariate(1 / mean_ms)
 
+    def _next_tick(self) -> Script:
+        tick = self._rig.world.tick
+        while self._rig.world.tick == tick:
+            yield 1
+
     def hitches(self) -> Script:
         yield self._pause_ms(_HITCH_EVERY_MS / 3)
         while not self.calm:
@@ -37,6 +43,28 @@ class Weather:
             self._rig.stall_server(duration_ms, catch_up=self._dice.random() < 0.5)
             self.counts["server hitches"] += 1
             yield duration_ms + self._pause_ms(_HITCH_EVERY_MS)
+
+    def stones(self, row: int, bots: Sequence[Bot]) -> Script:
+        """One stone after another, each by some player or right on top of it."""
+        rig, stones = self._rig, self._rig.crowd.stones
+        yield self._pause_ms(_STONE_LIFE_MS)
+        while not self.calm:
+            x, y = (at + self._dice.gauss(0, 300) for at in self._dice.choice(bots).position)
+            actor, radius_cm = rig.world.new_id(), self._dice.choice((60, 150, 400))
+            rig.commands.spawn(actor, x, y, Spawn(kind=Kind.STONE, radius_cm=radius_cm))
+            yield from self._next_tick()
+            if actor not in rig.world:  # there was no free spot
+                continue
+            stone = rig.world.actor(actor)
+            stones.x[row], stones.y[row] = stone.x + 0.5, stone.y + 0.5
+            stones.radius_cm[row] = radius_cm
+            for bot in bots:
+                bot.hear_of_stone(row)
+            self.counts["stones"] += 1
+            yield self._dice.uniform(0, 2 * _STONE_LIFE_MS)
+            rig.commands.remove(actor)
+            yield from self._next_tick()
+            stones.radius_cm[row] = 0
 
     def faults(self, bot: Bot, *, reconnects: bool = True) -> Script:
         """One fault at a time, so that together they stay within the window too."""
