@@ -15,6 +15,7 @@ from ..kernel.intmath import SUB
 from .ground import ground_heights_sub
 from .placement import dot, sine_and_cosine
 from .records import Mask, repeat_each
+from .slits import seals_between
 from .terrain import SHAPE_BOX, SHAPE_CYLINDER, SHAPE_PLANE, SHAPE_SPHERE, SHAPE_WORDS, Terrain
 
 BODY_LOW_CM = 60
@@ -47,7 +48,15 @@ def barriers_of(terrain: Terrain, shape_words: I32) -> I32:
                 faces.append(sides)
     walls = _walls(terrain, np.concatenate(faces))
     records = [np.insert(np.rint(outline).ravel(), 0, len(outline)) for outline in solids]
-    return np.concatenate([np.insert(walls, 0, 2, axis=1).ravel(), *records]).astype(np.int32)
+    words = np.concatenate([_wall_records(walls), *records]).astype(np.int32)
+    return np.concatenate([words, _wall_records(seals_between(words))]).astype(np.int32)
+
+
+def _wall_records(walls: I64) -> I64:
+    # Walls in line must agree on which side a point exactly on them is, or it could change sides.
+    backward = (walls[:, 0] - walls[:, 2]) * (1 << 32) + walls[:, 1] - walls[:, 3] > 0
+    ordered = np.where(backward[:, None], np.roll(walls, 2, 1), walls)
+    return np.insert(ordered, 0, 2, axis=1).ravel()
 
 
 def _ground_cm(terrain: Terrain, points: F64) -> F64:
@@ -174,8 +183,5 @@ def _walls(terrain: Terrain, all_planes: F64) -> I64:
     lasts = np.flatnonzero(blocks & ~np.append(joined, False)[: len(blocks)])
     overhang = (half_piece[firsts, None] + _JOINT_CM) * level[plane[firsts]]
     starts, ends = (points[firsts] - overhang)[:, :2], (points[lasts] + overhang)[:, :2]
-    walls = np.rint(np.hstack([starts, ends])).astype(np.int64)
-    # Walls in line must agree on which side a point exactly on them is, or it could change sides.
-    backward = (walls[:, 0] - walls[:, 2]) * (1 << 32) + walls[:, 1] - walls[:, 3] > 0
-    ordered: I64 = np.where(backward[:, None], np.roll(walls, 2, 1), walls)
-    return ordered
+    walls: I64 = np.rint(np.hstack([starts, ends])).astype(np.int64)
+    return walls

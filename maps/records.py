@@ -143,13 +143,13 @@ def barrier_records(words: I32) -> Records:
         for step in (0, 1)
     )
     pieces = np.hstack([np.minimum(near, far), np.maximum(near, far)])
-    whole = np.array([_box_of(outlines[solid]) for solid in solids], np.int64).reshape(-1, 4)
+    whole = np.array([box_of(outlines[solid]) for solid in solids], np.int64).reshape(-1, 4)
     # The margin covers the rounding above, and a walker's point being half a centimetre further on.
     boxes = np.vstack([pieces, whole]) + np.array([-1, -1, 1, 1])
     return Records(words, sizes, np.concatenate([walls[wall], solids]), boxes)
 
 
-def _box_of(outline: Sequence[int]) -> tuple[int, int, int, int]:
+def box_of(outline: Sequence[int]) -> tuple[int, int, int, int]:
     xs, ys = outline[::2], outline[1::2]
     return min(xs), min(ys), max(xs), max(ys)
 
