@@ -8,7 +8,7 @@ from .chart import CHART_TICK_MASK
 from .classic import halt, put
 from .clock import forget_clock
 from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verdict
-from .credit import base_sub, earn
+from .credit import CLASSIC_BASE_CM, base_sub, earn
 from .gates import BLOCKS_PUSH, Gate
 from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
 from .obstacles import free_spot, stand_off, terrain_for
@@ -68,8 +68,8 @@ def attach_client(state: State, actor: int, traits: int, debt_cm: int, last_numb
     tracks.traits[actor] = traits | Trait.CLIENT.value
     tracks.change_number[actor] = last_number % CHANGE_NUMBERS
     tracks.earned_until_ms[actor] = state.totals.now_ms
-    base = base_sub(state, actor)
-    tracks.credit_sub[actor], tracks.pace_sub[actor] = clamp(base - debt_cm * SUB, 0, base), base
+    base = tracks.pace_sub[actor] = base_sub(state, actor)
+    tracks.credit_sub[actor] = clamp((CLASSIC_BASE_CM - debt_cm) * SUB, 0, base)
     tracks.paced[actor], tracks.changed_at_ms[actor] = 1, _LONG_AGO_MS
     place(state, actor, Cause.JOIN)
     tracks.named_x_cm[actor], tracks.named_y_cm[actor] = position_cm(state, actor)
@@ -79,9 +79,12 @@ def attach_client(state: State, actor: int, traits: int, debt_cm: int, last_numb
 
 @kernel
 def debt_cm(state: State, actor: int) -> int:
-    """How far below its base the credit would be, were the track brought to the position."""
+    """How far the credit would be below a new classic player's, were the track at the position.
+
+    The measure is the same for every speed and kind of client, since the next may be another.
+    """
     credit_sub = state.tracks.credit_sub[actor] - lead_sub(state, actor)
-    return max(0, (base_sub(state, actor) - credit_sub + SUB - 1) // SUB)
+    return max(0, CLASSIC_BASE_CM - int(credit_sub // SUB))
 
 
 @kernel

@@ -31,12 +31,21 @@ def anchor_at_track(state: State, actor: int, pushed: bool) -> None:
 
 
 @kernel
+def _lunge_excess_sub(state: State, actor: int) -> int:
+    """A slow does not shorten a lunge, so a fighter may honestly keep up to its running speed."""
+    lost_sub_s = max(0, state.actors.run_sub_s[actor] - peak_speed_sub_s(state, actor))
+    lost_sub = lost_sub_s * state.packet.elapsed_ms // 1000
+    return int(min(lost_sub, state.tracks.lunge_cm[actor] * SUB))
+
+
+@kernel
 def settle_anchor_accounts(state: State, actor: int) -> None:
     """Bring both up to the packet being judged. Call it before the track's own pace is earned."""
     tracks = state.tracks
     running_ms = clamp(state.packet.elapsed_ms - tracks.lock_ms[actor], 0, MOVE_INTERVAL_MS_MAX)
     earned = peak_speed_sub_s(state, actor) * running_ms // 1000 + tracks.lunge_cm[actor] * SUB
     tracks.anchor_pace_sub[actor] += earned
+    tracks.anchor_credit_sub[actor] += _lunge_excess_sub(state, actor)
     covered = from_anchor_cm(state, actor, tracks.x_cm[actor], tracks.y_cm[actor]) * SUB
     if tracks.paced[actor] == 0:
         least = covered + tracks.trail_sub[actor] + base_sub(state, actor)

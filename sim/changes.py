@@ -90,7 +90,7 @@ def place(state: State, actor: int, cause: int) -> int:
     tracks.placed_at_ms[actor] = state.totals.now_ms
     tracks.stop_cost_sub[actor], tracks.unreached_sub[actor], tracks.lock_ms[actor] = 0, 0, 0
     tracks.trail_sub[actor], tracks.crumbs[actor] = 0, 0
-    anchor_at_track(state, actor, Cause.STOP <= cause <= Cause.TELEPORT)
+    anchor_at_track(state, actor, cause != Cause.CORRECTION)
     unsure = Cause.STOP <= cause <= Cause.TELEPORT or tracks.lagged[actor] != 0
     tracks.doubted[actor] = unsure and not has_trait(state, actor, Trait.ACKS)
     return at

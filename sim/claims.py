@@ -9,7 +9,7 @@ import enum
 from ..kernel import kernel
 from ..kernel.intmath import SUB, length
 from .codes import Func, Trait, Verdict
-from .credit import add_slack, available_sub, has_trait, peak_speed_sub_s, spend, tolerated_sub
+from .credit import add_slack, available_sub, has_trait, peak_speed_sub_s, tolerated_sub
 from .obstacles import across_wall, free_spot, terrain_for
 from .rations import may_study_obstacle
 from .search import CELLS_MAX, path_length_cm
@@ -18,7 +18,6 @@ from .track import (
     aim_search,
     from_track_sub,
     late_crumbs,
-    move_track,
     reach_toward,
     retrace,
     search_from,
@@ -33,7 +32,7 @@ _FINE_STEP_CM = 25
 """The lattice of a second search, for gaps between shapes that cell centres miss."""
 _FINEST_STEP_CM = 6
 _DETOUR_SLACK_CM = 30
-"""A taut path may still be this much longer than the client's own, so that much is not charged."""
+"""A taut path may still be this much longer than the client's own, so that much is forgiven."""
 _SURE_CRUMBS = 2
 """Once the client is known to be at the track, these only show the way out of a wedge."""
 _WASTE_CM_MAX = 600
@@ -157,16 +156,12 @@ def _forgive(state: State, actor: int, distance_cm: int) -> None:
 @kernel
 def _take_detour(state: State, actor: int) -> None:
     tracks, search, last = state.tracks, state.search, state.search.path_size - 1
-    straight_sub = from_track_sub(state, actor, search.path_x_cm[last], search.path_y_cm[last])
-    cost = max(straight_sub, (search.best_cm - _DETOUR_SLACK_CM) * SUB)
-    tracks.trail_sub[actor] = max(0, cost - available_sub(state, actor))
-    if tracks.trail_sub[actor] > 0:
-        trail_along_path(state, actor)
-    else:
-        spend(state, actor, cost)
-        for at in range(1, search.path_size):
-            move_track(state, actor, search.path_x_cm[at], search.path_y_cm[at])
-    _forgive(state, actor, search.best_cm - search.best_blamed_cm)
+    x_cm, y_cm = search.path_x_cm[last], search.path_y_cm[last]
+    round_cm = max(0, search.best_cm - from_track_sub(state, actor, x_cm, y_cm) // SUB)
+    unpaid = search.best_cm * SUB - available_sub(state, actor)
+    trail_along_path(state, actor)
+    tracks.trail_sub[actor] = max(unpaid, from_track_sub(state, actor, x_cm, y_cm))
+    _forgive(state, actor, search.best_cm - search.best_blamed_cm + min(round_cm, _DETOUR_SLACK_CM))
 
 
 @kernel

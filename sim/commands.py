@@ -102,7 +102,7 @@ class Spawn:
     traits: int = 0
     """``Trait`` bits; any makes it a validated actor that a client's packets move."""
     debt_cm: int = 0
-    """What a returning player had spent of its base credit when it left."""
+    """A returning player's, from its ``Removed`` event."""
     last_number: int = 0
     """The number of the last change that its client was sent."""
 

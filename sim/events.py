@@ -24,7 +24,7 @@ class Spawned(Event):
 @dataclass(frozen=True, slots=True)
 class Removed(Event):
     debt_cm: int
-    """What a player had spent of its base credit, so that coming back does not renew it."""
+    """How far a player's credit was below 1,200 cm, so that coming back does not renew it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ...protocol import messages
@@ -211,17 +211,33 @@ def _shed_gate(bot: ModelBot, way: Way, cheating: bool) -> Script:
     bot.let_go()
 
 
+def _rejoin(bot: ModelBot) -> Script:
+    bot.hang_up()
+    yield 200
+    bot.connect()
+    while not bot.playing:
+        yield 0
+
+
 def _renew_allowance(bot: ModelBot, way: Way, cheating: bool) -> Script:
     """Spend what a new player starts with, and come back for more."""
     _face(bot, way)
     for _ in range(12):
         bot.leap((180 if bot.profile.exact else 1_100) if cheating else 50)
         yield 120
-        bot.hang_up()
-        yield 200
-        bot.connect()
-        while not bot.playing:
-            yield 0
+        yield from _rejoin(bot)
+
+
+def _renew_by_offers(bot: ModelBot, way: Way, cheating: bool) -> Script:
+    """Between two visits, come as the other kind of client, whose allowance is another."""
+    own = bot.profile
+    _face(bot, way)
+    for _ in range(12):
+        bot.leap((350 if own.exact else 1_100) if cheating else 50)
+        yield 120
+        for profile in (replace(own, exact=not own.exact), own):
+            bot.profile = profile
+            yield from _rejoin(bot)
 
 
 def _spam_attacks(bot: ModelBot, way: Way, cheating: bool) -> Script:
@@ -261,6 +277,7 @@ CHEATS = (
     Cheat("lag switch", _lag_switch),
     Cheat("sheds gate", _shed_gate),
     Cheat("renews allowance", _renew_allowance),
+    Cheat("renews allowance by offers", _renew_by_offers),
     Cheat("attack spam", _spam_attacks),
     Cheat("costly claims", _costly_claims, _wall, needs_acks=True),
 )

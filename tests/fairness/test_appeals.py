@@ -159,17 +159,25 @@ def test_a_client_between_two_walls_that_all_but_coincide_may_run_along_them(sam
         assert player.wait(*claim, after_ms=1000) == Verdict.ACCEPTED
 
 
-def test_an_exact_client_that_slips_through_a_slit_is_fetched_the_long_way_round(samples):
-    player = Hand(town(samples), (52315, 41824), Trait.EXACT)
-    player.commands.set_speed(player.actor, 200)
+def test_an_exact_track_that_rounding_left_behind_a_wall_is_fetched_the_long_way_round(tmp_path):
+    player = Hand(scene(tmp_path, thing(8000, 5000, wall(4000))), (8000, 4950), Trait.EXACT)
     player.step(100)
-    player.wait(52315, 41824)
-    player.send(Func.MOVE, 52201, 41547, at=(52307, 41789), after_ms=40)
-    assert player.position != (52307, 41789)
-    for claim in [(52284, 41583), (52400, 41650), (52500, 41650), (52700, 41650)]:
-        player.wait(*claim, after_ms=280)
-    stand(player, *claim)
-    assert not player.refusals and player.position == claim
+    player.wait(8000, 5001)
+    assert player.position[1] < 5000
+    for y in range(5140, 6500, 140):
+        player.wait(8000, y)
+    stand(player, 8000, y)
+    assert not player.refusals and player.position == (8000, y)
+
+
+@pytest.mark.parametrize("traits", [0, Trait.EXACT])
+def test_a_slowed_fighter_may_lunge_far_ahead_of_its_track(field, traits):
+    player = Hand(field, (1000, 1000), traits)
+    player.commands.set_speed(player.actor, 30)
+    player.step(100)
+    for x in range(1000, 9000, 200):
+        player.send(Func.COMBO, x, 1000, after_ms=720)
+    assert not player.refusals and player.track.distance_cm <= 135 * 0.72 * 40 + 870
 
 
 def test_an_exact_client_is_not_blamed_for_a_walk_to_a_stop_that_it_never_took(field):

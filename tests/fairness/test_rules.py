@@ -9,6 +9,7 @@ from fairness import ALLOWANCE_CM, EAST, LONG_WALL, Hand, come_to_rest, every_ki
 from grids import map_from_rows
 from scenes import scene, thing, wall, write_cluttered_scene
 from wires import Stage
+from worlds import Bench
 
 from truestep.client.load.behaviours import parse_mix
 from truestep.lab.soak.bots import Manner, ModelBot, Profile
@@ -17,7 +18,20 @@ from truestep.lab.soak.rig import Rig
 from truestep.maps import load_map
 from truestep.protocol import messages
 from truestep.server import Plugin
-from truestep.sim import GAITS, FightMotion, Func, Gate, Refused, Rules, Trait, Verdict
+from truestep.sim import (
+    GAITS,
+    FightMotion,
+    Func,
+    Gate,
+    Kind,
+    Move,
+    Refused,
+    Removed,
+    Rules,
+    Spawn,
+    Trait,
+    Verdict,
+)
 
 
 def no_corrections(bots):
@@ -338,6 +352,31 @@ def test_a_track_that_guesses_led_behind_a_bridges_rail_is_fetched_back():
     for x, y in [(54119, 59290), (53817, 59203), (53817, 59203)]:
         player.move(x, y, 275)
     assert not player.refusals and player.track.x < 55_000
+
+
+def test_the_track_pays_for_the_whole_of_each_way_round_a_corner(tmp_path):
+    player = Hand(map_from_rows(tmp_path, ["", " #"]), (150, 99), Trait.EXACT)
+    for corner in [(200, 150), (150, 200), (99, 150), (150, 99)] * 10:
+        assert player.wait(*corner) == Verdict.ACCEPTED
+    assert player.track.distance_cm >= 40 * 100
+
+
+@pytest.mark.parametrize("percent", [10, 100, 300])
+@pytest.mark.parametrize("offers", [(0, 0), (0, Trait.EXACT), (Trait.EXACT, Trait.EXACT)])
+def test_no_run_of_visits_renews_the_credit(field, percent, offers):
+    bench, debt_cm, x = Bench(field), 0, 1000
+    for visit in range(40):
+        actor, traits = bench.world.new_id(), Trait.CLIENT | offers[visit % 2]
+        player = Spawn(kind=Kind.PLAYER, traits=traits, debt_cm=debt_cm)
+        bench.commands.spawn(actor, x, 1000, player)
+        bench.commands.set_speed(actor, percent)
+        bench.step()
+        x += int(bench.world.actor(actor).track.credit_cm)
+        bench.commands.packet(actor, Move(Func.WAIT, 0, x, 1000, 0))
+        bench.commands.remove(actor)
+        (left,) = [event for event in bench.step().events if isinstance(event, Removed)]
+        x, debt_cm = left.x, left.debt_cm
+    assert 1000 < x <= 1000 + 1200 + 4.5 * percent * 80 * 0.04
 
 
 def test_a_shorter_lag_window_gives_a_smaller_allowance(field):

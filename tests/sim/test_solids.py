@@ -119,6 +119,43 @@ def test_a_wrong_guess_does_not_shut_a_client_out_of_the_solid_that_it_is_in(fie
     assert claim(world, 6_400, 6_560).verdicts[0] == Verdict.BLOCKED, "known to have left"
 
 
+@pytest.mark.parametrize(("last", "verdict"), [(Func.MOVE, "ACCEPTED"), (Func.WAIT, "BLOCKED")])
+def test_a_solid_may_have_appeared_on_a_stretch_that_a_runner_never_reported(field, last, verdict):
+    world, commands = World(field), Commands()
+    commands.spawn(MOVER, 6_150, 6_400, Spawn(kind=Kind.PLAYER, traits=Trait.CLIENT | Trait.EXACT))
+    commands.packet(MOVER, Move(last, 0, 6_150, 6_400, 0, -1, 6_150, 6_400))
+    world.step(commands)
+    for stone, y in ((STONE, 6_400), (3, 6_450)):
+        commands.spawn(stone, 6_400, y, Spawn(kind=Kind.STONE, radius_cm=200))
+    path(world, commands, 2 * GRACE_TICKS)
+    assert claim(world, 6_300, 6_400).verdicts[0] == Verdict[verdict]
+
+
+def test_stale_claims_do_not_shut_a_client_out_of_the_solid_that_it_was_put_in(field):
+    world, commands = scene(field, (6_150, 6_400), Kind.PLAYER, Trait.CLIENT)
+    commands.teleport(MOVER, 6_300, 6_400)
+    world.step(commands)
+    claim(world, 6_500, 6_400)
+    claim(world, 6_700, 6_400)  # for all that the server can tell, from the new place
+    path(world, commands, GRACE_TICKS)
+    assert claim(world, 6_300, 6_400).verdicts[0] == Verdict.ACCEPTED
+
+
+def test_a_player_that_returns_to_a_solids_place_is_not_moved(field):
+    world, commands = scene(field, (6_000, 6_400))
+    commands.spawn(3, 6_390, 6_400, Spawn(kind=Kind.PLAYER, traits=Trait.CLIENT))
+    commands.spawn(4, 6_390, 6_400, Spawn(kind=Kind.MONSTER))
+    world.step(commands)
+    assert world.actor(3).x == 6_390 and world.actor(4).x < 6_200
+
+
+def test_with_no_room_beside_a_solid_a_teleport_lands_inside_it(tmp_path):
+    cave = map_from_rows(tmp_path, ["#" * 30, "#." + "#" * 28, *["#" * 30] * 28])
+    world, commands = scene(cave, (6_000, 6_400), centre=(150, 150))
+    commands.teleport(MOVER, 160, 160)
+    assert path(world, commands, 1) == [(160, 160)]
+
+
 def test_a_restored_world_has_its_solids_from_the_first_command(field):
     world, commands = scene(field, (6_000, 6_400))
     copy = World(field)
