@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fairness import ALLOWANCE_CM, EAST, WEST, Hand, come_to_rest, every_kind, join
 from grids import map_from_rows
-from wires import Stage
+from wires import Peer, Stage
 from worlds import Bench
 
 from truestep.lab.soak.bots import Manner, ModelBot, Profile
@@ -15,8 +15,8 @@ from truestep.lab.soak.clients import Habit
 from truestep.lab.soak.rig import Rig
 from truestep.protocol import messages
 from truestep.server.characters import Character
-from truestep.sim import Cause, Func, Gate, Rules, Trait, Verdict
-from truestep.sim.codes import CommandKind
+from truestep.sim import Cause, Func, Gait, Gate, Motion, Rules, Trait, Verdict
+from truestep.sim.codes import ABSENT, CommandKind
 
 either_precision = pytest.mark.parametrize("exact", [False, True], ids=["classic", "exact"])
 
@@ -96,29 +96,59 @@ def test_scenario_03_six_moves_round_a_wall_in_one_tick_are_each_checked(tmp_pat
     assert player.world.state.tracks.search_debt_cells[player.actor] == 0  # no shortcut was sought
 
 
+def shuttle_packets(actor, style, clock, start_ms, hours):
+    """The MOVEs of a run to and fro without a rest, one for each 300 ms of the client's clock."""
+    (offset_ms, rate), numbers = clock, np.arange(hours * 12_000)
+    x = 1000 + 135 * (100 - abs(numbers % 200 - 100))
+    eastward = numbers % 200 < 100
+    ahead = np.where(eastward, 1, -1)
+    named, exact = {
+        "exact": (x + 300 * ahead, (x, 12800)),
+        "keys": (x + 300 * ahead, (ABSENT, ABSENT)),
+        "clicks": (np.clip(x + 1000 * ahead, x.min(), x.max()), (ABSENT, ABSENT)),
+    }[style]
+    head = CommandKind.PACKET, actor, start_ms + numbers * 300 / rate, Func.MOVE, 0
+    rot, stamp_ms = np.where(eastward, EAST, WEST) // 5, (offset_ms + numbers * 300) % 2**32
+    fields = *head, rot, named, 12800, stamp_ms, ABSENT, *exact
+    return np.stack(np.broadcast_arrays(*fields), axis=1).astype(np.int64)
+
+
 def test_scenario_04_clocks_an_hour_out_and_drifting_are_not_taken_for_speed(field):
-    """They run to and fro for eight hours without a rest, and turn only on a packet."""
-    bench, hours = Bench(field, Rules(tick_hz=5)), 8
-    clocks = [(3_600_000, 1.0002), (-3_600_000, 0.9998), (-3_600_000, 1.0002), (0, 1.1)]
-    actors = [bench.spawn(1000, 12800, traits=Trait.CLIENT | Trait.EXACT) for _ in clocks]
-    start_ms, numbers = bench.world.now_ms, np.arange(1, hours * 9000)
-    x = 1000 + 180 * (100 - abs(numbers % 200 - 100))
-    rows = []
-    for actor, (offset_ms, rate) in zip(actors, clocks, strict=True):
-        arrival_ms = start_ms + numbers * 400 / rate
-        stamp_ms = (offset_ms + numbers * 400) % 2**32
-        fields = CommandKind.PACKET, actor, arrival_ms, 1, 0, 0, x, 12800, stamp_ms, -1, x, 12800
-        rows.append(np.stack(np.broadcast_arrays(*fields), axis=1).astype(np.int64))
-    rows = np.concatenate(rows)
+    bench, hours, fast = Bench(field, Rules(tick_hz=5)), 8, (0, 1.1)
+    clocks = [*itertools.product((3_600_000, -3_600_000), (1.0002, 0.9998)), fast]
+    actors = {
+        (style, clock): bench.spawn(1000, 12800, traits=Trait.CLIENT | traits)
+        for style, traits in (("exact", Trait.EXACT), ("keys", 0), ("clicks", 0))
+        for clock in clocks
+    }
+    start_ms = bench.world.now_ms
+    rows = np.concatenate(
+        [shuttle_packets(actor, *kind, start_ms, hours) for kind, actor in actors.items()]
+    )
     rows = rows[rows[:, 2].argsort(kind="stable")]
-    ends = rows[:, 2].searchsorted(start_ms + 200 * np.arange(hours * 18_000), "right").tolist()
+    ends = rows[:, 2].searchsorted(start_ms + 200 * np.arange(hours * 18_000)).tolist()
     for first, end in itertools.pairwise(ends):
         bench.world.step(rows[first:end])
-    *honest, fast = (bench.world.actor(actor).track for actor in actors)
-    assert [track.corrections for track in honest] == [0, 0, 0]
-    assert min(track.distance_cm for track in honest) > 0.999 * hours * 3600 * 450
-    assert fast.violations > 0
-    assert fast.distance_cm <= hours * 3600 * 450 + ALLOWANCE_CM[True]
+    legal_cm = hours * 3600 * 450
+    for (style, clock), actor in actors.items():
+        track = bench.world.actor(actor).track
+        assert track.distance_cm <= legal_cm + ALLOWANCE_CM[style == "exact"], (style, clock)
+        if clock == fast:
+            assert track.violations > 0, style
+        else:
+            assert track.corrections == 0, (style, clock)
+            share = 0.999 if style == "exact" else 0.97  # a guessed track cuts each turn short
+            assert track.distance_cm > share * legal_cm, (style, clock)
+
+
+@either_precision
+def test_scenario_04_a_fast_clock_that_takes_its_corrections_gains_one_allowance(field, exact):
+    rig = Rig(field, rules=Rules(tick_hz=10))
+    bot = join(rig, "fast", exact=exact, clock_rate=1.1)
+    bot.shuttle((2000, 12800), (40_000, 12800))
+    rig.run(300_000)
+    assert bot.violations > 0
+    assert 0 < bot.gain_cm <= ALLOWANCE_CM[exact]
 
 
 def test_scenario_06_speed_buffs_in_flight_correct_nobody(rig):
@@ -222,6 +252,32 @@ def test_scenario_10_acknowledging_only_the_newest_change_settles_all(field):
     assert (change.cause, change.reason, change.x) == (Cause.CORRECTION, Verdict.BAD_ACK, 5100)
 
 
+@pytest.mark.parametrize("manner", [Manner.ACKS, Manner.OBEYS])
+@either_precision
+def test_scenario_11_a_stun_halfway_along_a_click_stops_a_distant_client(rig, manner, exact):
+    bot, observer = join(rig, "ann", round_trip_ms=600, manner=manner, exact=exact), Peer(rig)
+    observer.send(messages.Hello(1), messages.Join("observer", "", (3000, 13_000)))
+    bot.click(4000, 12800)
+    rig.run(2160)
+    rig.commands.apply_gate(bot.actor, Gate.STUNNED, 50)
+    rig.run(40)
+    stop, packets = (bot.on_server.x, bot.on_server.y), rig.zone.counts["packets"]
+    assert stop == pytest.approx((3000, 12800), abs=50)
+    for _ in range(49):
+        rig.run(40)
+        seen = observer.seen[bot.actor]
+        assert (bot.on_server.x, bot.on_server.y) == seen.position_at(rig.now_ms) == stop
+        assert bot.on_server.gates and seen.gates
+    assert rig.zone.counts["packets"] >= packets + 2  # those that were in flight
+    assert bot.disagreement_cm < 1
+    rig.run(40)
+    assert not (bot.on_server.gates or observer.seen[bot.actor].gates)
+    rig.run(320)
+    bot.click(4000, 12800)
+    rig.run(3000)
+    assert bot.on_server.x == pytest.approx(4000, abs=8) and bot.corrections == 0
+
+
 @either_precision
 def test_scenario_12_hops_speed_and_idling_gain_one_allowance_at_most(field, exact):
     rig = Rig(field, rules=Rules(tick_hz=10))
@@ -258,6 +314,23 @@ def test_scenario_13_clicking_five_times_a_second_runs_at_the_legal_speed(field)
         assert bot.corrections == 0 and bot.disagreement_cm < 1
         assert bot.get("walked_cm") == pytest.approx(120 * 450, abs=20)
         assert bot.on_server.track.distance_cm == pytest.approx(120 * 450, rel=0.01)
+
+
+@pytest.mark.parametrize("speed_cm_s", [450, 20_000])
+@either_precision
+def test_scenario_15_no_claim_leads_out_of_a_pen_one_cell_thick(tmp_path, exact, speed_cm_s):
+    square = ["", "", "  ###", "  # #", "  ###"]
+    diamond = ["", "", "   #", "  # #", "   #"]  # its cells touch only at their corners
+    for rows in (square, diamond, ["#"]):
+        ground = map_from_rows(tmp_path, rows)
+        for dx, dy in set(itertools.product((-200, 0, 200), repeat=2)) - {(0, 0)}:
+            player, claim = Hand(ground, (350, 350), Trait.EXACT * exact), (350 + dx, 350 + dy)
+            player.commands.set_gait(player.actor, Gait(Motion(speed_cm_s), Motion(100)))
+            outcome = player.wait(*claim, after_ms=2000), player.position
+            penned = rows in (square, diamond)
+            assert outcome == (
+                (Verdict.BLOCKED, (350, 350)) if penned else (Verdict.ACCEPTED, claim)
+            )
 
 
 def test_scenario_28_walking_across_the_wrap_of_every_counter(field):

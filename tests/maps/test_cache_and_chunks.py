@@ -6,6 +6,7 @@ import random
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,15 @@ import xxhash
 import zstandard
 from grids import open_map, write_map
 from scenes import write_cluttered_scene
+from seats import Seat
+from wires import Stage
 
+from truestep.client import ChunkCache, Key
 from truestep.errors import InputError
 from truestep.maps import StreamedTerrain, compiler, load_map, load_packed_map, store, writers
+from truestep.replay import Replayer
+from truestep.server import streaming
+from truestep.server.recording import Recording
 
 CHUNKS = [(0, 0), (1, 0), (0, 1), (1, 1)]
 ANSWERS = """
@@ -197,6 +204,72 @@ def test_scenario_18_streamed_chunks_answer_as_the_map_does_in_any_order(folder)
             ):
                 assert client.can_walk((x, y), end) == world.can_walk((x, y), end)
     assert client.terrain is terrain and len(terrain.floors.blocks) <= 4
+
+
+def travel_ahead_of_the_terrain(game_map, path):
+    """A runner is teleported three times, and each time waits 2 s for a chunk. Returns the hashes.
+
+    The server has the whole of its map at all times, so it is a client's chunk that can be cold.
+    """
+    stage, hashes = Stage(game_map), []
+    other = Seat(stage, "other", (1000, 9000), ground=game_map)
+    runner = Seat(stage, "runner", (20_000, 5000), cache=ChunkCache(memory_bytes_max=0))
+    stage.zone.add_plugin(Recording(path))
+    for seat in (other, runner):
+        seat.player.camera_degrees = 90
+        seat.player.press(Key.UP)
+    other.run(400 + stage.now_ms % 40)
+    first_tick, ground = stage.world.tick, runner.session.ground
+
+    def run_two_seconds():
+        for _ in range(50):
+            before = other.on_server[0]
+            other.run(40)
+            hashes.append(stage.world.hash())
+            view = stage.world.actor(runner.actor)
+            assert other.on_server[0] - before == pytest.approx(18, abs=9)  # to a frame
+            assert view.z == game_map.height(view.x, view.y)
+
+    # Just short of a cold chunk, into the middle of one, and back to one that was dropped.
+    for x, held_at, wall_at in (
+        (51_000, 51_199, 51_700),
+        (95_000, 95_000, 95_500),
+        (500, 500, 1000),
+    ):
+        stage.zone.streamer.parts_per_tick = 0
+        stage.commands.teleport(runner.actor, x, 5000)
+        run_two_seconds()
+        assert ground.blocked(held_at + 1, 5000) and ground.height(held_at + 1, 5000) is None
+        assert runner.player.position == runner.on_server == (held_at, 5000)
+        stage.zone.streamer.parts_per_tick = streaming.PARTS_PER_TICK
+        run_two_seconds()
+        assert runner.player.position == runner.on_server == (wall_at - 1, 5000)
+        assert runner.player.height == game_map.height(*runner.on_server) > 0
+    assert (runner.session.corrections, other.session.corrections) == (0, 0)
+    stage.server.close()
+    return dict(enumerate(hashes, first_tick + 1))
+
+
+def test_scenario_18_a_teleport_into_a_cold_chunk_waits_alone_and_no_cache_alters_a_hash(
+    tmp_path, cache, monkeypatch
+):
+    cells = np.zeros((256, 1024))
+    cells[40:60, [10, 517, 955]] = 1
+    heights = np.tile(200 * (1 + np.arange(513) // 128), (129, 1))
+    folder = write_map(tmp_path, 4, 1, cells=cells, heights=heights)
+    packed, compress, runs = [], zlib.compress, {}
+    monkeypatch.setattr(zlib, "compress", lambda *args: packed.append(args[0]) or compress(*args))
+    for size in (1, sys.maxsize):
+        packed.clear()
+        monkeypatch.setattr(streaming, "CHUNKS_CACHED_MAX", size)
+        runs[size] = travel_ahead_of_the_terrain(load_map(folder), tmp_path / f"{size}.tsr")
+        assert (len(packed) > len(set(packed))) == (size == 1)  # a chunk was evicted
+    assert runs[1] == runs[sys.maxsize]
+    for size, map_cache in ((1, cache), (sys.maxsize, folder / "setting.txt" / "no cache")):
+        monkeypatch.setenv("TRUESTEP_MAP_CACHE", str(map_cache))
+        with Replayer(tmp_path / f"{size}.tsr", load_map(folder)) as replayer:
+            replayed = {tick.number: replayer.world.hash() for tick in iter(replayer.step, None)}
+        assert runs[1].items() <= replayed.items()
 
 
 def test_a_blob_reads_as_documented(folder):

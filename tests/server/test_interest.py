@@ -1,10 +1,13 @@
+import collections
 import math
 import random
 
+import numpy as np
 import pytest
 from grids import open_map
 from wires import Stage
 
+from truestep.protocol import Record
 from truestep.protocol import messages as m
 from truestep.server import interest
 from truestep.server.sight import CROWD_MAX, VIEW_MAX
@@ -50,7 +53,67 @@ def brute_force(stage, peer, actors):
     }
 
 
-def test_scenario_29_each_view_equals_a_brute_force_one(field):
+def follow_records(peer, known):
+    """Keep the set of actors that a client has been told of, and let no record be out of turn."""
+    for kind, actor in peer.records:
+        assert (actor in known) == (kind != Record.ENTER), (kind, actor)
+        if kind == Record.ENTER:
+            known.add(actor)
+        elif kind == Record.LEAVE:
+            known.remove(actor)
+    peer.records.clear()
+
+
+def test_scenario_29_two_hundred_players_who_come_and_go_know_just_who_is_near(field):
+    stage, rng = Stage(field, view_cm=2000), random.Random(29)
+    names, peers, known = [f"p{number}" for number in range(200)], {}, {}
+    headings = {name: rng.uniform(0, math.tau) for name in names}
+    crossings, near_before, away = collections.Counter(), {}, []
+
+    def somewhere():
+        return rng.randint(58_000, 73_000), rng.randint(5_000, 15_000)
+
+    def join(name):
+        peers[name] = stage.join(name, somewhere(), ("acks", "exact"), tick=False)
+        known[name] = set()
+
+    for name in names:
+        join(name)
+    stage.tick()
+    for tick in range(100):
+        jumper, blinker, leaver = moved = rng.sample(sorted(peers), 3)
+        for name in names[tick % 8 :: 8]:
+            if name in peers:
+                me, heading = stage.world.actor(peers[name].actor), headings[name]
+                goal = me.x + int(600 * math.sin(heading)), me.y + int(600 * math.cos(heading))
+                peers[name].move(*goal, at=(me.x, me.y))
+        stage.commands.teleport(peers[jumper].actor, *somewhere())
+        for name in (blinker, leaver):
+            peers.pop(name).send(m.Leave())
+        join(blinker)
+        away.append(leaver)
+        if len(away) > 5:
+            moved.append(away.pop(rng.randrange(5)))
+            join(moved[-1])
+        stage.tick()
+
+        actors = [stage.world.actor(actor) for actor in stage.world.ids()]
+        # One who leaves stays for a tick, in which its last packets are judged.
+        assert sorted(actor.name for actor in actors) == sorted([*peers, leaver])
+        ids, xs, ys = np.array([(actor.id, actor.x, actor.y) for actor in actors]).T
+        walkers = {actor.id for actor in actors if actor.name not in moved}
+        for me in (actor for actor in actors if actor.name != leaver):
+            near = set(ids[(xs - me.x) ** 2 + (ys - me.y) ** 2 <= 2000**2].tolist()) - {me.id}
+            follow_records(peers[me.name], known[me.name])
+            assert known[me.name] == near, (tick, me.name)
+            if tick and me.id in walkers:
+                crossings["in"] += len((near - near_before[me.name]) & walkers)
+                crossings["out"] += len((near_before[me.name] - near) & walkers)
+            near_before[me.name] = near
+    assert min(crossings["in"], crossings["out"]) > 500
+
+
+def test_scenario_29_views_follow_monsters_through_every_kind_of_change(field):
     stage, rng, peers, monsters = Stage(field, view_cm=2000), random.Random(29), {}, []
     for _ in range(300):
         churn(stage, rng, peers, monsters)

@@ -1,12 +1,15 @@
+import numpy as np
 import pytest
 from grids import open_map
+from scenes import deck, pillar, scene, thing
+from seats import Seat
 from wires import Peer, Stage
 
 from truestep.protocol import Record, encode
 from truestep.protocol import messages as m
 from truestep.server import Plugin
 from truestep.server.hub import anonymous_door
-from truestep.sim import Cause, Gate, Verdict
+from truestep.sim import Cause, Gate, Verdict, World
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +71,71 @@ def test_scenario_11_a_stun_stops_the_walk_where_all_three_agree(stage):
     stage.tick()
     assert runner.last(m.Change).gates == observer.seen[runner.actor].gates == 0
     assert stage.world.actor(runner.actor).track.corrections == 0
+
+
+@pytest.fixture(scope="module")
+def gorge(tmp_path_factory):
+    """5 m deep, with a bridge from x = 24,000 to 27,000 whose pier is just short of the seam."""
+    heights = np.full((129, 257), 1000)
+    heights[:, 121:135] = 0
+    bridge = thing(25_500, 2000, pillar(150, 0, 490), floor=deck(3000, 400, 500))
+    return scene(tmp_path_factory.mktemp("gorge"), bridge, columns=2, heights=heights)
+
+
+class Restored(Plugin):
+    """A new world made from a snapshot, which is given each later tick's commands."""
+
+    def attached(self, zone):
+        self.world = World(zone.map)
+        self.world.restore(zone.world.snapshot())
+
+    def after_tick(self, zone, tick):
+        self.world.step(tick.commands, tick.now_ms)
+
+
+@pytest.mark.parametrize("logs_out", [False, True], ids=["taken over", "saved and loaded"])
+@pytest.mark.parametrize("exact", [False, True], ids=["classic", "exact"])
+def test_scenario_16_a_walker_stays_on_the_deck_through_a_restore_and_a_reconnect(
+    gorge, exact, logs_out
+):
+    stage = Stage(gorge)
+    seat, worlds = Seat(stage, place=(23_500, 2000), exact=exact), [stage.world]
+
+    def walk_past(x):
+        def past():
+            heights = [world.actor(seat.actor).z for world in worlds]
+            assert {seat.player.height, *heights} == {500}
+            return seat.on_server[0] >= x
+
+        seat.player.click(27_600, 2000)
+        seat.run_until(past, 10_000)
+        assert seat.session.corrections == 0
+
+    walk_past(25_400)
+    stage.zone.add_plugin(restored := Restored())
+    worlds.append(restored.world)
+    walk_past(25_800)
+    if logs_out:
+        seat.connection.drop("closed")
+        seat.run(200)
+        assert stage.world.ids() == []
+    seat = Seat(stage, exact=exact)
+    assert 25_800 <= seat.on_server[0] < 26_000
+    assert gorge.height(*seat.on_server, terrain_only=True) == 0
+    walk_past(27_500)
+    assert restored.world.hash() == stage.world.hash()
+
+
+def test_scenario_16_a_walker_who_steps_below_the_deck_stands_on_it(gorge):
+    stage, levels = Stage(gorge), []
+    seat = Seat(stage, place=(26_000, 1000))
+    seat.player.click(26_000, 3000)
+    while not seat.player.idle:
+        seat.run(40)
+        view = stage.world.actor(seat.actor)
+        levels.append(view.z)
+        assert view.z == (500 if 1800 <= view.y <= 2200 else 0)
+    assert (levels[0], max(levels), levels[-1], seat.session.corrections) == (0, 500, 0, 0)
 
 
 def test_attacks_are_relayed_to_observers(stage):

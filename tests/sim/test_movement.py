@@ -2,8 +2,9 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
-from grids import map_from_rows, open_map
+from grids import map_from_rows, open_map, write_map
 from worlds import Bench
 
 from truestep.maps import load_map
@@ -187,6 +188,31 @@ def test_scenario_17_a_knock_back_ends_on_the_last_legal_spot(tmp_path, push, en
     bench.step()
     assert bench.place(actor) == pytest.approx(end, abs=2)
     assert not bench.map.blocked(*bench.place(actor))
+
+
+@pytest.mark.parametrize(
+    ("start", "push", "end"),
+    [
+        ((1500, 500), (1000, 0), (1999, 500, 0)),
+        ((2700, 500), (-1000, 0), (2200, 500, 1000)),
+        ((1500, 1500), (1000, 0), (2500, 1500, 1000)),
+        ((2700, 1500), (-1000, 0), (1700, 1500, 0)),
+        ((25_000, 500), (1000, 0), (25_599, 500, 1000)),
+    ],
+    ids=["foot", "brink", "up", "down", "edge"],
+)
+def test_scenario_17_a_knock_back_at_a_cliff_ends_where_a_walk_does(tmp_path, start, push, end):
+    """Cells block and slopes do not, and this cliff's face is marked only as far as y = 1000."""
+    cells, heights = np.zeros((256, 256)), np.zeros((129, 129))
+    cells[:10, 20:22], heights[:, 11:] = 1, 2000
+    bench = Bench(load_map(write_map(tmp_path, cells=cells, heights=heights)))
+    pushed, walker = bench.spawn(*start), bench.spawn(*start)
+    bench.commands.knock_back(pushed, *push)
+    bench.commands.go(walker, start[0] + push[0], start[1] + push[1])
+    bench.run_out(walker)
+    for view in map(bench.world.actor, (pushed, walker)):
+        assert (view.x, view.y, view.z) == pytest.approx(end, abs=2)
+        assert not bench.map.blocked(view.x, view.y)
 
 
 def test_a_spawn_or_teleport_into_a_wall_lands_on_the_nearest_free_spot(tmp_path):
