@@ -30,6 +30,7 @@ from .native import NativeConnection
 from .overload import LEVELS, Governor
 from .peers import Peers
 from .players import Player
+from .scores import Scores
 from .settings import Settings
 from .sight import write_frames
 from .streaming import ChunkLibrary
@@ -96,6 +97,7 @@ class Server:
         """What other listeners add to ``figures``."""
         self.drops: collections.Counter[str] = collections.Counter()
         """Ended connections, by reason."""
+        self._scores = Scores(self.clock, self.settings.score_half_life_s)
         self._warping: dict[str, Connection] = {}
         self._libraries: dict[str, ChunkLibrary] = {}
         self._level, self._late = LEVELS[0], False
@@ -113,7 +115,7 @@ class Server:
         assert isinstance(game_map, GameMap)
         if game_map.digest not in self._libraries:
             self._libraries[game_map.digest] = ChunkLibrary(game_map)
-        zone = Zone(name, world, self.settings, self._libraries[game_map.digest])
+        zone = Zone(name, world, self.settings, self._libraries[game_map.digest], self._scores)
         if world.tick:
             zone.offset_ms = world.now_ms - self.clock()
         _ = game_map.height(*game_map.spawn_cm), game_map.nearest_free(0, 0)  # loads their kernels

@@ -48,5 +48,8 @@ class Player:
     leave_tick: int = 0
     left_because: str = ""
     """Why its connection ended, once it has."""
-    score: float = 0
-    scored_at_ms: int = 0
+
+    @property
+    def score(self) -> float:
+        """Its violations on this server, each decayed by its age, whatever connection made them."""
+        return self.zone.scores.of(self.name)

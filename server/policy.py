@@ -32,8 +32,6 @@ def score_refusal(player: Player, refusal: Refused, settings: Settings) -> None:
     """Add a violation to the player's score, and kick it at the limit. Lag scores nothing."""
     if not refusal.is_violation:
         return
-    now_ms = player.zone.world.now_ms
-    half_lives = (now_ms - player.scored_at_ms) / 1000 / settings.score_half_life_s
-    player.score, player.scored_at_ms = player.score * 0.5**half_lives + 1, now_ms
-    if 0 < settings.kick_score <= player.score and player.link:
+    score = player.zone.scores.add_violation(player.name)
+    if 0 < settings.kick_score <= score and player.link:
         player.link.drop("kicked", refusal.explain())

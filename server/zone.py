@@ -27,6 +27,7 @@ from .overload import Level
 from .players import Link, Player
 from .plugin import Plugin
 from .policy import LOG_LINES_PER_TICK, log_refusal, score_refusal
+from .scores import Scores
 from .settings import Settings
 from .streaming import ChunkLibrary, Streamer
 
@@ -40,13 +41,17 @@ OnePlugin = TypeVar("OnePlugin", bound=Plugin)
 class Zone:
     """Made by ``Server.add_zone``."""
 
-    def __init__(self, name: str, world: World, settings: Settings, chunks: ChunkLibrary) -> None:
+    def __init__(
+        self, name: str, world: World, settings: Settings, chunks: ChunkLibrary, scores: Scores
+    ) -> None:
         assert isinstance(world.ground, GameMap)
         self.name = name
         self.world = world
         self.map: GameMap = world.ground
         self.rules: Rules = world.rules
         self.settings = settings
+        self.scores = scores
+        """Shared by all of the server's zones."""
         self.commands = Commands(world.now_ms)
         """The server's and the game's commands for the next tick."""
         self.packets = Commands()

@@ -6,6 +6,7 @@ from truestep.protocol import Record, encode
 from truestep.protocol import messages as m
 from truestep.server import Plugin
 from truestep.server.hub import anonymous_door
+from truestep.server.scores import Scores
 from truestep.sim import Cause, Gate, Verdict
 
 
@@ -259,3 +260,54 @@ def test_a_score_kicks_a_persistent_cheater_but_decays(field, pause_ticks, kicke
         peer.wait(9000, 1000)
         stage.tick(pause_ticks)
     assert peer.closed == kicked
+
+
+def jump(stage, peer, times):
+    for _ in range(times):
+        peer.wait(9000, 1000)
+        stage.tick()
+
+
+def test_leaving_between_violations_does_not_escape_the_kick(field):
+    stage = Stage(field, kick_score=5)
+    peer = stage.join("ada", (1000, 1000))
+    jump(stage, peer, 4)
+    peer.send(m.Leave())
+    stage.tick(5)
+    assert "ada" not in stage.server.players
+    peer = stage.join("ada")
+    jump(stage, peer, 2)
+    assert peer.last(m.Bye).reason == "kicked"
+    stage.join("bob")
+    assert stage.server.players["bob"].score == 0
+
+
+def test_a_score_follows_its_player_into_a_zone_with_another_clock(field):
+    stage = Stage(field, kick_score=2.5)
+    stage.server.add_zone("cave", field).offset_ms = 3_600_000
+    peer = stage.join("ada", (1000, 1000))
+    jump(stage, peer, 2)
+    stage.server.warp(stage.server.players["ada"], "cave", (1000, 1000))
+    stage.tick(5)
+    assert stage.server.players["ada"].zone.name == "cave"
+    jump(stage, peer, 1)
+    assert peer.last(m.Bye).reason == "kicked"
+
+
+@pytest.mark.parametrize(("away_s", "kicked_again"), [(1, True), (20, False)])
+def test_a_kicked_player_returns_with_what_is_left_of_its_score(field, away_s, kicked_again):
+    stage = Stage(field, kick_score=2.5, score_half_life_s=10)
+    jump(stage, stage.join("ada", (1000, 1000)), 3)
+    stage.tick(25 * away_s)
+    peer = stage.join("ada")
+    assert not peer.closed
+    assert stage.server.players["ada"].score == pytest.approx(3 * 0.5 ** (away_s / 10), rel=0.01)
+    jump(stage, peer, 1)
+    assert peer.closed == kicked_again
+
+
+def test_the_name_with_the_oldest_violation_is_forgotten_first():
+    scores = Scores(lambda: 0, 60, scores_max=2)
+    for name in "ada", "bob", "ada", "cy":
+        scores.add_violation(name)
+    assert [scores.of(name) for name in ("ada", "bob", "cy")] == [2, 0, 1]
