@@ -1,14 +1,17 @@
 """Running a trace through the server's own validator."""
 
 import difflib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
 
 from ..errors import InputError
 from ..maps import GameMap
-from ..sim import GAITS, Commands, Gait, Kind, Motion, Move, Refused, Rules, Spawn, Trait, World
+from ..server.characters import Character, character_of, spawn_character
+from ..sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import ABSENT, EventKind
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
@@ -50,6 +53,13 @@ class _Checker:
         self._commands = Commands()
         self._rows: dict[int, TraceRow] = {}
         self._joining: list[TraceRow] = []
+        self._busy: set[str] = set()
+        """The players that have a command in the coming tick."""
+        self._waiting: dict[str, list[TraceRow]] = {}
+        """By player, the rows that are put off until that tick is over."""
+        self._characters: dict[str, Character] = {}
+        """What each player that has left had, as a server saves it."""
+        self._leaving: dict[int, str] = {}
         self._start_ms = rows[0].arrival_ms
         self._ticks = 0
 
@@ -59,10 +69,7 @@ class _Checker:
     def _step(self) -> None:
         tick = self.world.step(self._commands, self._due_ms())
         self._ticks += 1
-        for event in tick.events_of(EventKind.REFUSED):
-            assert isinstance(event, Refused)
-            row = self._rows[event.command]
-            self.reports[row.player].refusals.append((row, event))
+        self._take_events(tick)
         for row in self._joining:
             if self._ids[row.player] not in self.world:
                 raise InputError(
@@ -74,6 +81,20 @@ class _Checker:
             self._timeline.note(self.world, tick, sources)
         self._rows.clear()
         self._joining.clear()
+        self._busy.clear()
+        waiting, self._waiting = self._waiting, {}
+        for row in itertools.chain(*waiting.values()):
+            self.add(row)
+
+    def _take_events(self, tick: Tick) -> None:
+        for event in tick.events_of(EventKind.REFUSED, EventKind.REMOVED):
+            if isinstance(event, Refused):
+                row = self._rows[event.command]
+                self.reports[row.player].refusals.append((row, event))
+            elif isinstance(event, Removed):
+                player = self._leaving.pop(event.actor)
+                left = self._characters[player]
+                self._characters[player] = msgspec.structs.replace(left, debt_cm=event.debt_cm)
 
     def _is_quiet(self) -> bool:
         actors = self.world.state.actors
@@ -94,38 +115,63 @@ class _Checker:
         self.world.state.totals.now_ms = self._due_ms() - 1000 // hz
 
     def add(self, row: TraceRow) -> None:
+        if row.event == "join" and row.player in self._ids:
+            self._make_way(row)
+        if self._must_wait(row):
+            self._waiting.setdefault(row.player, []).append(row)
+            return
         self._commands.arrival_ms = row.arrival_ms
+        self._rows[len(self._commands)] = row
+        self._busy.add(row.player)
         if row.event == "join":
             self._join(row)
         elif row.player not in self._ids:
-            like = difflib.get_close_matches(row.player, self._ids, 1)
-            like += [name for name in self._ids if name.casefold() == row.player.casefold()]
-            hint = f"; {like[-1]!r} has, so check the spelling" if like else ""
-            what = f"{row.player!r} has a {row.event_name} but has not joined"
-            raise InputError(f"line {row.line}: {what}{hint}")
+            raise self._not_joined(row)
         elif row.event == "leave":
             self._leave(row.player)
         elif row.event in PACKET_FUNCS:
             self._add_packet(self._ids[row.player], row)
         else:
             self._add_action(self._ids[row.player], row)
-        self._rows[len(self._commands) - 1] = row
+
+    def _must_wait(self, row: TraceRow) -> bool:
+        """As on a server, a player leaves after its last tick, and returns after it has left."""
+        comes_or_goes = row.event in ("join", "leave") and not row.afresh
+        return row.player in self._waiting or (comes_or_goes and row.player in self._busy)
+
+    def _not_joined(self, row: TraceRow) -> InputError:
+        like = difflib.get_close_matches(row.player, self._ids, 1)
+        like += [name for name in self._ids if name.casefold() == row.player.casefold()]
+        hint = f"; {like[-1]!r} has, so check the spelling" if like else ""
+        what = f"{row.player!r} has a {row.event_name} but has not joined"
+        return InputError(f"line {row.line}: {what}{hint}")
+
+    def _make_way(self, join: TraceRow) -> None:
+        """Have a player that joins while it is still there leave first."""
+        if join.afresh and len(self._commands):
+            self._step()
+        if join.player not in self._busy:
+            self._commands.arrival_ms = join.arrival_ms
+            self._busy.add(join.player)
+            self._leave(join.player)
 
     def _join(self, row: TraceRow) -> None:
-        if row.player in self._ids:
-            self._leave(row.player)
+        saved = None if row.afresh else self._characters.get(row.player)
+        character = msgspec.structs.replace(
+            saved or Character(name=""), place=(row.x, row.y), heading_degrees=row.rot * 5
+        )
         actor = self._ids[row.player] = self.world.new_id()
         traits = self._traits[row.player]
-        spawn = Spawn(kind=Kind.PLAYER, traits=traits, heading_degrees=row.rot * 5)
-        self._commands.spawn(actor, row.x, row.y, spawn)
+        spawn_character(self._commands, actor, character, traits, self.world.rules)
         self._joining.append(row)
         self.reports.setdefault(row.player, PlayerReport())
 
     def _leave(self, player: str) -> None:
-        if len(self._commands):
-            self._step()
         self._tally(player)
-        self._commands.remove(self._ids.pop(player))
+        actor = self._ids.pop(player)
+        self._characters[player] = character_of(self.world.actor(actor), "", self.world.rules)
+        self._leaving[actor] = player
+        self._commands.remove(actor)
 
     def _add_packet(self, actor: int, row: TraceRow) -> None:
         func = PACKET_FUNCS[row.event] + (row.value if row.event == "skill" else 0)

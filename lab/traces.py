@@ -56,6 +56,8 @@ class TraceRow:
     exact_x: int = ABSENT
     exact_y: int = ABSENT
     line: int = 0
+    afresh: bool = False
+    """For a join: whether all that was known of the player is forgotten, as a capture needs."""
 
     @property
     def event_name(self) -> str:

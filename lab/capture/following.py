@@ -92,7 +92,7 @@ class Follower:
         if self._map.nearest_free(*point, _JOIN_RADIUS_CM) is None:
             self._start_afresh(f"the player is not on open ground of {self._map.name}")
             return
-        self._row("join", point)
+        self._row("join", point, afresh=True)
         self._judging, self._named = True, point
         self._told = {"speed": 100}
         self._restate()

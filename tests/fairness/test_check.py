@@ -92,3 +92,45 @@ def test_a_name_is_the_same_however_its_accents_are_encoded(check):
 def test_a_misspelt_name_is_pointed_out(check):
     error = check(content=TRACE.replace("ann", "ANN", 1).encode()).exception
     assert "line 4: 'ann' has a move but has not joined; 'ANN' has" in str(error)
+
+
+def trace_of(*rows):
+    return "\n".join([TRACE.splitlines()[0], *rows, ""]).encode()
+
+
+def judged(check, *rows):
+    return json.loads(check("--json", "--timeline", content=trace_of(*rows)).stdout)
+
+
+RETURNS = {
+    "later": ["5000,ann,leave,,,,,", "5200,ann,join,2000,2000,0,,"],
+    "in one tick": ["5200,ann,leave,,,,,", "5200,ann,join,2000,2000,0,,"],
+    "without leaving": ["5200,ann,join,2000,2000,0,,"],
+    "twice": ["5200,ann,join,3000,3000,0,,", "5200,ann,join,2000,2000,0,,"],
+}
+
+
+@pytest.mark.parametrize("how", RETURNS)
+def test_a_player_returns_with_its_mount_its_speed_and_its_gates(check, how):
+    rows = ["0,ann,join,1000,1000,0,,", "100,ann,mount,,,,,1000", "100,ann,speed,,,,,50"]
+    rows += ["4990,ann,sleep,,,,,60000", *RETURNS[how], "9000,ann,wait,2400,2000,0,9000,"]
+    *_, join, wait = judged(check, *rows)["timeline"]
+    assert (join["event"], join["verdict"], wait["verdict"]) == ("join", "accepted", "gated")
+    held = join["server"]
+    assert (held["position"], held["speed_cm_s"], held["gates"]) == ([2000, 2000], 500, ["sleep"])
+
+
+@pytest.mark.parametrize("how", RETURNS)
+def test_returning_does_not_renew_the_allowance(check, how):
+    rows = ["4900,ann,join,1000,1000,0,,", "4990,ann,wait,2150,1000,18,4990,"]
+    found = judged(check, *rows, *RETURNS[how], "5400,ann,wait,3150,2000,18,5400,")
+    assert [row["arrival_ms"] for row in found["refusals"]] == [5400]
+
+
+def test_a_crowd_that_returns_at_once_is_not_blamed_for_it(check):
+    names = [f"p{number}" for number in range(150)]
+    rows = [f"{ms},{name},join,1000,1000,0,," for ms in (0, 1000) for name in names]
+    for step in range(1, 30):
+        ms, x = 1000 + 300 * step, 1000 + 135 * step
+        rows += [f"{ms},{name},wait,{x},1000,18,{ms}," for name in names]
+    assert judged(check, *rows)["refusals"] == []

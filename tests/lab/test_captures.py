@@ -17,6 +17,7 @@ from truestep.cli.app import app
 from truestep.errors import InputError
 from truestep.lab.capture import read_capture
 from truestep.lab.checking import check_trace
+from truestep.lab.traces import TraceRow
 from truestep.maps import load_map
 from truestep.protocol.classic import Dialect
 from truestep.sim import Gate, Rules
@@ -310,3 +311,12 @@ def test_the_sample_traces_get_their_verdicts_as_captures_too(samples, tmp_path,
     assert reports.keys() == json.loads((samples / "traces/expected.json").read_text())[name].keys()
     for player, report in reports.items():
         assert report.violations > 0 if name == "cheats" else report.corrections == 0, player
+
+
+def test_a_fresh_start_forgets_what_the_player_had(walled, tmp_path, stage):
+    path = write_capture(tmp_path / "play.pcap", tcp_of(honest(stage).line.log))
+    join = read_capture(path, walled).rows[0]
+    asleep = TraceRow(join.arrival_ms, "ann", "gate", gate=Gate.SLEEP, value=60_000)
+    again = dataclasses.replace(join, arrival_ms=join.arrival_ms + 1_000)
+    step = TraceRow(join.arrival_ms + 5_000, "ann", "wait", join.x + 400, join.y)
+    assert check_trace([join, asleep, again, step], walled)["ann"].corrections == 0
