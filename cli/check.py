@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Reports = dict[str, "PlayerReport"]
 REFUSALS_SHOWN_MAX = 10
-"""For each player, unless one is chosen. The JSON holds them all."""
+"""For each player, unless one is chosen, and as many ignored rows. The JSON holds them all."""
 
 
 def check(  # noqa: PLR0913
@@ -57,10 +57,12 @@ def check(  # noqa: PLR0913
     else:
         if timeline is not None:
             _print_table([_timeline_row(moment) for moment in timeline.moments])
-        _print_refusals(reports, None if player else REFUSALS_SHOWN_MAX)
+        shown_max = None if player else REFUSALS_SHOWN_MAX
+        _print_refusals(reports, shown_max)
         _print_table([{"player": name} | _summary(report) for name, report in reports.items()])
         cheats = sum(report.violations > 0 for report in reports.values())
         print(f"Players with violations: {cheats} of {len(reports)}.")
+        _print_ignored(reports, shown_max)
         print_notes(notes)
     if any(report.violations for report in reports.values()):
         raise typer.Exit(EXIT_FINDING)
@@ -134,10 +136,16 @@ def _refusals(name: str, report: "PlayerReport") -> list[dict[str, Any]]:
     ]
 
 
+def _ignored(reports: Reports, shown_max: int | None = None) -> list[dict[str, Any]]:
+    rows = (row for report in reports.values() for row in report.ignored[:shown_max])
+    return [dataclasses.asdict(row) for row in sorted(rows, key=lambda row: row.line)]
+
+
 def _document(reports: Reports, timeline: "Timeline | None") -> dict[str, Any]:
     document: dict[str, Any] = {
         "players": {name: _summary(report) for name, report in reports.items()},
         "refusals": [row for name, report in reports.items() for row in _refusals(name, report)],
+        "ignored": _ignored(reports),
     }
     if timeline is not None:
         document["timeline"] = [dataclasses.asdict(moment) for moment in timeline.moments]
@@ -167,6 +175,15 @@ def _print_refusals(reports: Reports, shown_max: int | None) -> None:
     _print_table(rows)
     if hidden := sum(len(report.refusals) for report in reports.values()) - len(rows):
         print(f"{hidden:,} later refusals are left out; --player NAME shows all of one player's.\n")
+
+
+def _print_ignored(reports: Reports, shown_max: int | None) -> None:
+    if not (rows := _ignored(reports, shown_max)):
+        return
+    print("\nRows that could not apply, and were ignored:")
+    _print_table(rows)
+    if hidden := sum(len(report.ignored) for report in reports.values()) - len(rows):
+        print(f"And {hidden:,} more; --player NAME shows all of one player's.")
 
 
 def _cell(value: object) -> str:

@@ -13,6 +13,7 @@ from ..maps import GameMap
 from ..server.characters import Character, character_of, spawn_character
 from ..sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import ABSENT, EventKind
+from .ignored import Ignored, ignored_commands, ignored_rows
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
 
@@ -28,6 +29,7 @@ class PlayerReport:
     y: int = 0
     distance_cm: float = 0
     refusals: list[tuple[TraceRow, Refused]] = field(default_factory=list)
+    ignored: list[Ignored] = field(default_factory=list)
 
 
 def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
@@ -76,9 +78,7 @@ class _Checker:
                     f"line {row.line}: {row.player} joins at {row.x}, {row.y}, which is not on"
                     " or near open ground; coordinates are map-local, so check the map"
                 )
-        if self._timeline is not None:
-            sources = {at: Source(r.line, r.player, r.event_name) for at, r in self._rows.items()}
-            self._timeline.note(self.world, tick, sources)
+        self._note_rows(tick)
         self._rows.clear()
         self._joining.clear()
         self._busy.clear()
@@ -95,6 +95,15 @@ class _Checker:
                 player = self._leaving.pop(event.actor)
                 left = self._characters[player]
                 self._characters[player] = msgspec.structs.replace(left, debt_cm=event.debt_cm)
+
+    def _note_rows(self, tick: Tick) -> None:
+        if self._timeline is None and not ignored_commands(tick):
+            return
+        sources = {at: Source(r.line, r.player, r.event_name) for at, r in self._rows.items()}
+        for ignored in ignored_rows(self.world, tick, sources):
+            self.reports[ignored.player].ignored.append(ignored)
+        if self._timeline is not None:
+            self._timeline.note(self.world, tick, sources)
 
     def _is_quiet(self) -> bool:
         actors = self.world.state.actors

@@ -5,9 +5,10 @@ import numpy as np
 from ..maps import GameMap
 from ..replay.exact_trace import ExactTrace, TracedTick
 from ..replay.roster import Roster
-from ..sim import Cause, Changed, Refused, Removed, Spawned, World
+from ..sim import Cause, Changed, Refused, Removed, Spawned, Tick, World
 from ..sim.codes import CommandKind, EventKind
 from .checking import PLAY_OUT_TICKS_MAX, PlayerReport
+from .ignored import ignored_commands, ignored_rows
 from .timeline import Source, Timeline
 from .traces import TraceRow
 
@@ -47,8 +48,7 @@ class _Checker:
                 self._tally(actor)
         tick = self._world.step(commands, traced.now_ms)
         self._roster.apply(commands, tick.verdicts.tobytes())
-        if self._timeline is not None:
-            self._timeline.note(self._world, tick, self._sources(traced))
+        self._note_rows(traced, tick)
         for event in tick.events_of(*_EVENTS):
             if event.actor not in self._roster.clients:
                 continue
@@ -63,6 +63,15 @@ class _Checker:
             elif isinstance(event, Refused):
                 report.violations += event.is_violation
                 report.refusals.append((self._row(traced, event), event))
+
+    def _note_rows(self, traced: TracedTick, tick: Tick) -> None:
+        if self._timeline is None and not ignored_commands(tick):
+            return
+        sources = self._sources(traced)
+        for ignored in ignored_rows(self._world, tick, sources):
+            self._reports.setdefault(ignored.player, PlayerReport()).ignored.append(ignored)
+        if self._timeline is not None:
+            self._timeline.note(self._world, tick, sources)
 
     def _sources(self, traced: TracedTick) -> dict[int, Source]:
         commanded = zip(traced.commands[:, 1].tolist(), traced.rows, strict=True)

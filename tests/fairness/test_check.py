@@ -134,3 +134,28 @@ def test_a_crowd_that_returns_at_once_is_not_blamed_for_it(check):
         ms, x = 1000 + 300 * step, 1000 + 135 * step
         rows += [f"{ms},{name},wait,{x},1000,18,{ms}," for name in names]
     assert judged(check, *rows)["refusals"] == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "why"),
+    [
+        (["teleport,900000,1000,,,"], "no open ground within 5000 cm of 900000,1000"),
+        (["knock_back,20000,0,,,"], "20000,0 is over the limit of 10000 cm"),
+        (["dead,,,,,", "knock_back,100,0,,,"], "dead or paralysis cannot be pushed"),
+        (["sleep,,,,,0"], "a gate of 0 ms"),
+        (["clear_sleep,,,,,"], "the gate sleep was not on"),
+    ],
+)
+def test_a_row_that_cannot_apply_is_pointed_out_with_its_line(check, rows, why):
+    rows = ["0,ann,join,1000,1000,0,,", *(f"100,ann,{row}" for row in rows)]
+    result = check(content=trace_of(*rows))
+    (line,) = [line for line in result.stdout.splitlines() if why in line]
+    assert line.split()[:3] == [str(len(rows) + 1), "100", "ann"] and result.exit_code == 0
+    assert [row["line"] for row in judged(check, *rows)["ignored"]] == [len(rows) + 1]
+
+
+def test_of_many_ignored_rows_the_first_are_shown_and_the_rest_counted(check):
+    content = trace_of("0,ann,join,1000,1000,0,,", *["100,ann,clear_sleep,,,,,"] * 12)
+    assert "And 2 more" in check(content=content).stdout
+    assert check("--player", "ann", content=content).stdout.count("was not on") == 12
+    assert "ignored" not in check().stdout

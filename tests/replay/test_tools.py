@@ -308,6 +308,20 @@ def test_one_players_trace_reproduces_its_verdicts_and_can_be_edited(recorded, t
     assert checked(path) == []
 
 
+def test_an_edited_row_of_an_exported_trace_that_cannot_apply_is_pointed_out(recorded, tmp_path):
+    path = tmp_path / "ghost.csv"
+    replay_json("export", recorded, "--format", "trace", "--player", "ghost", "-o", path)
+    lines = path.read_text().splitlines(True)
+    at = next(at for at, line in enumerate(lines) if "blocked" in line)
+    row = dict(zip(lines[0].strip().split(","), lines[at].strip().split(","), strict=True))
+    kept = {key: row[key] for key in ("arrival_ms", "player", "actor")}
+    edited = kept | {"event": "teleport", "x": "900000", "y": "5"}
+    lines[at] = ",".join(edited.get(key, "") for key in row) + "\n"
+    path.write_text("".join(lines))
+    (ignored,) = check_exact_trace(ExactTrace.open(path), demo_map())["ghost"].ignored
+    assert ignored.line == at + 1 and "no open ground" in ignored.why
+
+
 def test_a_smaller_recording_stands_alone_and_keeps_a_desync(recorded, tmp_path):
     part = tmp_path / "part.tsr"
     assert replay_json("export", recorded, "--from", 113, "--to", 167, "-o", part)["ticks"] == 55
