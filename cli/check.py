@@ -130,9 +130,9 @@ def _refusals(name: str, report: "PlayerReport") -> list[dict[str, Any]]:
             "claim": (refusal.x, refusal.y),
             "track": (refusal.track_x, refusal.track_y),
             "reason": refusal.reason.name.lower(),
-            "why": refusal.explain(),
+            "why": why,
         }
-        for row, refusal in report.refusals
+        for (row, refusal), why in zip(report.refusals, report.explanations, strict=True)
     ]
 
 
@@ -166,6 +166,7 @@ def _timeline_row(moment: "Moment") -> dict[str, Any]:
         "position": held and held.position,
         "credit_cm": held and held.credit_cm,
         "cm/s": held and held.speed_cm_s,
+        "change": held and held.change,
         "gates": held and " ".join(held.gates),
     }
 

@@ -48,4 +48,6 @@ def _why(kind: int, first: int, second: int) -> str:
             return "a gate of 0 ms holds nobody; without a value it lasts until it is cleared"
         case CommandKind.CLEAR_GATE if first in list(Gate):
             return f"the gate {Gate(first).name.lower()} was not on"
+        case CommandKind.ACK:
+            return f"change {first} had not been issued; --timeline shows the latest number"
     return "it cannot apply to this player now"

@@ -30,6 +30,8 @@ class Held:
     credit_cm: int
     speed_cm_s: int
     gates: list[str]
+    change: int
+    """The number of its latest change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,4 +101,5 @@ def _held(world: World, actor: int) -> Held | None:
         credit_cm=round(view.track.credit_cm),
         speed_cm_s=round(view.speed_cm_s),
         gates=[gate.name.lower() for gate in view.gates],
+        change=view.track.change_number,
     )

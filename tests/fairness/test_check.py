@@ -159,3 +159,52 @@ def test_of_many_ignored_rows_the_first_are_shown_and_the_rest_counted(check):
     assert "And 2 more" in check(content=content).stdout
     assert check("--player", "ann", content=content).stdout.count("was not on") == 12
     assert "ignored" not in check().stdout
+
+
+def test_changes_are_numbered_as_documented(check):
+    numbered = [
+        ("join,1000,1000,0,,", 1),
+        ("speed,,,,,100", 2),
+        ("grant,,,,,100", 2),
+        ("sleep,,,,,200", 3),
+        ("ack,,,,,3", 4),  # the sleep has ended
+        ("knock_back,100,0,,,200", 5),
+        ("clear_sleep,,,,,", 6),  # ignored, but control is back
+        ("teleport,2000,2000,,,", 7),
+        ("mount,,,,,1", 8),
+        ("lock,,,,,", 9),
+        ("lock,,,,,", 10),
+        ("join,1000,1000,0,,", 13),  # with the mount and the lock
+        ("clear_lock,,,,,", 14),
+    ]
+    rows = [f"{1000 * at},ann,{row}" for at, (row, _) in enumerate(numbered)]
+    found = [moment["server"]["change"] for moment in judged(check, *rows)["timeline"]]
+    assert found == [number for _, number in numbered]
+    header, first, *_ = check("--timeline").stdout.splitlines()
+    assert (header.split()[-2], first.split()[-1]) == ("change", "1")
+
+
+def test_an_ack_row_for_a_change_that_was_never_issued_is_pointed_out(check):
+    (ignored,) = judged(check, "0,ann,join,1000,1000,0,,", "100,ann,ack,,,,,2")["ignored"]
+    assert ignored["line"] == 3 and "change 2 had not been issued" in ignored["why"]
+
+
+def test_a_placement_that_is_never_acknowledged_is_named_as_the_cause(check):
+    rows = ["0,ann,join,1000,1000,0,,", "0,ann,ack,,,,,0"]
+    rows += [f"{ms},ann,wait,2000,1000,18,{ms}," for ms in range(300, 50_000, 300)]
+    resync, violation = judged(check, *rows)["refusals"]
+    overdue = "had not acknowledged change {}, a placement, in time, and named a point 1000 cm"
+    assert resync["why"] == overdue.format(1) + " from it, which is put down to lag"
+    assert (violation["reason"], violation["why"]) == ("too_fast", overdue.format(2) + " from it")
+
+
+def test_a_change_that_is_never_acknowledged_is_not_called_lag_beyond_the_window(check):
+    rows = ["0,ann,join,1000,1000,0,,", "0,ann,ack,,,,,1", "100,ann,speed,,,,,100"]
+    (refusal,) = judged(check, *rows, "5000,ann,wait,9000,1000,18,5000,")["refusals"]
+    assert refusal["why"].endswith("with change 2 unacknowledged, which is put down to lag")
+
+
+def test_a_step_that_happens_to_be_allowed_as_little_is_not_blamed_on_a_placement(check):
+    rows = ["0,ann,join,1000,1000,0,,", "0,ann,ack,,,,,1", "100,ann,wait,2180,1000,18,100,"]
+    (refusal,) = judged(check, *rows, "100,ann,wait,2500,1000,18,100,")["refusals"]
+    assert refusal["why"] == "named a point 320 cm away where 20 cm was allowed"
