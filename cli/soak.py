@@ -1,12 +1,13 @@
 """``truestep soak``: play honest clients and cheats against the server on a simulated network."""
 
 import dataclasses
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 from ..errors import InputError
@@ -61,6 +62,7 @@ def soak(  # noqa: PLR0913
         model=model,
         keep_in=keep_in,
     )
+    plan.check_folders()
     rounds = plan.rounds()
     if only_round is not None:
         if not 1 <= only_round <= len(rounds):
@@ -79,6 +81,12 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def hours_column(total: float) -> TextColumn:
+    """The hours played and asked for, rounded alike to three figures of the total."""
+    decimals = max(0, 2 - math.floor(math.log10(total))) if total else 0
+    return TextColumn(f"{{task.completed:,.{decimals}f}}/{{task.total:,.{decimals}f}}")
+
+
 def _play(plan: "Soak", rounds: "list[Round]", processes: int) -> "Findings":
     from ..lab.soak.findings import Findings
     from ..lab.soak.rig import compile_rig
@@ -86,10 +94,11 @@ def _play(plan: "Soak", rounds: "list[Round]", processes: int) -> "Findings":
 
     with compile_progress():
         compile_rig()
-    columns = "player-hours", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    asked = sum(each.player_hours for each in rounds)
+    columns = "player-hours", BarColumn(), hours_column(asked), TimeRemainingColumn()
     total = Findings()
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
-        task = bar.add_task("", total=sum(each.player_hours for each in rounds))
+        task = bar.add_task("", total=asked)
         for found in play_rounds(plan, rounds, processes, lambda hours: bar.advance(task, hours)):
             total.add(found)
             _print_failures(plan.seed, found)
@@ -102,7 +111,7 @@ def _print_failures(seed: int, found: "Findings") -> None:
         stderr.print(f"FAILED ({where}): {failure.what}", soft_wrap=True)
     for failure in found.failures[:1]:
         again = f"Add --round {failure.round} to this command to play it again."
-        stderr.print(f"Its recording is {failure.recording}. {again}", soft_wrap=True)
+        stderr.print(f"Its recording is {failure.recording or 'lost'}. {again}", soft_wrap=True)
 
 
 def _cheats(findings: "Findings") -> dict[str, dict[str, int]]:
@@ -140,10 +149,11 @@ def _print_findings(seed: int, findings: "Findings") -> None:
         cheats.add_row(cheat, *map(str, figures.values()))
     if cheats.row_count:
         stdout.print(cheats, "")
-    stdout.print(", ".join(f"{count:,} {what}" for what, count in findings.counts.most_common()))
+    stdout.print("; ".join(f"{what}: {count:,}" for what, count in findings.counts.most_common()))
+    wrong = findings.false_corrections
     stdout.print(
         f"\nSeed {seed}: {findings.player_hours:,.1f} player-hours"
-        f" in {findings.cpu_s:,.0f} s of CPU, {findings.false_corrections} false corrections."
+        f" in {findings.cpu_s:,.0f} s of CPU, {wrong} false correction{'s' * (wrong != 1)}."
     )
     stdout.print(
         f"{findings.cheats_caught} of {len(findings.trials)} cheats caught;"

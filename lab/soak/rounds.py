@@ -1,7 +1,6 @@
 """One round of a soak: a server, a crowd or the cheats, and the checks that end it."""
 
 import math
-import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from ...maps import GameMap
 from ...protocol.stamps import STAMPS
 from ...replay import RecordSettings, verify
 from ...server.recording import Recording
+from ..keeping import keep
 from .bots import Bot
 from .cheats import TRIAL_MS
 from .findings import Failure, Findings, Trial
@@ -190,11 +190,10 @@ def play_round(
             recording.recorder.close()
         wrong += _check_recording(path, game_map, play.rig.world.tick) + play.tally()
         if wrong:
-            keep_in.mkdir(parents=True, exist_ok=True)
-            kept = str(shutil.move(path, keep_in / path.name))
+            kept, trouble = keep(path, keep_in)
+            wrong = wrong[:FAILURES_PER_ROUND_MAX] + [f"the recording {trouble}"] * bool(trouble)
             play.findings.failures = [
-                Failure(plan.number, game_map.name, what, kept)
-                for what in wrong[:FAILURES_PER_ROUND_MAX]
+                Failure(plan.number, game_map.name, what, kept) for what in wrong
             ]
     play.findings.cpu_s = time.process_time() - started_s
     return play.findings

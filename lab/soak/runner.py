@@ -17,6 +17,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...maps import GameMap, load_map
 from ...server.logs import logger
+from ..keeping import check_keepable
 from .findings import Findings
 from .models import MODELS
 from .places import Places
@@ -51,6 +52,13 @@ class Soak:
             raise InputError(f"the player-hours are {self.player_hours:g}, but must be {limits}")
         if self.model not in MODELS:
             raise InputError(f"{self.model!r} is not one of the models: {', '.join(MODELS)}")
+
+    def check_folders(self) -> None:
+        """Raises InputError for a folder that a round would find wanting too late, or never."""
+        check_keepable(self.keep_in)
+        for tree in self.assets:  # the demo world takes none
+            if not tree.is_dir():
+                raise InputError(f"{tree}: no such asset folder")
 
     def rounds(self) -> list[Round]:
         """For each map in turn a round of one size, until each has had its share of the hours."""

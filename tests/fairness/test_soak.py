@@ -1,5 +1,6 @@
 """The soak itself: a short one passes, and each invariant fires on a planted fault."""
 
+import collections
 import dataclasses
 import json
 
@@ -7,13 +8,16 @@ import pytest
 from commandline import truestep_json
 from fairness import ALLOWANCE_CM, EAST, join
 from grids import map_from_rows, write_map
+from rich.progress import Progress
 from typer.testing import CliRunner
 
 from truestep.cli.app import app
+from truestep.cli.soak import hours_column
 from truestep.errors import InputError
 from truestep.lab.soak.bots import ModelBot, Profile
 from truestep.lab.soak.cheats import CHEATS
 from truestep.lab.soak.clients import Habit
+from truestep.lab.soak.findings import Findings
 from truestep.lab.soak.models import MODELS
 from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.places import Places
@@ -72,6 +76,8 @@ def test_the_rounds_add_up_to_the_hours_asked_for(hours):
         (["--player-hours", "nan"], "must be above 0"),
         (["--round", 99], "this soak has 1 to 2"),
         (["--map", "nowhere"], "nowhere"),
+        (["--assets", "nope"], "nope: no such asset folder"),
+        (["--keep-in", f"{__file__}/kept"], "test_soak.py is not a folder"),
     ],
 )
 def test_a_bad_option_is_named(arguments, cause):
@@ -79,7 +85,10 @@ def test_a_bad_option_is_named(arguments, cause):
     assert isinstance(result.exception, InputError) and cause in str(result.exception)
 
 
-def test_a_false_correction_prints_the_seed_and_leaves_a_recording(tmp_path, monkeypatch):
+@pytest.fixture
+def impostor(monkeypatch):
+    """The model ``planted``, whose honest player cheats."""
+
     def add_impostor(rig, places, weather, number):
         bot = ModelBot(rig, "impostor", rig.map.spawn_cm, Profile(habit=Habit.TIRELESS))
         bot.set(extra_speed=3)
@@ -87,6 +96,9 @@ def test_a_false_correction_prints_the_seed_and_leaves_a_recording(tmp_path, mon
 
     model = dataclasses.replace(MODELS["classic"], add_player=add_impostor, cheats=())
     monkeypatch.setitem(MODELS, "planted", model)
+
+
+def test_a_false_correction_prints_the_seed_and_leaves_a_recording(tmp_path, impostor):
     arguments = [
         "soak",
         "--json",
@@ -103,6 +115,35 @@ def test_a_false_correction_prints_the_seed_and_leaves_a_recording(tmp_path, mon
     assert result.exit_code == 1 and found["false_corrections"] > 0
     assert "seed 77, round 1" in result.stderr and "--round 1" in result.stderr
     assert verify(found["failures"][0]["recording"]).ok
+
+
+def test_a_failure_outlives_the_folder_for_its_recording(field, tmp_path, impostor, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "kept").touch()
+    found = play_round(
+        Round(0, 1, 0, "planted", 1, 20_000), field, Places(field), tmp_path / "kept"
+    )
+    first, *_, last = found.failures
+    assert "honest impostor" in first.what and "recording could not be kept in" in last.what
+    assert verify(first.recording, field).ok
+
+
+@pytest.mark.parametrize(
+    ("played", "total", "shown"),
+    [(2.9999999, 3, "3.00/3.00"), (0.005, 0.01, "0.0050/0.0100"), (999.9, 1000, "1,000/1,000")],
+)
+def test_the_progress_count_is_rounded(played, total, shown):
+    progress = Progress(disable=True)
+    progress.add_task("", total=total, completed=played)
+    assert hours_column(total).render(progress.tasks[0]).plain == shown
+
+
+def test_the_summary_reads_well_with_one_of_a_kind(monkeypatch, tmp_path):
+    found = Findings(false_corrections=1, counts=collections.Counter({"server hitches": 1}))
+    monkeypatch.setattr("truestep.lab.soak.runner.play_rounds", lambda *_: [found])
+    text = CliRunner().invoke(app, ["soak", "--keep-in", str(tmp_path / "a/b")]).stdout
+    assert "server hitches: 1" in text and " 1 false correction." in text
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_recording_that_does_not_verify_fails_its_round(field, tmp_path, monkeypatch):
