@@ -5,11 +5,13 @@ import numpy as np
 from ..maps import GameMap
 from ..replay.exact_trace import ExactTrace, TracedTick
 from ..replay.roster import Roster
-from ..sim import Cause, Changed, Refused, Removed, Spawned, World
+from ..sim import Cause, Changed, Refused, Removed, Spawned, Tick, World
 from ..sim.codes import CommandKind, EventKind
 from .checking import PLAY_OUT_TICKS_MAX, PlayerReport
+from .ignored import ignored_commands, ignored_rows
 from .timeline import Source, Timeline
 from .traces import TraceRow
+from .unacknowledged import Unacknowledged
 
 _EVENTS = (EventKind.SPAWNED, EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED)
 
@@ -45,10 +47,10 @@ class _Checker:
         for actor in commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist():
             if actor in self._counted_cm:
                 self._tally(actor)
+        unacknowledged = Unacknowledged(self._world)
         tick = self._world.step(commands, traced.now_ms)
         self._roster.apply(commands, tick.verdicts.tobytes())
-        if self._timeline is not None:
-            self._timeline.note(self._world, tick, self._sources(traced))
+        self._note_rows(traced, tick)
         for event in tick.events_of(*_EVENTS):
             if event.actor not in self._roster.clients:
                 continue
@@ -62,7 +64,16 @@ class _Checker:
                 report.corrections += event.cause == Cause.CORRECTION
             elif isinstance(event, Refused):
                 report.violations += event.is_violation
-                report.refusals.append((self._row(traced, event), event))
+                report.add_refusal(self._row(traced, event), event, unacknowledged.explain(event))
+
+    def _note_rows(self, traced: TracedTick, tick: Tick) -> None:
+        if self._timeline is None and not ignored_commands(tick):
+            return
+        sources = self._sources(traced)
+        for ignored in ignored_rows(self._world, tick, sources):
+            self._reports.setdefault(ignored.player, PlayerReport()).ignored.append(ignored)
+        if self._timeline is not None:
+            self._timeline.note(self._world, tick, sources)
 
     def _sources(self, traced: TracedTick) -> dict[int, Source]:
         commanded = zip(traced.commands[:, 1].tolist(), traced.rows, strict=True)
