@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import mypy.main
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -67,3 +68,9 @@ def test_a_git_url_installs_and_runs(source, tmp_path):
     url = f"git+{copy.as_uri()}"
     run(*PIP, "install", *OFFLINE, "--no-compile", "--target", tmp_path / "site", url)
     assert_it_runs(tmp_path / "site")
+
+
+def test_mypy_is_given_the_whole_source(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    sources, _ = mypy.main.process_options([])
+    assert {"truestep.sim.step", "truestep.cli.app"} <= {source.module for source in sources}
