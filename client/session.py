@@ -208,14 +208,15 @@ class Session(Generic[Player]):
         known = self._feed.terrain.attribute(*self.player.position) is not None
         return known and not self._feed.wanted
 
-    def _advance(self, now_ms: float) -> None:
+    def _advance(self, now_ms: float, after_pause_ms: int = CATCH_UP_MS_MAX) -> None:
         if not self.ready or int(now_ms) <= self._local_ms:
             return
         stamp_ms = int(self.clock.now_ms(now_ms))
         # Never faster than either clock: credit runs on the server's, and pace on the stamps.
         passed_ms = int(now_ms) - self._local_ms
         left_ms = min(passed_ms, stamp_ms - self._stamp_ms) if self.clock.steady else passed_ms
-        left_ms = min(left_ms, CATCH_UP_MS_MAX)
+        if passed_ms > CATCH_UP_MS_MAX:
+            left_ms = min(left_ms, after_pause_ms)
         if self._platformer is not None and self._platformer.model == Model.PLATFORMER:
             left_ms = min(passed_ms, FRAME_MS_MAX)  # it counts its own beats
         self._local_ms, self._stamp_ms = int(now_ms), stamp_ms
@@ -283,7 +284,7 @@ class Session(Generic[Player]):
     def _change(self, change: messages.Change, now_ms: float) -> None:
         if self.joined is None or max(abs(change.x), abs(change.y)) >= COORDINATE_CM_MAX:
             raise ProtocolError("malformed", "a change came before any zone, or is outside it")
-        self._advance(now_ms)
+        self._advance(now_ms, after_pause_ms=0)  # the change may be as old as the pause
         self.player.change(change)
         self._latest_change = change.number
         self._placed |= change.cause >= Cause.JOIN
