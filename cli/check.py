@@ -130,9 +130,9 @@ def _refusals(name: str, report: "PlayerReport") -> list[dict[str, Any]]:
             "claim": (refusal.x, refusal.y),
             "track": (refusal.track_x, refusal.track_y),
             "reason": refusal.reason.name.lower(),
-            "why": why,
+            "why": refusal.explain(),
         }
-        for (row, refusal), why in zip(report.refusals, report.explanations, strict=True)
+        for row, refusal in report.refusals
     ]
 
 

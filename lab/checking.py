@@ -16,7 +16,6 @@ from ..sim.codes import ABSENT, EventKind
 from .ignored import Ignored, ignored_commands, ignored_rows
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
-from .unacknowledged import Unacknowledged
 
 PLAY_OUT_TICKS_MAX = 100_000
 """After the last row, players finish their moves and their timed gates end, for at most this."""
@@ -30,13 +29,7 @@ class PlayerReport:
     y: int = 0
     distance_cm: float = 0
     refusals: list[tuple[TraceRow, Refused]] = field(default_factory=list)
-    explanations: list[str] = field(default_factory=list)
-    """One for each refusal."""
     ignored: list[Ignored] = field(default_factory=list)
-
-    def add_refusal(self, row: TraceRow, refusal: Refused, explanation: str) -> None:
-        self.refusals.append((row, refusal))
-        self.explanations.append(explanation)
 
 
 def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
@@ -76,10 +69,9 @@ class _Checker:
         return self._start_ms + self._ticks * 1000 // self.world.rules.tick_hz
 
     def _step(self) -> None:
-        unacknowledged = Unacknowledged(self.world)
         tick = self.world.step(self._commands, self._due_ms())
         self._ticks += 1
-        self._take_events(tick, unacknowledged)
+        self._take_events(tick)
         for row in self._joining:
             if self._ids[row.player] not in self.world:
                 raise InputError(
@@ -94,11 +86,11 @@ class _Checker:
         for row in itertools.chain(*waiting.values()):
             self.add(row)
 
-    def _take_events(self, tick: Tick, unacknowledged: Unacknowledged) -> None:
+    def _take_events(self, tick: Tick) -> None:
         for event in tick.events_of(EventKind.REFUSED, EventKind.REMOVED):
             if isinstance(event, Refused):
                 row = self._rows[event.command]
-                self.reports[row.player].add_refusal(row, event, unacknowledged.explain(event))
+                self.reports[row.player].refusals.append((row, event))
             elif isinstance(event, Removed):
                 player = self._leaving.pop(event.actor)
                 left = self._characters[player]

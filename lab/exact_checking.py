@@ -11,7 +11,6 @@ from .checking import PLAY_OUT_TICKS_MAX, PlayerReport
 from .ignored import ignored_commands, ignored_rows
 from .timeline import Source, Timeline
 from .traces import TraceRow
-from .unacknowledged import Unacknowledged
 
 _EVENTS = (EventKind.SPAWNED, EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED)
 
@@ -47,7 +46,6 @@ class _Checker:
         for actor in commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist():
             if actor in self._counted_cm:
                 self._tally(actor)
-        unacknowledged = Unacknowledged(self._world)
         tick = self._world.step(commands, traced.now_ms)
         self._roster.apply(commands, tick.verdicts.tobytes())
         self._note_rows(traced, tick)
@@ -64,7 +62,7 @@ class _Checker:
                 report.corrections += event.cause == Cause.CORRECTION
             elif isinstance(event, Refused):
                 report.violations += event.is_violation
-                report.add_refusal(self._row(traced, event), event, unacknowledged.explain(event))
+                report.refusals.append((self._row(traced, event), event))
 
     def _note_rows(self, traced: TracedTick, tick: Tick) -> None:
         if self._timeline is None and not ignored_commands(tick):

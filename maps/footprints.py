@@ -15,7 +15,7 @@ from ..kernel.intmath import SUB
 from .ground import ground_heights_sub
 from .placement import dot, sine_and_cosine
 from .records import Mask, repeat_each
-from .slits import seals_between
+from .slits import seals_between, seals_to_cells
 from .terrain import SHAPE_BOX, SHAPE_CYLINDER, SHAPE_PLANE, SHAPE_SPHERE, SHAPE_WORDS, Terrain
 
 BODY_LOW_CM = 60
@@ -31,7 +31,7 @@ _TINY = 1e-9
 
 
 def barriers_of(terrain: Terrain, shape_words: I32) -> I32:
-    """The barrier records for some shapes, given the heights and floors that they stand on."""
+    """The barrier records for some shapes, given the cells, heights and floors under them."""
     shapes = shape_words.reshape(-1, SHAPE_WORDS)
     kinds = shapes[:, 0]
     frames = shapes[:, 1:].reshape(-1, 4, 3) / SUB  # the centre, then the half axes
@@ -49,7 +49,8 @@ def barriers_of(terrain: Terrain, shape_words: I32) -> I32:
     walls = _walls(terrain, np.concatenate(faces))
     records = [np.insert(np.rint(outline).ravel(), 0, len(outline)) for outline in solids]
     words = np.concatenate([_wall_records(walls), *records]).astype(np.int32)
-    return np.concatenate([words, _wall_records(seals_between(words))]).astype(np.int32)
+    seals = np.vstack([seals_between(words), seals_to_cells(terrain, walls)])
+    return np.concatenate([words, _wall_records(seals)]).astype(np.int32)
 
 
 def _wall_records(walls: I64) -> I64:

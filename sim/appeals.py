@@ -88,8 +88,8 @@ def _beside(state: State, actor: int, x_cm: int, y_cm: int, index: int) -> tuple
 def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Whether a straight run leads from the anchor to a point, for all that whole cm can tell.
 
-    A client that was put against a thin wall may, by its own arithmetic, be behind it. One between
-    two walls that all but coincide can run along them where no line between whole cm is clear.
+    A client that was put against a thin wall may, by its own arithmetic, be behind it. One in a
+    wedge thinner than a centimetre can run along it where no line between whole cm is clear.
     """
     anchor_x, anchor_y = state.tracks.anchor_x_cm[actor], state.tracks.anchor_y_cm[actor]
     either_side = state.tracks.anchor_pushed[actor] != 0
@@ -97,7 +97,7 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and way_clear(state, actor, anchor_x, anchor_y, to_x, to_y):
             return True
-        either_side = either_side or found
+        either_side = either_side or not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
     for index in range(_BESIDE_HEADINGS if either_side else 0):
         found, from_x, from_y = _beside(state, actor, anchor_x, anchor_y, index)
         alongside, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)

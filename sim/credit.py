@@ -112,7 +112,8 @@ def _travel_sub(state: State, actor: int, to_ms: int, slow_ends_ms: I64) -> int:
 
 @kernel
 def slack_sub_max(state: State, actor: int) -> int:
-    return max(SLACK_CM_MIN * SUB, peak_speed_sub_s(state, actor) * SLACK_MS_MAX // 1000)
+    travel_ms = SLACK_MS_MAX + state.totals.stall_ms
+    return max(SLACK_CM_MIN * SUB, peak_speed_sub_s(state, actor) * travel_ms // 1000)
 
 
 @kernel

@@ -62,7 +62,10 @@ class Refused(Event):
 
     reason: Verdict
     rule: Verdict
-    """The rule that was broken. The reason differs where lag or a fast clock is behind it."""
+    """The rule that was broken. The reason differs where lag or a fast clock is behind it.
+
+    STALE is for a packet that ignores a placement for too long.
+    """
     measured: int
     limit: int
     track_x: int
@@ -84,13 +87,14 @@ class Refused(Event):
         """The refusal in one sentence."""
         sentence = _RULE_SENTENCES[self.rule].format(self.measured, self.limit)
         if self.reason == Verdict.LAG:
-            return f"{sentence}, after lag beyond the window"
-        if self.reason != self.rule:
+            return f"{sentence}, which is put down to lag"
+        if self.reason == Verdict.CLOCK and self.rule != Verdict.CLOCK:
             return f"{sentence}, with a clock {self.clock_ahead_ms} ms ahead"
         return sentence
 
 
 _RULE_SENTENCES = {
+    Verdict.STALE: "had not acknowledged a placement in time, and named a point {} cm from it",
     Verdict.TOO_FAST: "named a point {} cm away where {} cm was allowed",
     Verdict.BLOCKED: "needed {} cm through or round an obstacle where {} cm was open",
     Verdict.GATED: "moved {} cm while gated where {} cm counts as standing",

@@ -65,6 +65,17 @@ def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
 
 
 @kernel
+def _just_outside(state: State, actor: int, x: int, y: int) -> tuple[bool, int, int]:
+    """A free point next to one that only rounding has put inside a solid."""
+    for heading in range(0, TURN, TURN // _RIM_POINTS):
+        to_x = x + scale(sine(heading), 2 * _ROUNDING_CM, UNIT)
+        to_y = y + scale(cosine(heading), 2 * _ROUNDING_CM, UNIT)
+        if not spot_blocked(state, actor, to_x, to_y):
+            return True, to_x, to_y
+    return False, x, y
+
+
+@kernel
 def _beside_solid(
     state: State, actor: int, solid: int, x: int, y: int, radius_cm: int
 ) -> tuple[bool, int, int]:
@@ -88,4 +99,7 @@ def free_spot(state: State, actor: int, x: int, y: int, radius_cm: int) -> tuple
     """The point itself if it is free, or else the nearest free one, if any is near enough."""
     found, x, y = nearest_free(terrain_for(state, actor), x, y, radius_cm)
     solid = solid_at(state, actor, x, y) if found else 0
-    return (found, x, y) if solid == 0 else _beside_solid(state, actor, solid, x, y, radius_cm)
+    if solid == 0:
+        return found, x, y
+    spot = _just_outside(state, actor, x, y)
+    return spot if spot[0] else _beside_solid(state, actor, solid, x, y, radius_cm)

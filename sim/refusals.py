@@ -104,4 +104,4 @@ def refuse_overdue(state: State, actor: int) -> int:
     packet.measured = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
     packet.limit = TAKEN_CM
     reason = Verdict.LAG if tracks.overdue_since_ms[actor] == 0 else Verdict.TOO_FAST
-    return _refuse_as(state, actor, reason, Verdict.TOO_FAST)
+    return _refuse_as(state, actor, reason, Verdict.STALE)

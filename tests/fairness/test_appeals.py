@@ -180,6 +180,29 @@ def test_a_slowed_fighter_may_lunge_far_ahead_of_its_track(field, traits):
     assert not player.refusals and player.track.distance_cm <= 135 * 0.72 * 40 + 870
 
 
+def test_a_client_may_run_into_a_wedge_that_is_thinner_than_a_centimetre(samples):
+    client = samples / "client"
+    arena = load_map(client / "maps/metin2_map_pvp_duel", assets=[client / "assets"])
+    player = Hand(arena, (16400, 43720), Trait.EXACT)
+    assert [player.wait(x, 43699) for x in (16428, 16651)] == [Verdict.ACCEPTED] * 2
+
+
+def test_a_track_that_followed_stale_packets_through_a_long_stall_may_trail_back(field):
+    player = Hand(field, (1000, 1000), Trait.OBEYS | Trait.EXACT)
+    player.step(100)
+    player.commands.knock_back(player.actor, 20, 0)
+    player.world.step(player.commands, player.world.now_ms + 10_000)
+    player.step()
+    for x in range(1144, 6200, 144):
+        player.queue(Func.WAIT, x, 1000, age_ms=(6200 - x) * 320 // 144)
+    player.commands.set_speed(player.actor, 30)
+    player.step()
+    assert player.track.x == x
+    for _ in range(20):  # it has heard of the push at last
+        player.wait(1020, 1000)
+    assert not player.refusals
+
+
 def test_an_exact_client_is_not_blamed_for_a_walk_to_a_stop_that_it_never_took(field):
     player = Hand(field, (1000, 1000), Trait.EXACT)
     player.step(100)

@@ -193,15 +193,15 @@ def test_a_placement_that_is_never_acknowledged_is_named_as_the_cause(check):
     rows = ["0,ann,join,1000,1000,0,,", "0,ann,ack,,,,,0"]
     rows += [f"{ms},ann,wait,2000,1000,18,{ms}," for ms in range(300, 50_000, 300)]
     resync, violation = judged(check, *rows)["refusals"]
-    overdue = "had not acknowledged change {}, a placement, in time, and named a point 1000 cm"
-    assert resync["why"] == overdue.format(1) + " from it, which is put down to lag"
-    assert (violation["reason"], violation["why"]) == ("too_fast", overdue.format(2) + " from it")
+    overdue = "had not acknowledged a placement in time, and named a point 1000 cm from it"
+    assert resync["why"] == overdue + ", which is put down to lag"
+    assert (violation["reason"], violation["why"]) == ("too_fast", overdue)
 
 
 def test_a_change_that_is_never_acknowledged_is_not_called_lag_beyond_the_window(check):
     rows = ["0,ann,join,1000,1000,0,,", "0,ann,ack,,,,,1", "100,ann,speed,,,,,100"]
     (refusal,) = judged(check, *rows, "5000,ann,wait,9000,1000,18,5000,")["refusals"]
-    assert refusal["why"].endswith("with change 2 unacknowledged, which is put down to lag")
+    assert refusal["why"].endswith("was allowed, which is put down to lag")
 
 
 def test_a_step_that_happens_to_be_allowed_as_little_is_not_blamed_on_a_placement(check):

@@ -14,6 +14,8 @@ from worlds import Bench
 from truestep.client.load.behaviours import parse_mix
 from truestep.lab.soak.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.clients import Habit
+from truestep.lab.soak.library import LibraryBot
+from truestep.lab.soak.network import Route
 from truestep.lab.soak.rig import Rig
 from truestep.maps import load_map
 from truestep.protocol import messages
@@ -195,6 +197,19 @@ def test_a_clock_that_is_set_during_a_stall_is_not_taken_for_a_fast_one(rig, set
         bot.set_clock(set_ms)
     rig.run(12_000)
     assert no_corrections(bots)
+
+
+def test_the_library_does_not_catch_up_at_a_speed_that_ended_during_its_pause(rig):
+    bot = LibraryBot(rig, "ann", (2000, 12_800), Route(), exact=True)
+    rig.run(400)
+    bot.rest()
+    rig.commands.set_gait(bot.actor, GAITS["rider"])
+    bot.run(EAST)
+    rig.run(1000)
+    bot.freeze(8000, loses_time=False)
+    rig.commands.set_speed(bot.actor, 30)
+    rig.run(10_000)
+    assert no_corrections([bot])
 
 
 def test_a_clock_that_is_set_forward_is_not_taken_for_a_fast_one(field):

@@ -40,6 +40,14 @@ def test_only_a_gap_far_narrower_than_a_body_is_closed(tmp_path, shape, half_cm,
     assert scene(tmp_path, *posts).can_walk((middle, 4800), (middle, 5200)) == is_open
 
 
+@pytest.mark.parametrize(("gap_cm", "is_open"), [(1, False), (9, False), (14, True)])
+def test_a_wall_that_just_misses_a_blocked_cell_is_joined_to_it(tmp_path, gap_cm, is_open):
+    cells = np.zeros((60, 256), np.uint8)
+    cells[50, 50] = 1
+    ground = scene(tmp_path, thing(5000 - gap_cm - 202, 5050, wall(400)), cells=cells)
+    assert ground.can_walk((4999, 4800), (4999, 5200)) == is_open
+
+
 @pytest.mark.parametrize(
     ("walls", "seals"),
     [

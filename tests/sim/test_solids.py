@@ -141,6 +141,14 @@ def test_stale_claims_do_not_shut_a_client_out_of_the_solid_that_it_was_put_in(f
     assert claim(world, 6_300, 6_400).verdicts[0] == Verdict.ACCEPTED
 
 
+def test_a_claim_that_rounding_put_inside_a_solid_beside_a_wall_is_accepted(tmp_path):
+    ground = map_from_rows(tmp_path, [*[""] * 62, "#" * 99])
+    world, commands = scene(ground, (6_700, 6_340), Kind.PLAYER, Trait.CLIENT | Trait.EXACT)
+    path(world, commands, GRACE_TICKS)
+    claim(world, 6_592, 6_342)
+    assert claim(world, 6_572, 6_300).verdicts[0] == Verdict.ACCEPTED
+
+
 def test_a_player_that_returns_to_a_solids_place_is_not_moved(field):
     world, commands = scene(field, (6_000, 6_400))
     commands.spawn(3, 6_390, 6_400, Spawn(kind=Kind.PLAYER, traits=Trait.CLIENT))
