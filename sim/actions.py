@@ -178,5 +178,7 @@ def grant(state: State, actor: int, distance_cm: int, duration_ms: int) -> None:
     earn(state, actor, state.totals.now_ms)
     granted_sub = tracks.grant_sub[actor] + max(0, distance_cm) * SUB
     tracks.grant_sub[actor] = min(granted_sub, GRANT_CM_MAX * SUB)
+    tracks.jump_sub[actor] = max(tracks.jump_sub[actor], tracks.grant_sub[actor])
+    tracks.jump_until_ms[actor] = 0
     until_ms = state.totals.now_ms + duration_ms + state.limits.lag_window_ms
     tracks.grant_until_ms[actor] = max(tracks.grant_until_ms[actor], until_ms)

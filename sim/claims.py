@@ -8,8 +8,8 @@ import enum
 
 from ..kernel import kernel
 from ..kernel.intmath import SUB, length
-from .codes import Func, Trait, Verdict
-from .credit import add_slack, available_sub, has_trait, peak_speed_sub_s, tolerated_sub
+from .codes import Verdict
+from .credit import add_slack, available_sub, peak_speed_sub_s, tolerated_sub
 from .obstacles import across_wall, free_spot, terrain_for
 from .rations import may_study_obstacle
 from .search import CELLS_MAX, path_length_cm
@@ -17,6 +17,7 @@ from .state import State
 from .track import (
     aim_search,
     from_track_sub,
+    is_guessed,
     late_crumbs,
     reach_toward,
     retrace,
@@ -203,7 +204,7 @@ def follow_claim(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     tracks = state.tracks
     cost, tolerated = from_track_sub(state, actor, x_cm, y_cm), tolerated_sub(state, actor)
     if cost > tolerated:
-        guessed = tracks.named_func[actor] == Func.MOVE and not has_trait(state, actor, Trait.EXACT)
+        guessed = is_guessed(state, actor)
         excused_cm = min(wasted_cm(state, actor, x_cm, y_cm), _WASTE_CM_MAX) if guessed else 0
         if cost > tolerated + excused_cm * SUB:
             return refusal(state, Verdict.TOO_FAST, (cost + SUB - 1) // SUB, tolerated // SUB)

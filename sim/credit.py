@@ -119,14 +119,14 @@ def slack_sub_max(state: State, actor: int) -> int:
 @kernel
 def _unseen_sub(state: State, actor: int) -> int:
     """How far an honest client may be from its track before any more time has passed."""
-    return int(state.tracks.trail_sub[actor] + state.tracks.lapsed_sub[actor])
+    return int(state.tracks.trail_sub[actor] + state.tracks.jump_sub[actor])
 
 
 @kernel
 def add_slack(state: State, actor: int, distance_sub: int) -> None:
     """Slack beyond the trail is kept only while the credit is short of the allowance."""
     tracks = state.tracks
-    most = slack_sub_max(state, actor) + tracks.lapsed_sub[actor]
+    most = slack_sub_max(state, actor) + tracks.jump_sub[actor]
     useful = _unseen_sub(state, actor) + allowance_sub(state, actor) - tracks.credit_sub[actor]
     kept = tracks.slack_sub[actor]
     tracks.slack_sub[actor] = clamp(min(kept + distance_sub, max(kept, most)), 0, max(0, useful))
@@ -138,19 +138,23 @@ def _end_grant(state: State, actor: int) -> int:
     tracks = state.tracks
     left = int(tracks.grant_sub[actor])
     tracks.pace_sub[actor] += left
-    tracks.lapsed_sub[actor], tracks.lapsed_until_ms[actor] = max(tracks.lapsed_sub[actor], left), 0
     tracks.grant_sub[actor], tracks.grant_until_ms[actor] = 0, 0
     return left
 
 
 @kernel
-def age_lapsed_grants(state: State, actor: int) -> None:
-    """A client that was frozen makes its jump on waking, so an unused grant lingers as slack."""
+def age_jump(state: State, actor: int) -> None:
+    """A granted jump is tolerated even if a trail has used up the grant, or the grant has ended.
+
+    A client that was frozen jumps on waking, so the time runs from its next packet.
+    """
     tracks, now_ms = state.tracks, state.packet.arrival_ms
-    if tracks.lapsed_sub[actor] > 0 and tracks.lapsed_until_ms[actor] == 0:
-        tracks.lapsed_until_ms[actor] = now_ms + state.limits.lag_window_ms
-    elif now_ms > tracks.lapsed_until_ms[actor] + state.totals.stall_ms:
-        tracks.lapsed_sub[actor], tracks.lapsed_until_ms[actor] = 0, 0
+    if tracks.jump_sub[actor] == 0 or tracks.grant_until_ms[actor] != 0:
+        return
+    if tracks.jump_until_ms[actor] == 0:
+        tracks.jump_until_ms[actor] = now_ms + state.limits.lag_window_ms
+    elif now_ms > tracks.jump_until_ms[actor] + state.totals.stall_ms:
+        tracks.jump_sub[actor], tracks.jump_until_ms[actor] = 0, 0
 
 
 @kernel

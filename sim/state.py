@@ -103,10 +103,10 @@ class Tracks(Table):
     lunge_cm: I32
     grant_sub: I64
     grant_until_ms: I64
-    lapsed_sub: I64
-    """What was left of grants when they ended."""
-    lapsed_until_ms: I64
-    """When that is forgotten; 0 until the client is next heard from."""
+    jump_sub: I64
+    """The distance of recent grants, spent or not."""
+    jump_until_ms: I64
+    """When that is forgotten; 0 until a packet has come after their end."""
     slows: U8
     slow_from_sub_s: I32
     slow_number: U16

@@ -6,7 +6,7 @@ down the wrong side of a fence, where no search would find the way out; the crum
 
 from ..kernel import kernel
 from ..kernel.intmath import SUB, clamp, length, scale
-from .codes import Trait
+from .codes import Func, Trait
 from .credit import available_sub, has_trait, spend, tolerated_sub
 from .obstacles import way_clear
 from .rations import pay_for_search, search_cells_left
@@ -26,6 +26,12 @@ def from_track_sub(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     dx, dy = x_cm - state.tracks.x_cm[actor], y_cm - state.tracks.y_cm[actor]
     near = max(abs(dx), abs(dy)) < 1 << 22
     return length(dx * SUB, dy * SUB) if near else length(dx, dy) * SUB
+
+
+@kernel
+def is_guessed(state: State, actor: int) -> bool:
+    """Whether the previous packet was a hint."""
+    return state.tracks.named_func[actor] == Func.MOVE and not has_trait(state, actor, Trait.EXACT)
 
 
 @kernel

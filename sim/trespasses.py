@@ -6,11 +6,11 @@ until a claim shows where the client is, or the track has left the solid behind.
 
 from ..kernel import kernel
 from ..kernel.intmath import SUB
-from .codes import Func, Trait
-from .credit import has_trait
+from .codes import DESTINATION_CM_MAX
 from .solids import covers, is_excused, must_be_known, next_covering
 from .state import TRESPASSES_MAX, State
 from .tables import close_row, has_row, open_row
+from .track import is_guessed
 
 _GUESS_ERROR_CM = 300
 _NEARBY_MAX = 16
@@ -21,8 +21,18 @@ _NEARBY_MAX = 16
 def _unsure_cm(state: State, actor: int) -> int:
     """How far from its track a client may have been since its previous packet."""
     tracks = state.tracks
-    guessed = tracks.named_func[actor] == Func.MOVE and not has_trait(state, actor, Trait.EXACT)
-    return int(tracks.trail_sub[actor] // SUB + _GUESS_ERROR_CM * guessed)
+    return int(tracks.trail_sub[actor] // SUB + _GUESS_ERROR_CM * is_guessed(state, actor))
+
+
+@kernel
+def _has_left(state: State, actor: int, solid: int) -> bool:
+    """The sender of a hint may be held up anywhere within a destination of it."""
+    tracks = state.tracks
+    hint_x, hint_y = tracks.named_x_cm[actor], tracks.named_y_cm[actor]
+    if is_guessed(state, actor) and covers(state, solid, hint_x, hint_y, DESTINATION_CM_MAX):
+        return False
+    near = covers(state, solid, tracks.x_cm[actor], tracks.y_cm[actor], _unsure_cm(state, actor))
+    return not near and tracks.doubted[actor] == 0
 
 
 @kernel
@@ -44,7 +54,7 @@ def note_trespasses(state: State, actor: int) -> None:
     tracks, excused = state.tracks, state.trespasses.solid
     x, y, unsure_cm = tracks.x_cm[actor], tracks.y_cm[actor], _unsure_cm(state, actor)
     for at in range(actor * TRESPASSES_MAX, (actor + 1) * TRESPASSES_MAX):
-        if tracks.doubted[actor] == 0 and not covers(state, excused[at], x, y, unsure_cm):
+        if excused[at] != 0 and _has_left(state, actor, excused[at]):
             excused[at] = 0
     solid = 0
     for _ in range(_NEARBY_MAX):

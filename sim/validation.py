@@ -26,7 +26,7 @@ from .clock import ahead_ms, ahead_ms_max, packet_age_ms, predates_connection, r
 from .codes import ABSENT, DESTINATION_CM_MAX, Func, Verdict
 from .credit import (
     MOVE_INTERVAL_MS_MAX,
-    age_lapsed_grants,
+    age_jump,
     available_sub,
     base_sub,
     earn,
@@ -51,7 +51,7 @@ def _pass_time(state: State, actor: int) -> None:
     note_trespasses(state, actor)
     refill_rations(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
     earn(state, actor, packet.arrival_ms)
-    age_lapsed_grants(state, actor)
+    age_jump(state, actor)
     allow_for_silence(state, actor)
     allow_for_doubt(state, actor)
     packet.elapsed_ms = read_stamp(state, actor)

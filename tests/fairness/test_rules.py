@@ -168,6 +168,16 @@ def test_a_client_that_was_frozen_through_a_grant_may_jump_on_waking(field, dist
     assert not player.refusals and player.position == (1000 + distance_cm, 1000)
 
 
+def test_a_jump_is_tolerated_although_a_trail_has_used_up_its_grant(field):
+    player = Hand(field, (1000, 1000), Trait.EXACT)
+    for x in range(1000, 2500, 290):
+        player.send(Func.ATTACK, x, 1000, after_ms=200)
+    assert x - player.track.x > 500
+    player.commands.grant(player.actor, 800, 500)
+    verdicts = [player.wait(x + jump_cm, 1000, after_ms=40) for jump_cm in (0, 0, 800)]
+    assert verdicts == [Verdict.ACCEPTED] * 3
+
+
 def test_a_grant_that_an_awake_client_left_unused_is_soon_forgotten(field):
     player = Hand(field, (1000, 1000), Trait.EXACT)
     player.commands.grant(player.actor, 800, 500)

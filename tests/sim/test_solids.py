@@ -119,6 +119,16 @@ def test_a_wrong_guess_does_not_shut_a_client_out_of_the_solid_that_it_is_in(fie
     assert claim(world, 6_400, 6_560).verdicts[0] == Verdict.BLOCKED, "known to have left"
 
 
+def test_a_client_that_is_held_up_inside_a_solid_is_not_shut_out_by_a_far_hint(field):
+    world, commands = scene(field, (6_400, 6_400), Kind.PLAYER, Trait.CLIENT)
+    path(world, commands, GRACE_TICKS)
+    for _ in range(10):
+        path(world, commands, 7)
+        claim(world, 6_400, 7_390, Func.MOVE)
+    assert world.actor(MOVER).track.y > 7_300
+    assert claim(world, 6_400, 6_400).verdicts[0] == Verdict.ACCEPTED
+
+
 @pytest.mark.parametrize(("last", "verdict"), [(Func.MOVE, "ACCEPTED"), (Func.WAIT, "BLOCKED")])
 def test_a_solid_may_have_appeared_on_a_stretch_that_a_runner_never_reported(field, last, verdict):
     world, commands = World(field), Commands()
