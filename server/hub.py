@@ -98,7 +98,7 @@ class Server:
         self.drops: collections.Counter[str] = collections.Counter()
         """Ended connections, by reason."""
         self._scores = Scores(self.clock, self.settings.score_half_life_s)
-        self._warping: dict[str, Connection] = {}
+        self._warping: dict[str, Connection | None] = {}
         self._libraries: dict[str, ChunkLibrary] = {}
         self._level, self._late = LEVELS[0], False
         self._untold: list[Connection] = []
@@ -175,9 +175,12 @@ class Server:
     def _take_over(self, link: Connection, player: Player, place: tuple[int, int] | None) -> None:
         if player.link is not None:
             player.link.drop("replaced", "this character has logged in again")
-        if (warping := self._warping.pop(player.name, None)) is not None:
-            warping.drop("replaced", "this character has logged in again")
         player.left_because = ""
+        if player.name in self._warping:  # the new connection arrives in the old one's stead
+            if (warping := self._warping[player.name]) is not None:
+                warping.drop("replaced", "this character has logged in again")
+            self._warping[player.name] = link
+            return
         player.zone.resume(player, link)
         if place is not None:
             player.zone.commands.teleport(player.actor, *place)
@@ -224,18 +227,19 @@ class Server:
         self._check_zone(zone)
         if zone != player.zone.name and zone in self.zones and self._is_full(self.zones[zone]):
             raise InputError(f"the zone {zone} has no room for another player")
-        link = player.link
-        if not isinstance(link, Connection):
+        if self.players.get(player.name) is not player or player.name in self._warping:
+            return
+        if not (player.link is None or isinstance(player.link, Connection)):
             return
 
         def arrive(character: Character) -> None:
             moved = character.moved(zone, place)
             self._save(moved)
-            self._warping.pop(moved.name, None)
-            if not link.closed:
+            link = self._warping.pop(moved.name, None)
+            if link is not None and not link.closed:
                 self.admit(link, moved)
 
-        self._warping[player.name] = link
+        self._warping[player.name] = player.link
         player.zone.release(player, arrive)
 
     def _save(self, character: Character) -> None:

@@ -31,6 +31,8 @@ from .scores import Scores
 from .settings import Settings
 from .streaming import ChunkLibrary, Streamer
 
+LEAVER_WAIT_TICKS_MAX = 5
+"""A leaver whose speed or gates the game changes on every tick goes after this many."""
 LEAVERS_PER_TICK = 256
 """When more leave at once, the rest stay in the world for a few ticks more."""
 _HANDLED_EVENTS = (EventKind.CHANGED, EventKind.REFUSED, EventKind.REMOVED, EventKind.FOUGHT)
@@ -156,15 +158,24 @@ class Zone:
         for actor, fault in malformed.items():
             if (player := self.players.get(actor)) and player.link:
                 player.link.drop("malformed", fault)
-        for player in itertools.islice(self._leaving.values(), LEAVERS_PER_TICK):
-            if player.leave_tick <= self.world.tick:
-                self.commands.remove(player.actor)
+        if self._leaving:
+            self._remove_leavers()
         self.counts["packets"] += len(packets) + len(self.packets)
         if not (len(self.commands) or len(self.packets)):
             return packets
         commands = self.commands.take()
         self._remember_characters(commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist())
         return np.concatenate([commands, self.packets.take(), packets])
+
+    def _remove_leavers(self) -> None:
+        """A character is read before the step, so one whose status is about to change waits."""
+        kinds, actors = self.commands.rows()[:, :2].T
+        of_status = (kinds >= CommandKind.SET_SPEED) & (kinds <= CommandKind.CLEAR_GATE)
+        changing = set(actors[of_status].tolist())
+        for player in itertools.islice(self._leaving.values(), LEAVERS_PER_TICK):
+            wait_ticks = LEAVER_WAIT_TICKS_MAX if player.actor in changing else 0
+            if player.leave_tick + wait_ticks <= self.world.tick:
+                self.commands.remove(player.actor)
 
     def _remember_characters(self, actors: list[int]) -> None:
         """Note what is to be saved of players whose actors this tick removes, whoever asked."""

@@ -287,6 +287,40 @@ def test_leaving_and_coming_back_keeps_place_speed_gates_and_debt(stage):
     assert actor.track.credit_cm < 200
 
 
+@pytest.mark.parametrize("ticks", [0, 1])
+def test_a_gate_in_a_leavers_last_tick_is_kept(stage, ticks):
+    old = stage.join("ada", (1000, 1000))
+    old.send(m.Leave())
+    stage.tick(ticks)
+    stage.commands.apply_gate(old.actor, Gate.DEAD)
+    stage.tick(3)
+    assert stage.world.actor(stage.join("ada").actor).gates == {Gate.DEAD: None}
+
+
+def test_a_leaver_that_is_gated_on_every_tick_still_leaves(stage):
+    old = stage.join("ada", (1000, 1000))
+    old.send(m.Leave())
+    for _ in range(8):
+        stage.commands.apply_gate(old.actor, Gate.LOCK, 2)
+        stage.tick()
+    assert stage.world.ids() == []
+
+
+@pytest.mark.parametrize("left", [False, True])
+@pytest.mark.parametrize("ticks", [0, 1, 2])
+def test_a_second_login_does_not_escape_a_warp(stage, field, left, ticks):
+    jail = stage.server.add_zone("jail", field)
+    old = stage.join("ada", (1000, 1000))
+    if left:
+        old.send(m.Leave())
+    stage.server.warp(stage.server.players["ada"], "jail", (100, 200))
+    stage.tick(ticks)
+    new = stage.join("ada", tick=False)
+    stage.tick(5)
+    assert old.last(m.Bye) and new.last(m.Joined).zone == "jail"
+    assert (stage.world.ids(), jail.world.actor(new.actor).y) == ([], 200)
+
+
 def test_a_warp_carries_gates_to_another_zone_on_the_same_connection(stage, field):
     other = stage.server.add_zone("other", field)
     peer = stage.join("ada", (1000, 1000))
