@@ -176,8 +176,12 @@ def grant(state: State, actor: int, distance_cm: int, duration_ms: int) -> None:
     """Let a player cover extra distance soon. Its report may take the lag window to arrive."""
     tracks = state.tracks
     earn(state, actor, state.totals.now_ms)
-    granted_sub = tracks.grant_sub[actor] + max(0, distance_cm) * SUB
-    tracks.grant_sub[actor] = min(granted_sub, GRANT_CM_MAX * SUB)
+    granted_sub = clamp(distance_cm, 0, GRANT_CM_MAX) * SUB
+    if tracks.older_until_ms[actor] == 0:  # so that a run of unused grants does not pile up
+        tracks.older_until_ms[actor] = tracks.grant_until_ms[actor]
+        tracks.newer_grant_sub[actor] = 0
+    tracks.newer_grant_sub[actor] += granted_sub
+    tracks.grant_sub[actor] = min(tracks.grant_sub[actor] + granted_sub, GRANT_CM_MAX * SUB)
     tracks.jump_sub[actor] = max(tracks.jump_sub[actor], tracks.grant_sub[actor])
     tracks.jump_until_ms[actor] = 0
     until_ms = state.totals.now_ms + duration_ms + state.limits.lag_window_ms

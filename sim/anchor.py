@@ -9,6 +9,7 @@ from ..kernel import kernel
 from ..kernel.intmath import SUB, clamp, length
 from .codes import Func, Trait
 from .credit import MOVE_INTERVAL_MS_MAX, allowance_sub, base_sub, has_trait, peak_speed_sub_s
+from .obstacles import touches_obstacle
 from .state import State
 
 _FOUND_CM = 50
@@ -78,7 +79,7 @@ def move_anchor(state: State, actor: int, x_cm: int, y_cm: int) -> None:
         tracks.anchor_pace_sub[actor] - cost, min(pace, base), base
     )
     tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor] = x_cm, y_cm
-    if cost > 0:
+    if tracks.anchor_pushed[actor] != 0 and not touches_obstacle(state, actor, x_cm, y_cm):
         tracks.anchor_pushed[actor] = 0
     tracks.astray[actor] = trail > 0
     if trail <= _FOUND_CM * SUB:

@@ -14,8 +14,8 @@ from .claims import GRAZE_CM
 from .codes import DESTINATION_CM_MAX, Trait
 from .credit import available_sub, has_trait, slack_sub_max
 from .hints import GUESS_NUDGE_CM, guess_position
-from .obstacles import free_spot, spot_blocked, terrain_for, way_clear
-from .rations import appeal_cells_left, may_study_obstacle, pay_for_appeal
+from .obstacles import free_spot, spot_blocked, terrain_for, touches_obstacle, way_clear
+from .rations import appeal_cells_left, may_study_obstacle, may_try_another_point, pay_for_appeal
 from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
 from .slides import reverse_path
 from .state import State
@@ -92,12 +92,13 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     wedge thinner than a centimetre can run along it where no line between whole cm is clear.
     """
     anchor_x, anchor_y = state.tracks.anchor_x_cm[actor], state.tracks.anchor_y_cm[actor]
-    either_side = state.tracks.anchor_pushed[actor] != 0
+    either_side = state.tracks.anchor_pushed[actor] != 0 or touches_obstacle(
+        state, actor, x_cm, y_cm
+    )
     for index in range(_BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and way_clear(state, actor, anchor_x, anchor_y, to_x, to_y):
             return True
-        either_side = either_side or not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
     for index in range(_BESIDE_HEADINGS if either_side else 0):
         found, from_x, from_y = _beside(state, actor, anchor_x, anchor_y, index)
         alongside, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
@@ -164,7 +165,7 @@ def _decide(state: State, actor: int, finding: int, x_cm: int, y_cm: int) -> boo
 @kernel
 def appeal_claim(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Whether a claim that the track could not follow is accepted after all."""
-    if not may_study_obstacle(state, actor):
+    if not (track_sees(state, actor, x_cm, y_cm) or may_study_obstacle(state, actor)):
         return False
     found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GRAZE_CM)
     if not found:
@@ -201,8 +202,10 @@ def appeal_hint(state: State, actor: int) -> bool:
     """The same for a hint, if the track is astray. In the open a guess is never far out."""
     if has_trait(state, actor, Trait.EXACT) or state.tracks.astray[actor] == 0:
         return False
+    if not may_study_obstacle(state, actor):
+        return False
     for index in range(_ON_THE_WAY + _AROUND):
-        if not may_study_obstacle(state, actor):
+        if index > 0 and not may_try_another_point(state, actor):
             break
         x_cm, y_cm = _whereabouts(state, actor, index)
         found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)

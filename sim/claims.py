@@ -40,6 +40,8 @@ _WASTE_CM_MAX = 600
 """Of the zigzags of guesses, at most this much excuses a claim that is too far."""
 _CREVICE_CM = 8
 """A claim whose last stretch alone is barred, by no more than this, is accepted short of it."""
+_LONG_WAY_CM = 1_000
+_STAY_MS = 1_000
 GRAZE_CM = 30
 """A claim this far into a wall is taken for the nearest free point."""
 
@@ -158,6 +160,7 @@ def _forgive(state: State, actor: int, distance_cm: int) -> None:
 def _take_detour(state: State, actor: int) -> None:
     tracks, search, last = state.tracks, state.search, state.search.path_size - 1
     x_cm, y_cm = search.path_x_cm[last], search.path_y_cm[last]
+    tracks.astray[actor] = 1
     round_cm = max(0, search.best_cm - from_track_sub(state, actor, x_cm, y_cm) // SUB)
     unpaid = search.best_cm * SUB - available_sub(state, actor)
     trail_along_path(state, actor)
@@ -170,7 +173,6 @@ def go_round(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Walk the track round whatever hides a point, if a tolerated way is found."""
     found = _find_detour(state, actor, x_cm, y_cm)
     if found:
-        state.tracks.astray[actor] = 1
         _take_detour(state, actor)
     return found
 
@@ -185,6 +187,21 @@ def _go_up_to(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
         walk_leg(state, actor, x_cm, y_cm, 0)
         state.tracks.trail_sub[actor] = from_track_sub(state, actor, x_cm, y_cm)
     return near
+
+
+@kernel
+def _follow_hidden(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """Go round to a claim, or up to it. A client just behind a wall may be in a long gutter.
+
+    The track could get in there and not find out again, so it waits to see if the client stays.
+    """
+    found = _find_detour(state, actor, x_cm, y_cm)
+    beside = from_track_sub(state, actor, x_cm, y_cm) <= GRAZE_CM * SUB
+    waits = beside and state.search.best_cm > _LONG_WAY_CM and state.packet.elapsed_ms < _STAY_MS
+    if not found or waits:
+        return _go_up_to(state, actor, x_cm, y_cm)
+    _take_detour(state, actor)
+    return True
 
 
 @kernel
@@ -213,7 +230,7 @@ def follow_claim(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     if track_sees(state, actor, x_cm, y_cm):
         tracks.trail_sub[actor] = max(0, cost - available_sub(state, actor))
         walk_leg(state, actor, x_cm, y_cm, 0)
-    elif not (go_round(state, actor, x_cm, y_cm) or _go_up_to(state, actor, x_cm, y_cm)):
+    elif not _follow_hidden(state, actor, x_cm, y_cm):
         return _refuse_blocked(state, actor, x_cm, y_cm)
     tracks.unreached_sub[actor] = 0
     # A claim that was taken for a point beside it may yet turn out to be behind a thin wall.

@@ -133,12 +133,17 @@ def add_slack(state: State, actor: int, distance_sub: int) -> None:
 
 
 @kernel
-def _end_grant(state: State, actor: int) -> int:
-    """Return what is left of a grant. The credit was spent first, so that pays it back."""
-    tracks = state.tracks
-    left = int(tracks.grant_sub[actor])
+def _end_grants(state: State, actor: int, now_ms: int) -> int:
+    """Return what is left of grants that are over. Credit was spent first, so this pays it back."""
+    tracks, left = state.tracks, 0
+    if 0 < tracks.grant_until_ms[actor] < now_ms:
+        left = int(tracks.grant_sub[actor])
+        tracks.grant_until_ms[actor] = tracks.older_until_ms[actor] = 0
+    elif 0 < tracks.older_until_ms[actor] < now_ms:
+        left = max(0, int(tracks.grant_sub[actor] - tracks.newer_grant_sub[actor]))
+        tracks.older_until_ms[actor] = 0
+    tracks.grant_sub[actor] -= left
     tracks.pace_sub[actor] += left
-    tracks.grant_sub[actor], tracks.grant_until_ms[actor] = 0, 0
     return left
 
 
@@ -169,21 +174,20 @@ def earn(state: State, actor: int, now_ms: int) -> None:
     forgotten_ms = now_ms - window_ms(state)
     while tracks.slows[actor] > 0 and tracks.slow_until_ms[actor * SLOWS_MAX] < forgotten_ms:
         _drop_slow(state, actor, 0)
-    credit = tracks.credit_sub[actor] + earned
-    if 0 < tracks.grant_until_ms[actor] < now_ms - state.totals.stall_ms:
-        credit += _end_grant(state, actor)
+    unused = _end_grants(state, actor, now_ms - state.totals.stall_ms)
+    credit = tracks.credit_sub[actor] + earned + unused
     tracks.credit_sub[actor] = min(credit, allowance_sub(state, actor))
     spilt = credit - tracks.credit_sub[actor]
     add_slack(state, actor, spilt + excused - earned + excused // _DRIFT_PARTS)
 
 
 @kernel
-def note_slow(state: State, actor: int, from_sub_s: int, grace_ms: int) -> None:
-    """Keep an old speed legal until the latest change is acknowledged, or its grace is over."""
+def note_slow(state: State, actor: int, from_sub_s: int, grace_ms: int, excuse_ms: int) -> None:
+    """Until the latest change is acknowledged, an old speed earns credit, and later slack."""
     tracks = state.tracks
     first = actor * SLOWS_MAX
     until_ms = tracks.earned_until_ms[actor] + grace_ms
-    excused_ms = max(until_ms, tracks.earned_until_ms[actor] + window_ms(state) * (grace_ms > 0))
+    excused_ms = max(until_ms, tracks.earned_until_ms[actor] + excuse_ms)
     while tracks.slows[actor] > 0:
         last = first + tracks.slows[actor] - 1
         if tracks.slow_from_sub_s[last] > from_sub_s and tracks.slows[actor] < SLOWS_MAX:

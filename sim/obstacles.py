@@ -57,6 +57,17 @@ def across_wall(state: State, actor: int, x: int, y: int) -> tuple[bool, int, in
 
 
 @kernel
+def touches_obstacle(state: State, actor: int, x: int, y: int) -> bool:
+    """Whether anything is so near a point that a client's floats could put it on either side."""
+    for heading in range(0, TURN, TURN // 8):
+        to_x = x + scale(sine(heading), 2 * _ROUNDING_CM, UNIT)
+        to_y = y + scale(cosine(heading), 2 * _ROUNDING_CM, UNIT)
+        if not way_clear(state, actor, x, y, to_x, to_y):
+            return True
+    return False
+
+
+@kernel
 def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
     """Move a point back from a thin wall, so that a client's floats put it on the same side."""
     found, beyond_x, beyond_y = across_wall(state, actor, x, y)

@@ -2,7 +2,7 @@
 
 Each player has a ration for ordinary searches and one for appeals. Many players could still spend
 theirs at once, so a tick has one too. Once that is gone the tick is crowded: only short searches
-are made, and a packet that the track cannot follow is dropped instead of refused.
+are made, and a packet that a longer one might explain is dropped instead of refused.
 """
 
 from ..kernel import kernel
@@ -60,6 +60,15 @@ def may_study_obstacle(state: State, actor: int) -> bool:
         return True
     allowed = search_cells_left(state, actor) > 0
     state.tracks.search_debt_cells[actor] += _OBSTACLE_CELLS * allowed
+    return allowed
+
+
+@kernel
+def may_try_another_point(state: State, actor: int) -> bool:
+    """The same for each further point of one appeal, which the player's own ration pays for."""
+    allowed = appeal_cells_left(state, actor) >= _OBSTACLE_CELLS
+    state.tracks.appeal_debt_cells[actor] += _OBSTACLE_CELLS * allowed
+    state.search.tick_cells_left -= _OBSTACLE_CELLS * allowed
     return allowed
 
 

@@ -103,6 +103,10 @@ class Tracks(Table):
     lunge_cm: I32
     grant_sub: I64
     grant_until_ms: I64
+    older_until_ms: I64
+    """When the older of overlapping grants end, or 0."""
+    newer_grant_sub: I64
+    """The others' total, which is all that may be kept then."""
     jump_sub: I64
     """The distance of recent grants, spent or not."""
     jump_until_ms: I64
@@ -151,7 +155,7 @@ class Tracks(Table):
     anchor_credit_sub: I64
     anchor_pace_sub: I64
     anchor_pushed: U8
-    """Whether the anchor is where the game has put the player."""
+    """Whether the game has put the player there, or against a wall that it has not left since."""
     lost_since_ms: I64
     """Since when no way has been found from the track to its client, or 0."""
     astray: U8
@@ -196,6 +200,7 @@ class Trespasses(Table):
     WIDTHS: ClassVar[dict[str, int]] = {"solid": TRESPASSES_MAX}
 
     solid: I32
+    until_ms: I64
 
 
 TABLES: dict[str, type[Table]] = {

@@ -5,7 +5,7 @@ from ..kernel.intmath import SUB, clamp
 from .changes import Placement, announce_stop, issue
 from .classic import halt, put
 from .codes import Cause, Func, Trait
-from .credit import earn, has_trait, note_slow, own_speed_sub_s
+from .credit import earn, has_trait, note_slow, own_speed_sub_s, window_ms
 from .gates import CLEARS_GATES, CLEARS_GOAL, GATE_COUNT, UNTIL_CLEARED
 from .motion import SPEED_CM_S_MAX
 from .state import State, mark_status, position_cm, to_sub
@@ -37,9 +37,12 @@ def _is_newborn(state: State, actor: int) -> bool:
 def allow_for_slow(state: State, actor: int, before_sub_s: int) -> None:
     """After a change was issued: if it slowed the player, let its client find out."""
     if own_speed_sub_s(state, actor) < before_sub_s and not _is_newborn(state, actor):
-        # Where a gate stops a client that acknowledges, packets in flight are dropped unpaid.
-        dropped = state.actors.gates[actor] != 0 and has_trait(state, actor, Trait.ACKS)
-        note_slow(state, actor, before_sub_s, 0 if dropped else state.limits.ack_deadline_ms)
+        # Where a gate has placed a client, its packets in flight are dropped, and need no credit.
+        gated = state.actors.gates[actor] != 0
+        placed = gated and state.tracks.placement[actor] == Placement.PENDING
+        grace_ms = 0 if placed else state.limits.ack_deadline_ms
+        surely = gated and has_trait(state, actor, Trait.ACKS)
+        note_slow(state, actor, before_sub_s, grace_ms, 0 if surely else window_ms(state))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Excusing a player from a solid that came to hold while the player's position was unsure.
 
 Its client may have been inside the solid, or past it, although its track was not. The excuse lasts
-until a claim shows where the client is, or the track has left the solid behind.
+until a claim shows where the client is, the track has left the solid behind, or time is up.
 """
 
 from ..kernel import kernel
@@ -13,6 +13,8 @@ from .tables import close_row, has_row, open_row
 from .track import is_guessed
 
 _GUESS_ERROR_CM = 300
+EXCUSE_MS_MAX = 20_000
+"""How long an excuse lasts, and how old a solid may be to give one, unless the track is in it."""
 _NEARBY_MAX = 16
 """Further solids near one track are overlooked."""
 
@@ -21,7 +23,8 @@ _NEARBY_MAX = 16
 def _unsure_cm(state: State, actor: int) -> int:
     """How far from its track a client may have been since its previous packet."""
     tracks = state.tracks
-    return int(tracks.trail_sub[actor] // SUB + _GUESS_ERROR_CM * is_guessed(state, actor))
+    unsure_cm = tracks.trail_sub[actor] // SUB + _GUESS_ERROR_CM * is_guessed(state, actor)
+    return int(min(unsure_cm, 2 * DESTINATION_CM_MAX))
 
 
 @kernel
@@ -43,12 +46,16 @@ def _excuse(state: State, actor: int, solid: int) -> None:
     for at in range(actor * TRESPASSES_MAX, (actor + 1) * TRESPASSES_MAX):
         if trespasses.solid[at] == 0:
             trespasses.solid[at] = solid
+            trespasses.until_ms[actor] = state.totals.now_ms + EXCUSE_MS_MAX
             return
 
 
 @kernel
 def note_trespasses(state: State, actor: int) -> None:
     """Call it before anything of a packet has been taken in."""
+    now_ms = state.totals.now_ms
+    if now_ms > state.trespasses.until_ms[actor]:
+        close_row(state.trespasses.rows, actor)
     if state.solid_index.size == 0:
         return
     tracks, excused = state.tracks, state.trespasses.solid
@@ -63,7 +70,7 @@ def note_trespasses(state: State, actor: int) -> None:
             break
         # A guess could take a track out of a solid for good while its client stays in.
         inside = covers(state, solid, x, y, 0)
-        new = not must_be_known(state, solid, tracks.arrival_ms[actor])
+        new = not must_be_known(state, solid, max(tracks.arrival_ms[actor], now_ms - EXCUSE_MS_MAX))
         if (inside or new) and not is_excused(state, solid, actor):
             _excuse(state, actor, solid)
 

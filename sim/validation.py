@@ -39,6 +39,7 @@ from .hints import follow_hint
 from .rations import is_crowded, refill_rations
 from .refusals import refuse, refuse_overdue
 from .state import State, mark_motion, position_cm, to_sub
+from .track import track_sees
 from .trespasses import end_trespasses, note_trespasses
 
 _STANDING_CM = 50
@@ -60,9 +61,14 @@ def _pass_time(state: State, actor: int) -> None:
 
 
 @kernel
+def _is_hint(state: State) -> bool:
+    return state.packet.func == Func.MOVE and state.packet.exact_x_cm == ABSENT
+
+
+@kernel
 def _follow(state: State, actor: int) -> int:
     tracks, packet = state.tracks, state.packet
-    if packet.func == Func.MOVE and packet.exact_x_cm == ABSENT:
+    if _is_hint(state):
         verdict = follow_hint(state, actor)
         if verdict != Verdict.ACCEPTED and appeal_hint(state, actor):
             verdict = Verdict.ACCEPTED
@@ -105,13 +111,24 @@ def _show_track(state: State, actor: int) -> None:
 
 
 @kernel
+def _wanted_search(state: State, actor: int) -> bool:
+    """Whether the packet may have failed only because its tick had no time left for a search."""
+    if not is_crowded(state):
+        return False
+    if _is_hint(state) and state.tracks.astray[actor] != 0:
+        return True
+    x_cm, y_cm = claimed_point(state)
+    return not track_sees(state, actor, x_cm, y_cm)
+
+
+@kernel
 def _judge_free(state: State, actor: int) -> int:
     tracks = state.tracks
     if tracks.placement[actor] == Placement.OFFERED:
         resume_after_gate(state, actor)
     verdict = _follow(state, actor)
     if verdict != Verdict.ACCEPTED:
-        excused = placement_excuses(state, actor) or is_crowded(state)
+        excused = placement_excuses(state, actor) or _wanted_search(state, actor)
         return Verdict.STALE if excused else refuse(state, actor, verdict)
     if tracks.paced[actor] == 0 and knows_all_changes(state, actor):
         tracks.paced[actor] = 1

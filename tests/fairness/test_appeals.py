@@ -103,6 +103,7 @@ def test_a_client_that_its_track_cannot_find_is_corrected_only_after_a_long_whil
 @pytest.mark.parametrize(("pushed", "verdict"), [(True, "ACCEPTED"), (False, "BLOCKED")])
 def test_a_client_pushed_against_a_thin_wall_may_come_out_behind_it(tmp_path, pushed, verdict):
     player = Hand(scene(tmp_path, thing(12_800, 5000, wall(30_000))), (8000, 4900), Trait.ACKS)
+    player.wait(8000, 4950)
     player.wait(8000, 4997)
     if pushed:
         player.commands.knock_back(player.actor, 0, 100)
@@ -201,6 +202,23 @@ def test_a_track_that_followed_stale_packets_through_a_long_stall_may_trail_back
     for _ in range(20):  # it has heard of the push at last
         player.wait(1020, 1000)
     assert not player.refusals
+
+
+def test_a_track_takes_a_long_way_into_a_gutter_only_if_its_client_stays_there(tmp_path):
+    player = Hand(scene(tmp_path, thing(8000, 5000, wall(1200))), (8000, 5008))
+    player.step(100)
+    player.wait(8000, 5008)
+    assert player.wait(8000, 4990) == Verdict.ACCEPTED and player.track.distance_cm < 10
+    stand(player, 8000, 4990)
+    assert player.position == (8000, 4990)
+
+
+def test_a_client_that_has_not_left_the_wall_it_was_pushed_to_may_be_behind_it(tmp_path):
+    player = Hand(scene(tmp_path, thing(12_800, 5000, wall(30_000))), (8000, 4900), Trait.ACKS)
+    player.commands.knock_back(player.actor, 0, 200)
+    player.step()
+    player.wait(8100, 4997, ack=player.track.change_number)
+    assert player.wait(8100, 5200) == Verdict.ACCEPTED
 
 
 def test_an_exact_client_is_not_blamed_for_a_walk_to_a_stop_that_it_never_took(field):

@@ -81,3 +81,18 @@ def test_a_flood_of_claims_that_need_no_search_uses_up_the_tick_too(tmp_path):
         player.queue(Func.WAIT, 1050, 10_000, ack=player.track.change_number + corrections)
     verdicts = player.step().verdicts.tolist()
     assert 100 < verdicts.count(Verdict.BLOCKED) < 500
+
+
+def test_a_crowded_tick_still_refuses_a_jump_in_the_open(tmp_path):
+    assert besieged(tmp_path).wait(280, 9000, after_ms=40) == Verdict.TOO_FAST
+
+
+def test_the_points_that_an_appeal_tries_come_out_of_its_own_ration(tmp_path):
+    player = Hand(map_from_rows(tmp_path, LONG_WALL), (900, 10_000), Trait.ACKS)
+    for _ in range(20):
+        for corrections in range(6):
+            ack = player.track.change_number + corrections
+            player.queue(Func.MOVE, 1500, 10_000, rot=EAST // 5, ack=ack)
+            player.queue(Func.MOVE, 20_000, 10_000, ack=ack)
+        assert player.step().verdicts[-1] >= Verdict.TOO_FAST
+    assert player.world.state.search.tick_cells_left > 38 * TICK_CELLS_PER_MS

@@ -178,6 +178,15 @@ def test_a_jump_is_tolerated_although_a_trail_has_used_up_its_grant(field):
     assert verdicts == [Verdict.ACCEPTED] * 3
 
 
+def test_a_run_of_unused_grants_does_not_pile_up(field):
+    player = Hand(field, (1000, 1000), Trait.EXACT)
+    for _ in range(20):
+        player.commands.grant(player.actor, 800, 1000)
+        player.step(70)
+    assert player.wait(17_000, 1000, after_ms=40) == Verdict.TOO_FAST
+    assert player.refusals[0].limit < 3 * 800 + 1100
+
+
 def test_a_grant_that_an_awake_client_left_unused_is_soon_forgotten(field):
     player = Hand(field, (1000, 1000), Trait.EXACT)
     player.commands.grant(player.actor, 800, 500)

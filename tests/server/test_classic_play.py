@@ -265,6 +265,18 @@ def test_two_players_gain_no_speed_by_pushing_each_other(stage, pair):
         assert 0 < stage.place(client)[1] - 5_000 <= 400 + 400 * 8
 
 
+def test_the_second_for_which_a_push_holds_its_victim_earns_no_credit(stage, pair):
+    ann, bob = pair
+    for y in (5_500, 5_000):
+        bob.move(WAIT, 5_200, y, 0)
+        stage.tick()
+    before_cm = stage.track(bob).credit_cm
+    assert before_cm < 1_000
+    ann.report_push((bob.id, 5_200, 5_400))
+    stage.tick(26)
+    assert stage.place(bob)[1] > 5_300 and stage.track(bob).credit_cm < before_cm + 60
+
+
 def test_pushes_can_be_kept_to_monsters(walled):
     stage = ClassicStage(walled, {"pushes": "monsters"})
     ann, bob = stage.enter("ann", (5_000, 5_000)), stage.enter("bob", (5_200, 5_000))

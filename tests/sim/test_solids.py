@@ -129,6 +129,17 @@ def test_a_client_that_is_held_up_inside_a_solid_is_not_shut_out_by_a_far_hint(f
     assert claim(world, 6_400, 6_400).verdicts[0] == Verdict.ACCEPTED
 
 
+@pytest.mark.parametrize("hinting", [False, True])
+@pytest.mark.parametrize(("seconds", "verdict"), [(15, "ACCEPTED"), (50, "BLOCKED")])
+def test_an_excuse_from_a_solid_runs_out(field, hinting, seconds, verdict):
+    world, commands = scene(field, (6_100, 6_400), Kind.PLAYER, Trait.CLIENT)
+    for second in range(seconds):
+        if hinting or second == 0:
+            claim(world, 6_100, 6_400, Func.MOVE)
+        path(world, commands, 24)
+    assert claim(world, 6_400, 6_400).verdicts[0] == Verdict[verdict]
+
+
 @pytest.mark.parametrize(("last", "verdict"), [(Func.MOVE, "ACCEPTED"), (Func.WAIT, "BLOCKED")])
 def test_a_solid_may_have_appeared_on_a_stretch_that_a_runner_never_reported(field, last, verdict):
     world, commands = World(field), Commands()
