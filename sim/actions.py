@@ -5,7 +5,7 @@ from ..kernel.intmath import SUB, clamp
 from ..maps.blocking import nearest_free
 from .changes import Placement, catch_up_track, lead_sub, place
 from .chart import CHART_TICK_MASK
-from .classic import halt, put
+from .classic import halt, put, stand_clear
 from .clock import forget_clock
 from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verdict
 from .credit import CLASSIC_BASE_CM, base_sub, earn
@@ -13,7 +13,7 @@ from .gates import BLOCKS_PUSH, Gate
 from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
 from .obstacles import free_spot, stand_off, terrain_for
 from .solids import remove_solid
-from .state import State, emit, mark_status, position_cm, to_cm, to_sub
+from .state import State, emit, mark_status, position_cm, to_sub
 from .status import allow_for_slow, before_change, has_client, raise_gate
 from .sweep import sweep
 from .tables import close_row, open_row
@@ -126,6 +126,7 @@ def _stop_where_shown(state: State, actor: int) -> None:
 def resync(state: State, actor: int, cause: int) -> None:
     """Stop a player and tell its client where it is, blaming nobody."""
     _stop_where_shown(state, actor)
+    stand_clear(state, actor)
     place(state, actor, cause)
 
 
@@ -160,8 +161,8 @@ def knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks: 
     _stop_where_shown(state, actor)
     start = (actors.x_sub[actor], actors.y_sub[actor])
     x_sub, y_sub, _ = sweep(state, actor, start, (dx_cm * SUB, dy_cm * SUB), 0)
-    x_cm, y_cm = stand_off(state, actor, to_cm(x_sub), to_cm(y_sub))
-    put(state, actor, x_sub + (x_cm - to_cm(x_sub)) * SUB, y_sub + (y_cm - to_cm(y_sub)) * SUB)
+    put(state, actor, x_sub, y_sub)
+    stand_clear(state, actor)
     if syncing_ticks > 0:
         raise_gate(state, actor, _SYNCING, syncing_ticks)
     mark_status(state, actor)

@@ -8,13 +8,13 @@ track still has to walk there, back along its crumbs if need be, and as its cred
 import enum
 
 from ..kernel import kernel
-from ..kernel.intmath import SUB, TURN, UNIT, cosine, scale, sine
+from ..kernel.intmath import SUB, TURN, scale
 from .anchor import anchor_reach_cm, from_anchor_cm
 from .claims import GRAZE_CM
 from .codes import DESTINATION_CM_MAX, Trait
 from .credit import available_sub, has_trait, slack_sub_max
 from .hints import GUESS_NUDGE_CM, guess_position
-from .obstacles import free_spot, spot_blocked, terrain_for, touches_obstacle, way_clear
+from .obstacles import free_spot, spot_blocked, terrain_for, touches_obstacle, toward, way_clear
 from .rations import appeal_cells_left, may_study_obstacle, may_try_another_point, pay_for_appeal
 from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
 from .slides import reverse_path
@@ -77,9 +77,7 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
 def _beside(state: State, actor: int, x_cm: int, y_cm: int, index: int) -> tuple[bool, int, int]:
     """One of the points round a point, nearest first, and whether it is free behind a wall."""
     ring, turn = divmod(index, _BESIDE_HEADINGS)
-    heading = turn * TURN // _BESIDE_HEADINGS
-    to_x = x_cm + scale(sine(heading), _BESIDE_CM[ring], UNIT)
-    to_y = y_cm + scale(cosine(heading), _BESIDE_CM[ring], UNIT)
+    to_x, to_y = toward(x_cm, y_cm, turn * TURN // _BESIDE_HEADINGS, _BESIDE_CM[ring])
     parted = not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
     return parted and not spot_blocked(state, actor, to_x, to_y), to_x, to_y
 
@@ -191,10 +189,7 @@ def _whereabouts(state: State, actor: int, index: int) -> tuple[int, int]:
         return x_cm + scale(dx, index, _ON_THE_WAY - 1), y_cm + scale(dy, index, _ON_THE_WAY - 1)
     turns, side = divmod(index - _ON_THE_WAY + 1, 2)
     heading = packet.heading + (2 * side - 1) * turns * (TURN // _AROUND)
-    return (
-        packet.x_cm - scale(sine(heading), DESTINATION_CM_MAX, UNIT),
-        packet.y_cm - scale(cosine(heading), DESTINATION_CM_MAX, UNIT),
-    )
+    return toward(packet.x_cm, packet.y_cm, heading, -DESTINATION_CM_MAX)
 
 
 @kernel

@@ -11,6 +11,7 @@ import enum
 from ..kernel import kernel
 from ..kernel.intmath import SUB, length
 from .anchor import anchor_at_track
+from .classic import stand_clear
 from .codes import ABSENT, CHANGE_NUMBERS, DESTINATION_CM_MAX, Cause, EventKind, Func, Trait
 from .credit import (
     add_slack,
@@ -103,6 +104,7 @@ def announce_stop(state: State, actor: int) -> None:
     takes_stops = has_trait(state, actor, Trait.ACKS + Trait.OBEYS)
     if takes_stops or tracks.placement[actor] == Placement.PENDING:
         catch_up_track(state, actor)
+        stand_clear(state, actor)
         place(state, actor, Cause.STOP)
         return
     tracks.stop_cost_sub[actor] = lead_sub(state, actor)

@@ -4,10 +4,10 @@ The server, the bots, client prediction and replay all move actors with ``travel
 """
 
 from ..kernel import inlined_kernel, kernel
-from ..kernel.intmath import heading_of, length, scale
+from ..kernel.intmath import SUB, heading_of, length, scale
 from ..maps.ground import ground_z_sub, prefetch_ground
 from .codes import DESTINATION_CM_MAX, EventKind
-from .obstacles import terrain_for
+from .obstacles import stand_off, terrain_for
 from .state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from .sweep import SLIDES_MAX, sweep
 
@@ -26,6 +26,15 @@ def put(state: State, actor: int, x_sub: int, y_sub: int) -> None:
     actors = state.actors
     actors.x_sub[actor], actors.y_sub[actor] = x_sub, y_sub
     actors.z_sub[actor] = ground_z_sub(terrain_for(state, actor), to_cm(x_sub), to_cm(y_sub))
+
+
+@kernel
+def stand_clear(state: State, actor: int) -> None:
+    """Before a client is told its position: move that a few centimetres back from a thin wall."""
+    actors, (x_cm, y_cm) = state.actors, position_cm(state, actor)
+    to_x, to_y = stand_off(state, actor, x_cm, y_cm)
+    dx_sub, dy_sub = (to_x - x_cm) * SUB, (to_y - y_cm) * SUB
+    put(state, actor, actors.x_sub[actor] + dx_sub, actors.y_sub[actor] + dy_sub)
 
 
 @kernel

@@ -11,6 +11,10 @@ from .state import State
 _RIM_POINTS = 16
 _RIMS_MAX = 4
 _ROUNDING_CM = 2
+_NEARBY_CM = 4
+_STAND_OFF_CM = 3
+_STAND_OFF_CM_MAX = 15
+"""Only the tip of a narrow corner needs this much."""
 
 
 @kernel
@@ -57,30 +61,50 @@ def across_wall(state: State, actor: int, x: int, y: int) -> tuple[bool, int, in
 
 
 @kernel
+def toward(x: int, y: int, heading: int, reach_cm: int) -> tuple[int, int]:
+    return x + scale(sine(heading), reach_cm, UNIT), y + scale(cosine(heading), reach_cm, UNIT)
+
+
+@kernel
 def touches_obstacle(state: State, actor: int, x: int, y: int) -> bool:
     """Whether anything is so near a point that a client's floats could put it on either side."""
     for heading in range(0, TURN, TURN // 8):
-        to_x = x + scale(sine(heading), 2 * _ROUNDING_CM, UNIT)
-        to_y = y + scale(cosine(heading), 2 * _ROUNDING_CM, UNIT)
+        to_x, to_y = toward(x, y, heading, _NEARBY_CM)
         if not way_clear(state, actor, x, y, to_x, to_y):
             return True
     return False
 
 
 @kernel
+def _most_open_heading(state: State, actor: int, x: int, y: int) -> int:
+    """The mean of the headings that lead away from a point: off a wall, or out of a corner."""
+    sum_x = sum_y = 0
+    for heading in range(0, TURN, TURN // (2 * _RIM_POINTS)):
+        to_x, to_y = toward(x, y, heading, _STAND_OFF_CM_MAX)
+        if way_clear(state, actor, x, y, to_x, to_y):
+            sum_x, sum_y = sum_x + to_x - x, sum_y + to_y - y
+    return heading_of(sum_x, sum_y)
+
+
+@kernel
 def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
     """Move a point back from a thin wall, so that a client's floats put it on the same side."""
-    found, beyond_x, beyond_y = across_wall(state, actor, x, y)
-    back_x, back_y = 2 * x - beyond_x, 2 * y - beyond_y
-    return (back_x, back_y) if found and way_clear(state, actor, x, y, back_x, back_y) else (x, y)
+    if not across_wall(state, actor, x, y)[0]:
+        return x, y
+    heading = _most_open_heading(state, actor, x, y)
+    for back_cm in range(_STAND_OFF_CM, _STAND_OFF_CM_MAX + 1, _STAND_OFF_CM):
+        to_x, to_y = toward(x, y, heading, back_cm)
+        is_clear = not across_wall(state, actor, to_x, to_y)[0]
+        if is_clear and way_clear(state, actor, x, y, to_x, to_y):
+            return to_x, to_y
+    return x, y
 
 
 @kernel
 def _just_outside(state: State, actor: int, x: int, y: int) -> tuple[bool, int, int]:
     """A free point next to one that only rounding has put inside a solid."""
     for heading in range(0, TURN, TURN // _RIM_POINTS):
-        to_x = x + scale(sine(heading), 2 * _ROUNDING_CM, UNIT)
-        to_y = y + scale(cosine(heading), 2 * _ROUNDING_CM, UNIT)
+        to_x, to_y = toward(x, y, heading, _NEARBY_CM)
         if not spot_blocked(state, actor, to_x, to_y):
             return True, to_x, to_y
     return False, x, y
@@ -98,8 +122,7 @@ def _beside_solid(
         turn = (point + 1) // 2 * (TURN // _RIM_POINTS)
         heading = outward + (turn if point % 2 == 0 else -turn)
         reach_cm = (state.solids.radius_cm[solid] + 2) * (ring + 1)
-        to_x = centre_x + scale(sine(heading), reach_cm, UNIT)
-        to_y = centre_y + scale(cosine(heading), reach_cm, UNIT)
+        to_x, to_y = toward(centre_x, centre_y, heading, reach_cm)
         if length(to_x - x, to_y - y) <= radius_cm and not spot_blocked(state, actor, to_x, to_y):
             return True, to_x, to_y
     return False, x, y

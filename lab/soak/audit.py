@@ -30,9 +30,8 @@ EXACT_BASE = (50.0, 0.21)
 SPEEDS_MAX = 32
 """Past speeds remembered per player. A further one is merged with the latest, leniently."""
 _ROUNDING_CM = 2.0
-_STAND_OFF_CM = 2
-"""On each axis, how far the server may put a returning player back from a thin wall."""
-"""By kind of record. An ENTER ends with the length of the name that follows it."""
+_STAND_OFF_CM = 15
+"""On each axis, how far the server may put a player that it stops back from a thin wall."""
 
 
 class Breach(enum.IntEnum):
@@ -197,7 +196,7 @@ def _check_player(state: State, audit: Audit, row: int) -> int:
     track_x, track_y = tracks.x_cm[actor], tracks.y_cm[actor]
     if ledgers.serial[row] == 0:
         ledgers.displaced_tick[row], ledgers.room_cm[row] = state.totals.tick, 1e9
-    still_cm = 0
+    still_cm = _STAND_OFF_CM if ledgers.stopped_tick[row] == state.totals.tick else 0
     if ledgers.serial[row] != actors.serial[actor]:
         still_cm = _STAND_OFF_CM  # it returns to its position, which had led its track
         ledgers.track_x_cm[row], ledgers.track_y_cm[row] = ledgers.x_cm[row], ledgers.y_cm[row]

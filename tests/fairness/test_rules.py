@@ -330,6 +330,24 @@ def test_a_knock_back_ends_clear_of_a_thin_wall(tmp_path):
     assert 4990 < player.position[1] <= 4997
 
 
+@pytest.mark.parametrize("how", ["gate", "push", "resync"])
+def test_no_placement_is_on_a_thin_wall_even_in_a_corner(tmp_path, how):
+    corner = [thing(8000 + 141 * side, 5000, wall(400), roll=45 * side) for side in (-1, 1)]
+    ground = scene(tmp_path, *corner)
+    for aim_y in (4000, 6000):
+        player = Hand(ground, (8000, 5000), Trait.ACKS)
+        player.move(8000, aim_y, 0, ack=1)
+        player.step(50)
+        commands, actor = player.commands, player.actor
+        if how == "gate":
+            commands.apply_gate(actor, Gate.SLEEP)
+        else:
+            commands.knock_back(actor, 0, 0) if how == "push" else commands.resync(actor)
+        player.step()
+        x, y = player.position
+        assert all(ground.can_walk((x, y), (x + dx, y + dy)) for dx in (-1, 1) for dy in (-1, 1))
+
+
 def test_a_walker_that_runs_out_of_a_thin_wedge_is_followed(tmp_path):
     player = Hand(load_map(write_cluttered_scene(tmp_path)), (26566, 23716), Trait.EXACT)
     assert player.wait(26673, 23743) == Verdict.ACCEPTED
