@@ -10,6 +10,7 @@ from .codes import DESTINATION_CM_MAX, EventKind
 from .obstacles import stand_off, terrain_for
 from .state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from .sweep import SLIDES_MAX, sweep
+from .tables import has_row
 
 Stride = tuple[int, int, bool]
 """A displacement, and whether it is the last one to the destination."""
@@ -31,6 +32,8 @@ def put(state: State, actor: int, x_sub: int, y_sub: int) -> None:
 @kernel
 def stand_clear(state: State, actor: int) -> None:
     """Before a client is told its position: move that a few centimetres back from a thin wall."""
+    if has_row(state.bodies.rows, actor):
+        return  # a platformer's client shares the server's arithmetic
     actors, (x_cm, y_cm) = state.actors, position_cm(state, actor)
     to_x, to_y = stand_off(state, actor, x_cm, y_cm)
     dx_sub, dy_sub = (to_x - x_cm) * SUB, (to_y - y_cm) * SUB

@@ -23,7 +23,7 @@ _PLAY_S = (1.2, 2.5)
 _STRIDE_CM = 3_000
 _AHEAD_CM_MAX = 500
 """More than a second's run."""
-STAND_OFF_CM_MAX = 5
+STAND_OFF_CM_MAX = 16
 """A player that was touching a thin wall is put back this little way off it."""
 _START_KILL_EVERY = 4
 """In one round out of this many, the restart is killed too, somewhere on its way up."""

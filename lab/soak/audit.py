@@ -173,8 +173,12 @@ def _keeps_bound(state: State, audit: Audit, row: int, actor: int) -> bool:
     free = state.actors.gates[actor] == 0
     _note_speed(ledgers, row, state.actors.speed_sub_s[actor] / SUB if free else 0.0, now_ms)
     graced_since_ms = audit.previous_ms - limits.ack_deadline_ms - audit.stall_ms
-    legal_cm = _top_speed(ledgers, row, graced_since_ms) * (now_ms - audit.previous_ms) / 1000
     peak_cm_s = _top_speed(ledgers, row, graced_since_ms - limits.lag_window_ms)
+    # A stall widens the window, and the window counts at the highest speed within it.
+    passed_ms = now_ms - audit.previous_ms
+    usual_ms = min(passed_ms, 1000 // limits.tick_hz + 1)
+    legal_cm = _top_speed(ledgers, row, graced_since_ms) * usual_ms / 1000
+    legal_cm += peak_cm_s * (passed_ms - usual_ms) / 1000
     stall_cm = peak_cm_s * audit.stall_ms / 1000
     over_cm = _moved_cm(state, ledgers, row, actor) - legal_cm
     if audit.previous_ms > ledgers.granted_until_ms[row] + audit.stall_ms:

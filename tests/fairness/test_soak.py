@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from truestep.cli.app import app
 from truestep.cli.soak import hours_column
 from truestep.errors import InputError
-from truestep.lab.soak.bots import ModelBot, Profile
+from truestep.lab.soak.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.cheats import CHEATS
 from truestep.lab.soak.clients import Habit
 from truestep.lab.soak.findings import Findings
@@ -249,3 +249,15 @@ def test_a_slow_player_that_returns_to_where_it_was_carried_breaks_no_bound(rig)
     bot.connect()
     rig.run(1000)
     assert bot.on_server.x == carried.x > carried.track.x + 900
+
+
+def test_a_stall_just_after_a_slow_widens_the_bound_at_the_speed_before_it(rig):
+    bot = join(rig, "ann", manner=Manner.OBEYS)
+    rig.run(3000)
+    rig.commands.set_speed(bot.actor, 10)
+    rig.run(2400)
+    rig.stall_server(1000, catch_up=False)
+    bot.leap(1000)
+    bot.leap(900)
+    rig.run(1200)
+    assert bot.on_server.track.distance_cm > 1800
