@@ -13,9 +13,10 @@ import numpy as np
 from ..kernel import F64, I32, I64
 from ..kernel.intmath import SUB
 from .ground import ground_heights_sub
+from .gutters import seals_to_cells
 from .placement import dot, sine_and_cosine
 from .records import Mask, repeat_each
-from .slits import seals_between, seals_to_cells
+from .slits import seals_between
 from .terrain import SHAPE_BOX, SHAPE_CYLINDER, SHAPE_PLANE, SHAPE_SPHERE, SHAPE_WORDS, Terrain
 
 BODY_LOW_CM = 60

@@ -8,16 +8,12 @@ gets a short wall of its own, at its narrowest.
 import numpy as np
 
 from ..kernel import I32, I64, kernel
-from ..kernel.intmath import clamp, length, scale
-from .blocking import cell_blocked
+from ..kernel.intmath import length, scale
 from .records import box_of, split_barriers
-from .terrain import Terrain
 
 SLIT_CM_MAX = 20
 """Far narrower than any body."""
-CELL_SLIT_CM_MAX = 10
-"""Half of that, since cells stop only a body's middle."""
-_OVERHANG_CM = 3
+OVERHANG_CM = 3
 """A seal goes this far past the edge that it meets, so that rounding cannot leave it short."""
 _NEIGHBOURS_MAX = 1_000
 """Each barrier is compared with at most this many of those that follow it from west to east."""
@@ -65,13 +61,13 @@ def _seal_to_edge(words: I32, corner: int, start: int, end: int) -> Seal:
     edge_x, edge_y = int(words[end]) - words[start], int(words[end + 1]) - words[start + 1]
     edge_cm = max(1, length(edge_x, edge_y))
     along_cm = ((x - words[start]) * edge_x + (y - words[start + 1]) * edge_y) // edge_cm
-    if not _OVERHANG_CM <= along_cm < edge_cm - _OVERHANG_CM:
+    if not OVERHANG_CM <= along_cm < edge_cm - OVERHANG_CM:
         near = start if 2 * along_cm < edge_cm else end
         to_x, to_y = int(words[near]), int(words[near + 1])
         return length(to_x - x, to_y - y), x, y, to_x, to_y
     side = _side(words, start, end, corner)
     width_cm = abs(side) // edge_cm
-    reach_cm = (width_cm + _OVERHANG_CM) * ((side > 0) - (side < 0))
+    reach_cm = (width_cm + OVERHANG_CM) * ((side > 0) - (side < 0))
     return (
         width_cm,
         x,
@@ -111,41 +107,8 @@ def _find_seals(words: I32, boxes: I64, walls: I64) -> int:
     return at // 4
 
 
-@kernel
-def _seal_to_cell(terrain: Terrain, x: int, y: int) -> Seal:
-    """The shortest wall from a point into a blocked cell that is near it."""
-    best, size_cm, reach_cm = (CELL_SLIT_CM_MAX + 1, 0, 0, 0, 0), terrain.cell_cm, CELL_SLIT_CM_MAX
-    for near_y in (y - reach_cm, y + reach_cm):
-        for near_x in (x - reach_cm, x + reach_cm):
-            left, top = near_x - near_x % size_cm, near_y - near_y % size_cm
-            width_cm = length(x - clamp(x, left, left + size_cm), y - clamp(y, top, top + size_cm))
-            if width_cm < best[0] and cell_blocked(terrain, left, top):
-                to_x = clamp(x, left + _OVERHANG_CM, left + size_cm - _OVERHANG_CM)
-                to_y = clamp(y, top + _OVERHANG_CM, top + size_cm - _OVERHANG_CM)
-                best = width_cm, x, y, to_x, to_y
-    return best
-
-
-@kernel
-def _find_cell_seals(terrain: Terrain, ends: I64, walls: I64) -> int:
-    at = 0
-    for end in range(0, len(ends), 2):
-        width_cm, x0, y0, x1, y1 = _seal_to_cell(terrain, ends[end], ends[end + 1])
-        if 0 < width_cm <= CELL_SLIT_CM_MAX:
-            walls[at], walls[at + 1], walls[at + 2], walls[at + 3] = x0, y0, x1, y1
-            at += 4
-    return at // 4
-
-
-def seals_to_cells(terrain: Terrain, walls: I64) -> I64:
-    """Rows of x0, y0, x1, y1 that join some walls' ends to blocked cells that they just miss."""
-    seals = np.empty(2 * walls.size, np.int64)
-    count = _find_cell_seals(terrain, walls.ravel(), seals)
-    return seals[: 4 * count].reshape(-1, 4)
-
-
 def seals_between(words: I32) -> I64:
-    """The same for the slits between some barriers."""
+    """Rows of x0, y0, x1, y1 for the walls that close the slits between some barriers."""
     boxes, at = [], 0
     for outline in split_barriers(words):
         boxes.append((at, *box_of(outline)))

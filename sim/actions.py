@@ -11,7 +11,7 @@ from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verd
 from .credit import CLASSIC_BASE_CM, base_sub, earn
 from .gates import BLOCKS_PUSH, Gate
 from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
-from .obstacles import free_spot, stand_off, terrain_for
+from .obstacles import free_spot, out_of_gutter, stand_off, terrain_for
 from .solids import remove_solid
 from .state import State, emit, mark_status, position_cm, to_sub
 from .status import allow_for_slow, before_change, has_client, raise_gate
@@ -29,12 +29,13 @@ _SYNCING = int(Gate.SYNCING)
 
 
 @kernel
-def _landing(state: State, actor: int, point: Point, shuns_solids: bool) -> tuple[bool, int, int]:
+def _landing(state: State, actor: int, point: Point, may_shift: bool) -> tuple[bool, int, int]:
     """The nearest free spot. Where there is no room beside a solid, it is inside."""
     terrain = terrain_for(state, actor)
     found, x_cm, y_cm = nearest_free(terrain, point[0], point[1], LANDING_RADIUS_CM)
-    if found and shuns_solids:
+    if found and may_shift:
         _, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
+        x_cm, y_cm = out_of_gutter(state, actor, x_cm, y_cm)
     x_cm, y_cm = stand_off(state, actor, x_cm, y_cm)
     return found, x_cm, y_cm
 

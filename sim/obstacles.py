@@ -2,7 +2,7 @@
 
 from ..kernel import inlined_kernel, kernel
 from ..kernel.intmath import TURN, UNIT, cosine, heading_of, length, scale, sine
-from ..maps.blocking import first_hit, nearest_free, point_blocked, segment_clear
+from ..maps.blocking import cell_blocked, first_hit, nearest_free, point_blocked, segment_clear
 from ..maps.terrain import Terrain
 from .codes import Kind
 from .solids import first_solid, solid_at, solid_normal
@@ -96,6 +96,19 @@ def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
         to_x, to_y = toward(x, y, heading, back_cm)
         is_clear = not across_wall(state, actor, to_x, to_y)[0]
         if is_clear and way_clear(state, actor, x, y, to_x, to_y):
+            return to_x, to_y
+    return x, y
+
+
+@kernel
+def out_of_gutter(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
+    """A point, or one over the wall from it if it is hemmed in, for the gutter may be closed."""
+    for heading in range(0, TURN, TURN // 4):
+        behind_x, behind_y = toward(x, y, heading, -_NEARBY_CM)
+        to_x, to_y = toward(x, y, heading, 2 * _NEARBY_CM)
+        hemmed = cell_blocked(terrain_for(state, actor), behind_x, behind_y)
+        hemmed = hemmed and not way_clear(state, actor, x, y, to_x, to_y)
+        if hemmed and not spot_blocked(state, actor, to_x, to_y):
             return to_x, to_y
     return x, y
 

@@ -66,7 +66,7 @@ def test_the_compiled_scene_is_pinned(folder, cache):
     world = load_map(folder)
     assert (world.digest, content(world)) == (
         "9be0f01f36a40465c0738390f996b8aa",
-        "e6e58e6ea379c3bf",
+        "976a01c9a3607113",
     )
 
 

@@ -48,6 +48,17 @@ def test_a_wall_that_just_misses_a_blocked_cell_is_joined_to_it(tmp_path, gap_cm
     assert ground.can_walk((4999, 4800), (4999, 5200)) == is_open
 
 
+@pytest.mark.parametrize(("gap_cm", "is_open"), [(2, False), (4, False), (9, True)])
+def test_a_narrow_gutter_is_closed_and_nobody_is_put_in_it(tmp_path, gap_cm, is_open):
+    cells = np.zeros((60, 256), np.uint8)
+    cells[49, 50:60] = 1
+    bench = Bench(scene(tmp_path, thing(5500, 5000 + gap_cm, wall(3000)), cells=cells))
+    for outside in (4800, 6200):
+        assert bench.map.can_walk((outside, 5000), (5500, 5000)) == is_open
+    _, y = bench.place(bench.spawn(5500, 4990))
+    assert (y < 5000 + gap_cm) == is_open
+
+
 @pytest.mark.parametrize(
     ("walls", "seals"),
     [
