@@ -29,6 +29,8 @@ EXACT_BASE = (50.0, 0.21)
 """The published base of the allowance: so many cm, or so many seconds' travel if that is more."""
 SPEEDS_MAX = 32
 """Past speeds remembered per player. A further one is merged with the latest, leniently."""
+_ENTERS_MAX = 64
+"""The published limit on newcomers in one frame."""
 _ROUNDING_CM = 2.0
 _STAND_OFF_CM = 15
 """On each axis, how far the server may put a player that it stops back from a thin wall."""
@@ -79,6 +81,8 @@ class Audit(Struct):
     """Actor ids are below this."""
     ledger_of: I64
     viewing: U8
+    filling: U8
+    """Whether this tick's frame had all the newcomers that one may have, so more may follow."""
     known: U8
     """For each pair of ids, whether the first has been told of the second."""
     previous_ms: int = 0
@@ -243,6 +247,7 @@ def check_movement(state: State, audit: Audit, commands: I64) -> int:
 @kernel
 def _read_view(audit: Audit, viewer: int, data: U8, at: int, end: int) -> bool:
     """Follow a frame's records. False if one is about an actor that is not in view."""
+    enters = 0
     while at < end:
         head = data[at] | data[at + 1] << 8 | data[at + 2] << 16
         kind, pair = head >> ID_BITS, viewer * audit.ids + (head & (1 << ID_BITS) - 1)
@@ -251,7 +256,8 @@ def _read_view(audit: Audit, viewer: int, data: U8, at: int, end: int) -> bool:
         audit.known[pair] = kind != Record.LEAVE
         at += RECORD_BYTES[kind]
         if kind == Record.ENTER:
-            at += data[at - 1]
+            at, enters = at + data[at - 1], enters + 1
+    audit.filling[viewer] = enters == _ENTERS_MAX
     return at == end
 
 
@@ -260,10 +266,11 @@ def _view_is_right(state: State, audit: Audit, viewer: int, ids: int) -> bool:
     xs, ys, live = state.actors.x_sub, state.actors.y_sub, state.actors.rows.live
     x, y, reach_squared = xs[viewer] >> 8, ys[viewer] >> 8, audit.view_cm * audit.view_cm
     known, first, wrong = audit.known, viewer * audit.ids, 0
+    filling, audit.filling[viewer] = audit.filling[viewer] != 0, 0
     for other in range(ids):
         dx, dy = (xs[other] >> 8) - x, (ys[other] >> 8) - y
         due = (dx * dx + dy * dy <= reach_squared) & (live[other] != 0) & (other != viewer)
-        wrong += due != (known[first + other] != 0)
+        wrong += due < known[first + other] if filling else due != (known[first + other] != 0)
     return wrong == 0
 
 

@@ -36,6 +36,7 @@ class Monitor(Plugin):
             ids=ids,
             ledger_of=np.zeros(ids, np.int64),
             viewing=np.zeros(ids, np.uint8),
+            filling=np.zeros(ids, np.uint8),
             known=np.zeros(ids * ids, np.uint8),
         )
         self.refusals: dict[str, list[tuple[int, Refused]]] = collections.defaultdict(list)

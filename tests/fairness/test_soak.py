@@ -213,6 +213,13 @@ def test_a_lost_view_frame_is_noticed(rig):
         join(rig, "bob")
 
 
+def test_a_view_may_take_two_ticks_to_fill_in_a_crowd(field):
+    rig = Rig(field, players_max=70)
+    bots = [ModelBot(rig, f"b{number}", (2000, 2000)) for number in range(70)]
+    rig.run(400)
+    assert all(bot.playing for bot in bots)
+
+
 def test_a_twin_is_noticed(rig):
     join(rig, "ann")
     twin = Spawn(kind=Kind.PLAYER, name="ann", traits=Trait.CLIENT)
