@@ -28,6 +28,12 @@ def test_every_rules_version_has_a_golden_recording_that_passes_the_sync_test(ve
     assert (result.fault, result.truncated, result.ticks) == (None, False, TICKS), result
 
 
+@pytest.mark.parametrize("version", range(1, RULES_VERSION + 1))
+def test_every_rules_version_has_a_crowd_that_pins_the_validator(version):
+    result = verify(HERE / "crowds" / f"rules-{version}.tsr")
+    assert result.ok and not result.truncated and result.ticks > 2000, result
+
+
 @pytest.mark.parametrize(("hash_seed", "jit_off"), [("0", "0"), ("4242", "1")])
 def test_scenario_22_the_golden_recordings_verify_under_any_hash_seed_and_without_the_jit(
     hash_seed, jit_off
