@@ -11,8 +11,9 @@ from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verd
 from .credit import CLASSIC_BASE_CM, base_sub, earn
 from .gates import BLOCKS_PUSH, Gate
 from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
-from .obstacles import free_spot, out_of_gutter, stand_off, terrain_for
+from .obstacles import terrain_for
 from .solids import remove_solid
+from .spots import free_spot, out_of_gutter, stand_off
 from .state import State, emit, mark_status, position_cm, to_sub
 from .status import allow_for_slow, before_change, has_client, raise_gate
 from .sweep import sweep

@@ -9,7 +9,7 @@ from ..kernel import kernel
 from ..kernel.intmath import SUB, clamp, length
 from .codes import Func, Trait
 from .credit import MOVE_INTERVAL_MS_MAX, allowance_sub, base_sub, has_trait, peak_speed_sub_s
-from .obstacles import touches_obstacle
+from .spots import touches_obstacle
 from .state import State
 
 _FOUND_CM = 50

@@ -14,10 +14,11 @@ from .claims import GRAZE_CM
 from .codes import DESTINATION_CM_MAX, Trait
 from .credit import available_sub, has_trait, slack_sub_max
 from .hints import GUESS_NUDGE_CM, guess_position
-from .obstacles import free_spot, spot_blocked, terrain_for, touches_obstacle, toward, way_clear
+from .obstacles import spot_blocked, terrain_for, way_clear
 from .rations import appeal_cells_left, may_study_obstacle, may_try_another_point, pay_for_appeal
 from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
 from .slides import reverse_path
+from .spots import free_spot, touches_obstacle, toward
 from .state import State
 from .track import (
     aim_search,

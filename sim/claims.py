@@ -10,9 +10,10 @@ from ..kernel import kernel
 from ..kernel.intmath import SUB, length
 from .codes import Verdict
 from .credit import add_slack, available_sub, peak_speed_sub_s, tolerated_sub
-from .obstacles import across_wall, free_spot, terrain_for
+from .obstacles import terrain_for
 from .rations import may_study_obstacle
 from .search import CELLS_MAX, path_length_cm
+from .spots import across_wall, free_spot
 from .state import State
 from .track import (
     aim_search,

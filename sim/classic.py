@@ -7,7 +7,8 @@ from ..kernel import inlined_kernel, kernel
 from ..kernel.intmath import SUB, heading_of, length, scale
 from ..maps.ground import ground_z_sub, prefetch_ground
 from .codes import DESTINATION_CM_MAX, EventKind
-from .obstacles import stand_off, terrain_for
+from .obstacles import terrain_for
+from .spots import stand_off
 from .state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from .sweep import SLIDES_MAX, sweep
 from .tables import has_row

@@ -9,9 +9,10 @@ from ..kernel.intmath import SUB, UNIT, clamp, cosine, length, scale, sine
 from .claims import go_round, refusal
 from .codes import DESTINATION_CM_MAX, Func, Verdict
 from .credit import MOVE_INTERVAL_MS_MAX, base_sub, tolerated_sub
-from .obstacles import free_spot, terrain_for
+from .obstacles import terrain_for
 from .rations import SEARCH_CELLS_BURST, is_crowded, may_study_obstacle
 from .search import path_length_cm
+from .spots import free_spot
 from .state import State
 from .track import (
     aim_search,

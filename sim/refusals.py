@@ -8,7 +8,7 @@ from .classic import halt, put
 from .clock import ahead_ms, runs_fast
 from .codes import Cause, EventKind, Trait, Verdict
 from .credit import base_sub, has_trait, is_acked
-from .obstacles import free_spot
+from .spots import free_spot
 from .state import State, emit, to_sub
 
 _ADOPT_RADIUS_CM = 300

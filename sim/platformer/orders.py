@@ -12,7 +12,8 @@ from ..codes import COORDINATE_CM_MAX, Cause, CommandKind, Func, Trait, Verdict
 from ..fights import is_known_func, start_fight_motion
 from ..gates import BLOCKS_ACT, BLOCKS_PUSH, Gate
 from ..motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S, SPEED_CM_S_MAX
-from ..obstacles import free_spot, terrain_for
+from ..obstacles import terrain_for
+from ..spots import free_spot
 from ..state import State, mark_status, position_cm, to_sub
 from ..status import has_client, raise_gate, speed_from_factors
 from ..tables import close_row, has_row, open_row
