@@ -30,7 +30,7 @@ class Contest(Protocol):
 
 
 def _runway(rig: Rig, places: Places) -> Way | None:
-    return places.runway(rig.dice, _RUNWAY_CM)
+    return places.wide_runway(rig.dice, _RUNWAY_CM)
 
 
 def _wall(rig: Rig, places: Places) -> Way | None:
@@ -277,7 +277,7 @@ CHEATS = (
     Cheat("lag switch", _lag_switch),
     Cheat("sheds gate", _shed_gate),
     Cheat("renews allowance", _renew_allowance),
-    Cheat("renews allowance by offers", _renew_by_offers),
+    Cheat("renews by offers", _renew_by_offers),
     Cheat("attack spam", _spam_attacks),
     Cheat("costly claims", _costly_claims, _wall, needs_acks=True),
 )

@@ -63,6 +63,10 @@ class Monitor(Plugin):
     def end_view(self, actor: int) -> None:
         self.audit.viewing[actor] = 0
 
+    def has_seen(self, name: str) -> bool:
+        """Whether a player has ever been in the world."""
+        return name in self._rows
+
     def gain_cm(self, name: str) -> float:
         """The most that a player has been ahead of its legal speed, with the stated terms."""
         return float(self.audit.ledgers.gain_cm[self._rows.get(name, 0)])

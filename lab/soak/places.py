@@ -19,6 +19,8 @@ Way = tuple[Point, Point]
 _TRIES_MAX = 400
 """Of any search for a place. It then settles for the best so far, or finds none."""
 _KEPT_PER_CHUNK_MAX = 20_000
+_BODY_CM = 50
+"""More than the radius of any simulated client."""
 _DETOUR_CM_MIN = 4_000
 """A wall counts as one if the way round it is longer than any allowance at running speed."""
 
@@ -77,6 +79,16 @@ class Places:
             if math.dist(*ways[-1]) > length_cm - 150:
                 break
         return max(ways, key=lambda way: math.dist(*way))
+
+    def wide_runway(self, dice: random.Random, length_cm: int) -> Way:
+        """A runway with room on both sides, so that no client's round body is stuck on it."""
+        for _ in range(_TRIES_MAX // 10):
+            near, far = way = self.runway(dice, length_cm)
+            across = math.atan2(far[0] - near[0], far[1] - near[1]) + math.pi / 2
+            sides = ([_ahead(end, across, cm) for end in way] for cm in (-_BODY_CM, _BODY_CM))
+            if all(not self._map.blocked(*a) and self._map.can_walk(a, b) for a, b in sides):
+                break
+        return way
 
     def _is_barred(self, way: Way) -> bool:
         if self._map.blocked(*way[0]):

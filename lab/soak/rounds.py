@@ -127,6 +127,9 @@ class _Play:
         if plan.players:
             self.findings.longest_round_hours = plan.duration_ms / HOUR_MS
             check_recovery(rig, self.honest + self.laggards)
+        for bot in self.cheaters + self.honest:  # else its trial would pass without being made
+            if not rig.monitor.has_seen(bot.name):
+                raise BrokenInvariant(f"{bot.name} never entered the world")
 
     def _add_crowd(self) -> None:
         stage = self.rig, self.places, self.weather

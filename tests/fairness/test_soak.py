@@ -1,9 +1,12 @@
 """The soak itself: a short one passes, and each invariant fires on a planted fault."""
 
+import cmath
 import collections
 import dataclasses
 import json
+import random
 
+import numpy as np
 import pytest
 from commandline import truestep_json
 from fairness import ALLOWANCE_CM, EAST, join
@@ -160,6 +163,14 @@ def test_a_recording_that_does_not_verify_fails_its_round(field, tmp_path, monke
     assert "verifies for only 100 of" in found.failures[0].what
 
 
+@pytest.mark.parametrize(("name", "absent"), [("x" * 30, "x" * 30), ("x" * 23, "no " + "x" * 23)])
+def test_a_bot_that_cannot_join_fails_its_round(field, tmp_path, monkeypatch, name, absent):
+    cheat = dataclasses.replace(CHEATS[0], name=name)
+    monkeypatch.setitem(MODELS, "planted", dataclasses.replace(MODELS["classic"], cheats=(cheat,)))
+    found = play_round(Round(0, 1, 0, "planted", 0, 2_000), field, Places(field), tmp_path)
+    assert [each.what for each in found.failures] == [f"{absent} classic never entered the world"]
+
+
 def test_an_actor_inside_a_wall_is_noticed(tmp_path):
     rig = Rig(map_from_rows(tmp_path, ["", "  #"]))
     bot = join(rig, "ann", (190, 150))
@@ -268,3 +279,17 @@ def test_a_stall_just_after_a_slow_widens_the_bound_at_the_speed_before_it(rig):
     bot.leap(900)
     rig.run(1200)
     assert bot.on_server.track.distance_cm > 1800
+
+
+def test_a_cheat_is_tried_where_a_round_body_has_room(tmp_path):
+    game_map = map_from_rows(tmp_path, ["#       " * 32, *[""] * 7] * 32)
+    places, dice = Places(game_map), random.Random(1)
+
+    def grazes_a_pillar(way):
+        heading = cmath.phase(complex(*way[1]) - complex(*way[0]))
+        middle_line = np.linspace(complex(*way[0]), complex(*way[1]), 200)
+        sides = (middle_line + cmath.rect(cm, heading + cmath.pi / 2) for cm in (-45, 45))
+        return any(game_map.blocked(at.real, at.imag) for side in sides for at in side)
+
+    assert any(grazes_a_pillar(places.runway(dice, 1_000)) for _ in range(30))
+    assert not any(grazes_a_pillar(places.wide_runway(dice, 1_000)) for _ in range(30))
