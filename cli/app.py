@@ -1,5 +1,6 @@
 """The list of commands, and the one place where a user's mistake becomes a message."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -64,6 +65,8 @@ def _root(
 
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not hold every player's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="truestep")
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,6 +48,8 @@ _FORMAT_BY_SUFFIX = {
 @contextlib.contextmanager
 def _text_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         yield sys.stdout
         return
     with new_file(path), path.open("w", encoding="utf-8", newline="") as file:
