@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..kernel import kernel
-from ..kernel.intmath import SUB, UNIT, cosine, scale, sine
+from ..kernel.intmath import SUB, toward
 from ..protocol import Seen
 from ..sim import Gate, Kind, World
 from ..sim.classic import set_goal, travel
@@ -25,10 +25,7 @@ _BLOCKED_VALUE = 4
 @kernel
 def point_ahead(state: State, actor: int, heading: int, distance_cm: int) -> tuple[int, int]:
     x_cm, y_cm = position_cm(state, actor)
-    return (
-        x_cm + scale(sine(heading), distance_cm, UNIT),
-        y_cm + scale(cosine(heading), distance_cm, UNIT),
-    )
+    return toward(x_cm, y_cm, heading, distance_cm)
 
 
 @kernel

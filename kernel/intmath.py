@@ -82,6 +82,12 @@ def cosine(angle: int) -> int:
 
 
 @kernel
+def toward(x: int, y: int, heading: int, reach_cm: int) -> tuple[int, int]:
+    """The point at some distance from another, along a heading."""
+    return x + scale(sine(heading), reach_cm, UNIT), y + scale(cosine(heading), reach_cm, UNIT)
+
+
+@kernel
 def _falls_short(angle: int, small: int, large: int) -> bool:
     return sine(angle) * large < cosine(angle) * small
 

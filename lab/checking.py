@@ -13,7 +13,7 @@ from ..maps import GameMap
 from ..server.characters import Character, character_of, spawn_character
 from ..sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import ABSENT, EventKind
-from .ignored import Ignored, ignored_commands, ignored_rows
+from .ignored import Ignored, any_ignored, ignored_rows
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
 
@@ -97,7 +97,7 @@ class _Checker:
                 self._characters[player] = msgspec.structs.replace(left, debt_cm=event.debt_cm)
 
     def _note_rows(self, tick: Tick) -> None:
-        if self._timeline is None and not ignored_commands(tick):
+        if self._timeline is None and not any_ignored(tick):
             return
         sources = {at: Source(r.line, r.player, r.event_name) for at, r in self._rows.items()}
         for ignored in ignored_rows(self.world, tick, sources):

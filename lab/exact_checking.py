@@ -8,7 +8,7 @@ from ..replay.roster import Roster
 from ..sim import Cause, Changed, Refused, Removed, Spawned, Tick, World
 from ..sim.codes import CommandKind, EventKind
 from .checking import PLAY_OUT_TICKS_MAX, PlayerReport
-from .ignored import ignored_commands, ignored_rows
+from .ignored import any_ignored, ignored_rows
 from .timeline import Source, Timeline
 from .traces import TraceRow
 
@@ -65,7 +65,7 @@ class _Checker:
                 report.refusals.append((self._row(traced, event), event))
 
     def _note_rows(self, traced: TracedTick, tick: Tick) -> None:
-        if self._timeline is None and not ignored_commands(tick):
+        if self._timeline is None and not any_ignored(tick):
             return
         sources = self._sources(traced)
         for ignored in ignored_rows(self._world, tick, sources):

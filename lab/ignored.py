@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..sim import Gate, Tick, Verdict, World
 from ..sim.actions import KNOCK_BACK_CM_MAX, LANDING_RADIUS_CM
 from ..sim.codes import CommandKind
@@ -21,14 +23,13 @@ class Ignored:
     why: str
 
 
-def ignored_commands(tick: Tick) -> list[int]:
-    """Their indexes among the tick's commands."""
-    return [at for at, verdict in enumerate(tick.verdicts.tobytes()) if verdict == Verdict.IGNORED]
+def any_ignored(tick: Tick) -> bool:
+    return Verdict.IGNORED in tick.verdicts.tobytes()
 
 
 def ignored_rows(world: World, tick: Tick, sources: Mapping[int, Source]) -> Iterator[Ignored]:
     """Of players that are in the world. ``sources`` is by index among the tick's commands."""
-    for at in ignored_commands(tick):
+    for at in np.flatnonzero(tick.verdicts == Verdict.IGNORED).tolist():
         kind, actor, arrival_ms, first, second, *_ = tick.commands[at].tolist()
         if at in sources and actor in world:
             row = sources[at]

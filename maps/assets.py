@@ -33,6 +33,11 @@ class Property:
     model: str
 
 
+def check_asset_tree(tree: Path) -> None:
+    if not tree.is_dir():
+        raise InputError(f"{tree}: no such asset folder")
+
+
 class AssetIndex:
     """The property and .mdatr files of some trees, listed once."""
 
@@ -43,8 +48,7 @@ class AssetIndex:
         # For each file name, its files with the parts of their paths, weakest first.
         self._models: dict[str, list[tuple[list[str], str]]] = {}
         for rank, tree in reversed(list(enumerate(trees))):
-            if not tree.is_dir():
-                raise InputError(f"{tree}: no such asset folder")
+            check_asset_tree(tree)
             for path in sorted(_asset_files(tree), key=lambda path: (path.lower(), path)):
                 if path.lower().endswith(".mdatr"):
                     parts = _parts(path)

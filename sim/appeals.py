@@ -8,7 +8,7 @@ track still has to walk there, back along its crumbs if need be, and as its cred
 import enum
 
 from ..kernel import kernel
-from ..kernel.intmath import SUB, TURN, scale
+from ..kernel.intmath import SUB, TURN, scale, toward
 from .anchor import anchor_reach_cm, from_anchor_cm
 from .claims import GRAZE_CM
 from .codes import DESTINATION_CM_MAX, Trait
@@ -18,7 +18,7 @@ from .obstacles import spot_blocked, terrain_for, way_clear
 from .rations import appeal_cells_left, may_study_obstacle, may_try_another_point, pay_for_appeal
 from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
 from .slides import reverse_path
-from .spots import free_spot, touches_obstacle, toward
+from .spots import free_spot, touches_obstacle
 from .state import State
 from .track import (
     aim_search,

@@ -8,7 +8,7 @@ A brain only ever sets a destination. The sweep does the moving, and gates hold 
 import numpy as np
 
 from ..kernel import kernel
-from ..kernel.intmath import TURN, UNIT, cosine, heading_of, length, mix32, scale, sine
+from ..kernel.intmath import TURN, heading_of, length, mix32, toward
 from .classic import halt, set_goal
 from .codes import FOLLOW_CM_MAX, Kind, Temper, Verdict
 from .obstacles import way_clear
@@ -100,8 +100,7 @@ def _wander(state: State, actor: int) -> None:
         heading = _luck(state, actor, _HEADING, 0, 359) * TURN // 360
         distance_cm = _luck(state, actor, _DISTANCE, WANDER_CM[0], WANDER_CM[1])
         x, y = position_cm(state, actor)
-        to_x = x + scale(sine(heading), distance_cm, UNIT)
-        to_y = y + scale(cosine(heading), distance_cm, UNIT)
+        to_x, to_y = toward(x, y, heading, distance_cm)
         if way_clear(state, actor, x, y, to_x, to_y):
             set_goal(state, actor, to_x, to_y)
             pause_ms = _luck(state, actor, _PAUSE, REST_MS[0], REST_MS[1])
@@ -118,8 +117,7 @@ def _place_beside(state: State, actor: int, target: int) -> tuple[int, int]:
     own, near_cm = mix32(state.actors.serial[actor]), state.brains.near_cm[actor]
     distance_cm = near_cm * 3 // 8 + own % (near_cm * 5 // 8 + 1)
     heading = heading_of(x - target_x, y - target_y) + (own >> 16) % (2 * _FANNING) - _FANNING
-    to_x = target_x + scale(sine(heading), distance_cm, UNIT)
-    to_y = target_y + scale(cosine(heading), distance_cm, UNIT)
+    to_x, to_y = toward(target_x, target_y, heading, distance_cm)
     if way_clear(state, actor, target_x, target_y, to_x, to_y):
         return to_x, to_y
     return target_x, target_y

@@ -1,7 +1,7 @@
 """Free spots near a point: out of an obstacle, over a thin wall, or back from one."""
 
 from ..kernel import kernel
-from ..kernel.intmath import TURN, UNIT, cosine, heading_of, length, scale, sine
+from ..kernel.intmath import TURN, heading_of, length, toward
 from ..maps.blocking import cell_blocked, nearest_free
 from .obstacles import spot_blocked, terrain_for, way_clear
 from .solids import solid_at
@@ -25,11 +25,6 @@ def across_wall(state: State, actor: int, x: int, y: int) -> tuple[bool, int, in
         if parted and not spot_blocked(state, actor, to_x, to_y):
             return True, to_x, to_y
     return False, x, y
-
-
-@kernel
-def toward(x: int, y: int, heading: int, reach_cm: int) -> tuple[int, int]:
-    return x + scale(sine(heading), reach_cm, UNIT), y + scale(cosine(heading), reach_cm, UNIT)
 
 
 @kernel

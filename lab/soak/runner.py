@@ -16,6 +16,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...maps import GameMap, load_map
+from ...maps.assets import check_asset_tree
 from ...server.logs import logger
 from ..keeping import check_keepable
 from .findings import Findings
@@ -57,8 +58,7 @@ class Soak:
         """Raises InputError for a folder that a round would find wanting too late, or never."""
         check_keepable(self.keep_in)
         for tree in self.assets:  # the demo world takes none
-            if not tree.is_dir():
-                raise InputError(f"{tree}: no such asset folder")
+            check_asset_tree(tree)
 
     def rounds(self) -> list[Round]:
         """For each map in turn a round of one size, until each has had its share of the hours."""
