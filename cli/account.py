@@ -14,7 +14,7 @@ from .common import JsonOption, print_json, stdout
 from .serve import ConfigOption
 
 if TYPE_CHECKING:
-    from ..server.accounts import Accounts
+    from ..server.auth.accounts import Accounts
 
 app = typer.Typer(no_args_is_help=True, help="Manage the accounts of classic clients.")
 
@@ -28,7 +28,7 @@ def _open(
     config: Path | None, data: str | None, *, create: bool = False
 ) -> "contextlib.closing[Accounts]":
     from ..node import load_config
-    from ..server.accounts import Accounts
+    from ..server.auth.accounts import Accounts
 
     path = load_config(config, {"data": data}).accounts_path
     if path is None:
@@ -52,7 +52,7 @@ def _ask_password() -> str:
 @app.command()
 def add(login: str, data: DataOption = None, config: ConfigOption = None) -> None:
     """Make an account. The password is asked for, or read from standard input."""
-    from ..server.accounts import check_login, check_password
+    from ..server.auth.accounts import check_login, check_password
 
     check_login(login)
     check_password(password := _ask_password())

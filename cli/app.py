@@ -8,21 +8,11 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import (
-    account,
-    admin,
-    bench,
-    check,
-    cluster,
-    demo,
-    load,
-    map_tools,
-    replay,
-    serve,
-    soak,
-    token,
-)
+from . import account, admin, check, cluster, demo, load, serve, soak, token
+from .bench import group as bench
 from .common import EXIT_BAD_INPUT
+from .map import tools as map_tools
+from .replay import group as replay
 
 app = typer.Typer(
     name="truestep",

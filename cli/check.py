@@ -19,9 +19,9 @@ from .common import (
 )
 
 if TYPE_CHECKING:
-    from ..lab.capture import Note
-    from ..lab.checking import PlayerReport
-    from ..lab.timeline import Moment, Timeline
+    from ..lab.check.capture import Note
+    from ..lab.check.checking import PlayerReport
+    from ..lab.check.timeline import Moment, Timeline
 
 Reports = dict[str, "PlayerReport"]
 REFUSALS_SHOWN_MAX = 10
@@ -45,7 +45,7 @@ def check(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Run a trace of packets through the server's validator. Exits with 1 on any violation."""
-    from ..lab.timeline import Timeline
+    from ..lab.check.timeline import Timeline
 
     timeline = Timeline(player) if with_timeline else None
     with compile_progress():
@@ -75,12 +75,12 @@ def _judge(
     lag_window_ms: int | None,
     timeline: "Timeline | None",
 ) -> "tuple[Reports, list[Note]]":
-    from ..lab.capture import is_capture
-    from ..lab.checking import check_trace
-    from ..lab.exact_checking import check_exact_trace
-    from ..lab.traces import read_trace
+    from ..lab.check.capture import is_capture
+    from ..lab.check.checking import check_trace
+    from ..lab.check.exact_checking import check_exact_trace
+    from ..lab.check.traces import read_trace
     from ..maps import load_map
-    from ..replay.exact_trace import ExactTrace
+    from ..replay.tools.exact_trace import ExactTrace
     from ..sim import Rules
 
     rules = Rules() if lag_window_ms is None else Rules(lag_window_ms=lag_window_ms)

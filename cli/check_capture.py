@@ -9,7 +9,7 @@ import typer
 from .common import stdout
 
 if TYPE_CHECKING:
-    from ..lab.capture import Capture, Note
+    from ..lab.check.capture import Capture, Note
     from ..maps import GameMap
 
 NOTES_SHOWN_MAX = 40
@@ -22,7 +22,7 @@ SizesOption = Annotated[
 
 
 def load_capture(path: Path, game_map: "GameMap", config: Path | None) -> "Capture":
-    from ..lab.capture import read_capture
+    from ..lab.check.capture import read_capture
     from ..node import load_config
 
     return read_capture(path, game_map, load_config(config).classic if config else None)

@@ -15,8 +15,8 @@ from .common import EXIT_FINDING, JsonOption, compile_progress, print_json, stde
 from .running import run, stop_signal
 
 if TYPE_CHECKING:
-    from ..client.load.plan import Plan
-    from ..client.load.report import Report
+    from ..lab.load.plan import Plan
+    from ..lab.load.report.figures import Report
     from ..node import Node
 
 HOST = "127.0.0.1"
@@ -35,10 +35,10 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Serve the demo world to bots and a few cheaters, then verify the recording."""
-    from ..client.load.behaviours import parse_mix
-    from ..client.load.limits import CATCH_S, findings
-    from ..client.load.plan import Plan
-    from ..client.load.runner import prepare_load
+    from ..lab.load.behaviours import parse_mix
+    from ..lab.load.plan import Plan
+    from ..lab.load.report.limits import CATCH_S, findings
+    from ..lab.load.runner import prepare_load
     from ..replay import verify
     from ..replay.verification import compile_for_replay
     from .demo_text import print_ending
@@ -106,8 +106,8 @@ async def _play(
     node: "Node", plans: "tuple[Plan, ...]", quiet: bool
 ) -> "tuple[list[Report], str | None]":
     """Gives a report for each plan, and the name of a player that was refused."""
-    from ..client.load.runner import run_load
-    from ..node.viewer import Viewer
+    from ..lab.load.runner import run_load
+    from ..node.features.viewer import Viewer
     from .demo_text import Board
 
     stop, board = stop_signal(), Board(stderr if quiet else stdout, plans)

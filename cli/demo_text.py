@@ -15,11 +15,11 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from ..client.load.plan import Plan
-from ..client.load.report import Report
-from ..client.load.runner import Observer, Status
-from ..client.load.summary import number, summary_rows
-from ..client.load.worker import Phase
+from ..lab.load.plan import Plan
+from ..lab.load.report.figures import Report
+from ..lab.load.report.summary import number, summary_rows
+from ..lab.load.runner import Observer, Status
+from ..lab.load.worker import Phase
 from ..node import Node
 from ..replay import Verification
 from ..server import Plugin, Zone

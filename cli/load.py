@@ -9,8 +9,8 @@ from .common import EXIT_FINDING, JsonOption, compile_progress, print_json
 from .running import run, stop_signal
 
 if TYPE_CHECKING:
-    from ..client.load.plan import Plan
-    from ..client.load.report import Report
+    from ..lab.load.plan import Plan
+    from ..lab.load.report.figures import Report
 
 PlaceOption = Annotated[
     str,
@@ -61,10 +61,10 @@ def load(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Drive honest and cheating bots against a server, and report how it held up."""
-    from ..client.load.behaviours import parse_mix
-    from ..client.load.limits import findings, parse_threshold
-    from ..client.load.plan import Plan, parse_address
-    from ..client.load.runner import prepare_load
+    from ..lab.load.behaviours import parse_mix
+    from ..lab.load.plan import Plan, parse_address
+    from ..lab.load.report.limits import findings, parse_threshold
+    from ..lab.load.runner import prepare_load
     from .load_text import check_writable, print_report, write_page
 
     host, port = parse_address(address)
@@ -105,7 +105,7 @@ def load(  # noqa: PLR0913
 
 
 async def _load(plan: "Plan") -> "Report":
-    from ..client.load.runner import run_load
+    from ..lab.load.runner import run_load
     from .load_text import load_progress
 
     with load_progress() as observer:

@@ -8,10 +8,10 @@ from pathlib import Path
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
-from ..client.load.page import render_page
-from ..client.load.report import Report
-from ..client.load.runner import Observer, Status
-from ..client.load.summary import (
+from ..errors import InputError
+from ..lab.load.report.figures import Report
+from ..lab.load.report.page import render_page
+from ..lab.load.report.summary import (
     PERCENTILE_COLUMNS,
     bottleneck_warning,
     headline,
@@ -19,7 +19,7 @@ from ..client.load.summary import (
     percentile_rows,
     summary_rows,
 )
-from ..errors import InputError
+from ..lab.load.runner import Observer, Status
 from .common import check_replaceable, stderr, stdout
 
 

@@ -142,8 +142,8 @@ async def _serve(config: "Config") -> None:
 
 
 def _announce(node: "Node") -> None:
+    from ..node.features.viewer import Viewer
     from ..node.log_output import flush_logs
-    from ..node.viewer import Viewer
     from ..server.logs import log
 
     for name, (host, port) in node.addresses.items():

@@ -33,9 +33,9 @@ def token(
 ) -> None:
     """Print a signed, expiring token for a native client."""
     from ..node import load_config
-    from ..node.sign_in import tokens_of
+    from ..node.features.sign_in import tokens_of
     from ..protocol.messages import RIGHT_LOAD_TEST
-    from ..server.tokens import ANY_NAME
+    from ..server.auth.tokens import ANY_NAME
 
     if new_key:
         _write_secret(new_key)

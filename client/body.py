@@ -8,11 +8,11 @@ from ..kernel import kernel
 from ..kernel.intmath import SUB, toward
 from ..protocol import Seen
 from ..sim import Gate, Kind, World
-from ..sim.classic import set_goal, travel
 from ..sim.codes import EVENT_WIDTH
-from ..sim.obstacles import way_clear
-from ..sim.solids import SOLIDS_MAX, index_solids
+from ..sim.collision.obstacles import way_clear
+from ..sim.collision.solids import SOLIDS_MAX, index_solids
 from ..sim.state import Actors, Marks, Solids, State, position_cm, to_sub
+from ..sim.walking.classic import set_goal, travel
 from ..sim.world import Ground
 from .sending import Progress
 

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from ..errors import InputError
 from ..protocol import messages
-from ..protocol.checksums import checksum
+from ..protocol.native.checksums import checksum
 from ..sim import Cause
 from .predictor import Predictor
 

@@ -8,16 +8,16 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 
 from ..errors import InputError
-from ..maps.queries import Queries
+from ..maps.query.queries import Queries
 from ..maps.terrain import CHUNK_CM
 from ..protocol import ProtocolError, Seen, messages
-from ..protocol.checksums import PLATFORMER_FIELDS
+from ..protocol.native.checksums import PLATFORMER_FIELDS
 from ..protocol.stamps import STAMPS
 from ..sim import BodyView, Cause, Func, Gate, Model, PlatformView, Rules
-from ..sim.gates import CLEARS_KEYS, gates_in
 from ..sim.platformer.body import DISCS_MAX
 from ..sim.platformer.prediction import Predictor
 from ..sim.platformer.views import BODY_FIELDS, platform_boxes, put_platforms
+from ..sim.status.gates import CLEARS_KEYS, gates_in
 from .beats import BeatClock
 from .body import SOLID_KINDS
 from .predictor import Frame

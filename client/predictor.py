@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from ..maps.queries import Queries
+from ..maps.query.queries import Queries
 from ..protocol import Seen
 from ..protocol.messages import Change, Joined, Message
 

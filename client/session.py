@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from ..errors import InputError
 from ..maps import StreamedTerrain
-from ..maps.queries import Queries
+from ..maps.query.queries import Queries
 from ..protocol import (
     FrameSplitter,
     ProtocolError,
@@ -22,7 +22,7 @@ from ..protocol import (
     encode,
     messages,
 )
-from ..protocol.framing import CLIENT_FRAME_BYTES_MAX, PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
+from ..protocol.native.framing import CLIENT_FRAME_BYTES_MAX, PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
 from ..protocol.stamps import STAMPS
 from ..sim import Cause, Model
 from ..sim.codes import COORDINATE_CM_MAX

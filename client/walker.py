@@ -10,14 +10,21 @@ from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
 from ..kernel.intmath import SUB, TURN
-from ..maps.queries import Queries
+from ..maps.query.queries import Queries
 from ..protocol import Seen
 from ..protocol.messages import OFFER_EXACT, Change, Joined, Move
 from ..protocol.stamps import STAMPS
 from ..sim import Cause, Func, Gate
 from ..sim.codes import COORDINATE_CM_MAX
 from ..sim.commands import heading_from_degrees
-from ..sim.gates import BLOCKS_ACT, BLOCKS_CAMERA, BLOCKS_TURN, CLEARS_GOAL, CLEARS_KEYS, gates_in
+from ..sim.status.gates import (
+    BLOCKS_ACT,
+    BLOCKS_CAMERA,
+    BLOCKS_TURN,
+    CLEARS_GOAL,
+    CLEARS_KEYS,
+    gates_in,
+)
 from .body import Body, set_solids
 from .keyboard import (
     CAMERA_BITS,

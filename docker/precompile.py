@@ -14,7 +14,10 @@ from truestep.kernel.cache import cache_folder
 from truestep.kernel.compiler import prepare
 from truestep.maps import load_map
 
-PACKAGES = ("maps", "sim", "protocol", "replay", "server", "client", "game", "viewer", "node")
+PACKAGES = (
+    *("maps", "sim", "protocol", "replay", "server", "client", "game", "viewer", "node"),
+    "lab/load",
+)
 OPTIONAL = ("locust_user",)
 
 

@@ -11,9 +11,9 @@ from ..errors import InputError
 from ..kernel.intmath import SUB, SUB_BITS
 from ..machines import Machine, Spec
 from ..sim import ActorView, BodyView, Commands, Gait, Gate, Kind, Model, Temper
-from ..sim.chart import CHART
 from ..sim.commands import heading_to_degrees
 from ..sim.platformer.views import view_body
+from ..sim.status.chart import CHART
 from .space import whole_cm
 
 if TYPE_CHECKING:

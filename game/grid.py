@@ -7,7 +7,7 @@ import enum
 
 from ..kernel import I32, I64, Struct, kernel
 from ..kernel.intmath import SUB_BITS, clamp, scale
-from ..maps.blocking import segment_clear
+from ..maps.query.blocking import segment_clear
 from ..sim.state import State, position_cm
 from ..sim.tables import has_row
 

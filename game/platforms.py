@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 from ..sim import Platform, PlatformView
 from ..sim.codes import CommandKind
-from ..sim.platformer.news import now_beat
 from ..sim.platformer.platforms import PLATFORMS_MAX
+from ..sim.platformer.timing import now_beat
 from ..sim.platformer.views import platform_boxes
 
 if TYPE_CHECKING:

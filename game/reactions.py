@@ -10,9 +10,9 @@ import numpy as np
 
 from .. import sim
 from ..sim import Cause, Kind, Tick, World
-from ..sim.chart import CHART_TICK_MASK
 from ..sim.codes import EventKind
 from ..sim.events import decode_event
+from ..sim.status.chart import CHART_TICK_MASK
 from . import events
 from .actors import Actor
 from .handlers import Handlers

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernel.compiler import prepare
 from ..kernel.intmath import SUB_BITS
-from ..maps.queries import compile_queries
+from ..maps.query.queries import compile_queries
 from ..sim import Kind, World
 from ..sim.codes import COORDINATE_CM_MAX
 from . import grid

@@ -4,10 +4,10 @@
 from a map's chunk blobs and asks it the same questions.
 """
 
-from .atlas import ListedMap, MapList, read_map_list
 from .chunks import StreamedTerrain
+from .formats.atlas import ListedMap, MapList, read_map_list
 from .game_map import GameMap, load_map, load_packed_map
-from .queries import FishingSpot, Pick
+from .query.queries import FishingSpot, Pick
 from .terrain import CHUNK_CM
 
 __all__ = [

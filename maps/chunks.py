@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kernel import I32
 from ..kernel.intmath import SUB
-from .layout import (
+from .compile.layout import (
     LAYERS,
     empty_layer,
     grid_sizes,
@@ -24,11 +24,11 @@ from .layout import (
     put_water,
     slot_grid,
 )
+from .compile.object_index import EMPTY_BLOCK, EXPANSION_MAX, block_of, records_of, split_barriers
+from .compile.placement import COORDINATE_MAX_CM
+from .formats.setting import HEIGHT_SCALE_MAX
 from .oddities import blaming
-from .placement import COORDINATE_MAX_CM
-from .queries import Queries
-from .records import EMPTY_BLOCK, EXPANSION_MAX, block_of, records_of, split_barriers
-from .setting import HEIGHT_SCALE_MAX
+from .query.queries import Queries
 from .terrain import (
     BARRIER_CORNERS_MAX,
     CHUNKS_PER_SIDE_MAX,

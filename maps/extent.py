@@ -7,15 +7,9 @@ the base, since that defines the coordinates on the wire.
 from dataclasses import dataclass
 
 from ..errors import InputError
+from .formats.server_files import CHUNK_SECTORS, ServerAttr, Town, read_server_attr, read_town
+from .formats.setting import HEIGHT_SCALE_DEFAULT, Setting, read_setting
 from .oddities import Oddities
-from .server_files import (
-    CHUNK_SECTORS,
-    ServerAttr,
-    Town,
-    read_server_attr,
-    read_town,
-)
-from .setting import HEIGHT_SCALE_DEFAULT, Setting, read_setting
 from .sources import Sources
 from .terrain import CHUNKS_PER_SIDE_MAX, HEIGHT_SCALE_BITS, TILE_CM
 

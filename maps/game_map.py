@@ -12,14 +12,14 @@ from typing import Self
 
 from ..errors import InputError
 from ..kernel.cache import source_digest
-from . import compiler
 from .chunks import encode_chunk
-from .layout import release
+from .compile import compiler
+from .compile.layout import release
+from .compile.spawn import is_pocket, open_point
 from .oddities import Oddities
 from .packing import pack, unpack
-from .queries import Queries
+from .query.queries import Queries
 from .sources import Sources, find_sources
-from .spawn import is_pocket, open_point
 from .store import cached
 
 SPAWN_MOVE_MAX_CM = 10_000

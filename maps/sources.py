@@ -18,13 +18,13 @@ import xxhash
 
 from ..errors import InputError
 from ..kernel.cache import source_digest
-from .assets import AssetIndex
-from .client_files import GRID_BYTES_MAX, chunk_folders, chunk_name, read_parent_name
-from .object_files import MODEL_BYTES_MAX, read_placements
+from .formats.assets import AssetIndex
+from .formats.client_files import GRID_BYTES_MAX, chunk_folders, chunk_name, read_parent_name
+from .formats.object_files import MODEL_BYTES_MAX, read_placements
+from .formats.server_files import SERVER_ATTR_BYTES_MAX
+from .formats.text import TEXT_BYTES_MAX, decode, find_file, list_folder, read_bytes, shown
 from .oddities import Oddities
-from .server_files import SERVER_ATTR_BYTES_MAX
 from .store import Store, cached
-from .text import TEXT_BYTES_MAX, decode, find_file, list_folder, read_bytes, shown
 
 PARENTS_MAX = 8
 """A longer chain of ``ParentMapName`` is refused, and so is a circle."""

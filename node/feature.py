@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..maps import GameMap
 from ..server import Zone
-from ..server.listening import Listener
+from ..server.transport.listening import Listener
 from ..sim import World
 from .config import Config, ZoneConfig
 

@@ -17,7 +17,7 @@ import msgspec
 from msgspec import inspect
 
 from ..errors import InputError
-from ..maps.text import decode, read_bytes, shown
+from ..maps.formats.text import decode, read_bytes, shown
 
 PathText = Annotated[str, msgspec.Meta(extra={"path": True})]
 """A path. In a file, it is relative to that file's folder."""

@@ -12,16 +12,16 @@ from typing import Any, Self, TypeVar
 from ..errors import InputError
 from ..maps import GameMap, load_map
 from ..server import Server, Zone
-from ..server.listening import Listener, MakeProtocol
-from ..server.logins import Logins
+from ..server.auth.logins import Logins
 from ..server.logs import log
+from ..server.loop.ticking import run_ticks
 from ..server.service import direct_sockets, stream_protocol
-from ..server.ticking import run_ticks
+from ..server.transport.listening import Listener, MakeProtocol
 from ..sim import World
 from .config import Config, ZoneConfig
 from .feature import Feature, Opening
-from .features import features_for
-from .recording import Recordings
+from .features.order import features_for
+from .features.recording import Recordings
 
 Kind = TypeVar("Kind", bound=Feature)
 _GOODBYE_S = 0.05

@@ -1,12 +1,12 @@
 """Recordings: writing them as a world runs, and checking, replaying and recovering from them."""
 
-from .reader import Recording
+from .format.reader import Recording
+from .format.writer import RecordSettings
 from .recorder import Recorder
 from .recovery import Recovered, recover
 from .replayer import Refusal, Replayer
-from .spans import Span
+from .tools.spans import Span
 from .verification import Verification, verify
-from .writer import RecordSettings
 
 __all__ = [
     "RecordSettings",

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..sim import World
-from .roster import kind_name, verdict_name
+from .tools.roster import kind_name, verdict_name
 
 LISTED_MAX = 100
 """Of differing fields or verdicts in one report. The rest are only counted."""

@@ -18,10 +18,10 @@ import msgspec
 from ..errors import InputError
 from ..maps import GameMap
 from ..sim import Tick, World
-from .codec import compile_encoder
-from .header import Header
-from .records import Block, GameState, Note, RecordedTick, Snapshot
-from .writer import FileWriter, FolderWriter, RecordSettings
+from .format.blocks import Block, GameState, Note, RecordedTick, Snapshot
+from .format.codec import compile_encoder
+from .format.header import Header
+from .format.writer import FileWriter, FolderWriter, RecordSettings
 
 BLOCK_MS = 400
 """Ticks go to disk this often, which with the write itself bounds what a crash loses."""

@@ -11,10 +11,10 @@ from pathlib import Path
 from ..errors import InputError
 from ..maps import GameMap
 from ..sim import Rules, Tick, World
-from .reader import CutShortError, Mark, Recording
-from .records import Block, Snapshot
+from .format.blocks import Block, Snapshot
+from .format.reader import CutShortError, Mark, Recording
+from .format.segments import list_segments
 from .replayer import restored
-from .segments import list_segments
 
 _log = logging.getLogger(__name__)
 

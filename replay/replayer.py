@@ -10,10 +10,10 @@ import numpy as np
 from ..errors import InputError
 from ..maps import GameMap
 from ..sim import Rules, Tick, Verdict, World
-from .reader import Damage, Mark, Recording
-from .records import Block, Note, RecordedTick, Snapshot
-from .roster import Roster
-from .spans import WHOLE, Span
+from .format.blocks import Block, Note, RecordedTick, Snapshot
+from .format.reader import Damage, Mark, Recording
+from .tools.roster import Roster
+from .tools.spans import WHOLE, Span
 
 
 class Refusal(NamedTuple):

@@ -9,12 +9,12 @@ from typing import Literal
 from ..maps import GameMap
 from ..sim import Tick, World
 from ..sim.world import compile_kernels
-from .codec import compile_decoder
 from .findings import LISTED_MAX, StateDifference, VerdictDifference, compare_worlds
-from .reader import Damage, Recording
-from .records import Block, RecordedTick, Snapshot
+from .format.blocks import Block, RecordedTick, Snapshot
+from .format.codec import compile_decoder
+from .format.reader import Damage, Recording
 from .replayer import restored
-from .spans import WHOLE, Span
+from .tools.spans import WHOLE, Span
 
 Fault = Literal["desync", "snapshot", "unsaved_state", "corrupt"]
 

@@ -1,10 +1,10 @@
 """The server: zones, connections and the tick loop."""
 
-from .hub import Server
 from .monsters import Monsters
 from .players import Player
 from .plugin import Plugin
 from .recording import Recording
+from .server import Server
 from .service import serve
 from .settings import Settings
 from .zone import Zone

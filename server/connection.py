@@ -4,14 +4,14 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
-from ..protocol.framing import ProtocolError
 from ..protocol.messages import Redirect
+from ..protocol.native.framing import ProtocolError
 from ..sim import Changed, Trait
 from .logs import log
 from .players import Player
 
 if TYPE_CHECKING:
-    from .hub import Server
+    from .server import Server
 
 BURST_S = 8
 """A client may send this many seconds' worth at once, as it does after a stall."""

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Container
 from pathlib import Path
 
-from ..maps.spawn_files import spawn_files_of
+from ..maps.formats.spawn_files import spawn_files_of
 from ..sim import Tick
-from ..sim.population import Population
-from ..sim.species import MonsterTable
+from ..sim.npc.population import Population
+from ..sim.npc.species import MonsterTable
 from .logs import log
 from .plugin import Plugin
 from .zone import Zone

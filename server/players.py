@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from ..sim import Changed
-from .characters import Character
+from .storage.characters import Character
 
 if TYPE_CHECKING:
     from .zone import Zone

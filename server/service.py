@@ -9,10 +9,10 @@ from typing import cast
 
 from ..kernel.sockets import SOCKET_KERNELS_WORK
 from .connection import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Connection, Transport
-from .direct import DirectSockets
-from .hub import Server, anonymous_door, open_door
-from .listening import Listener
-from .ticking import run_ticks
+from .loop.ticking import run_ticks
+from .server import Server, anonymous_door, open_door
+from .transport.direct import DirectSockets
+from .transport.listening import Listener
 
 DEFAULT_PORT = 13_500
 

@@ -19,17 +19,17 @@ from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, World
 from ..sim.codes import CommandKind, EventKind
 from ..sim.platformer.views import has_body
-from .characters import Character, character_of, spawn_character
-from .intake import Intake
-from .interest import Interest
 from .logs import log, logger
-from .overload import Level
+from .loop.overload import Level
+from .native.intake import Intake
+from .native.streaming import ChunkLibrary, Streamer
 from .players import Link, Player
 from .plugin import Plugin
 from .policy import LOG_LINES_PER_TICK, log_refusal, score_refusal
+from .replication.interest import Interest
 from .scores import Scores
 from .settings import Settings
-from .streaming import ChunkLibrary, Streamer
+from .storage.characters import Character, character_of, spawn_character
 
 LEAVER_WAIT_TICKS_MAX = 5
 """A leaver whose speed or gates the game changes on every tick goes after this many."""

@@ -1,16 +1,16 @@
 """The simulation: ``World.step(commands) -> Tick``, deterministic and in integers."""
 
-from .chart import ACTOR_CHART
 from .codes import Cause, Func, Kind, Temper, Trait, Verdict
 from .commands import Commands, Move, Spawn
 from .events import Arrived, Changed, Event, Fought, Refused, Removed, Spawned, Tick
-from .gates import Gate
-from .motion import GAITS, Gait, Motion
 from .platformer.body import Button, Model, Surface
-from .platformer.records import BodyView, Input, MovementState, Platform, PlatformView
 from .platformer.settings import Material, PlatformerRules
+from .platformer.values import BodyView, Input, MovementState, Platform, PlatformView
 from .rules import RULES_VERSION, FightMotion, Rules
+from .status.chart import ACTOR_CHART
+from .status.gates import Gate
 from .views import ActorView, TrackView
+from .walking.motion import GAITS, Gait, Motion
 from .world import World
 
 __all__ = [

@@ -2,22 +2,22 @@
 
 from ..kernel import I64, kernel
 from ..kernel.intmath import SUB, clamp
-from ..maps.blocking import nearest_free
-from .changes import Placement, catch_up_track, lead_sub, place
-from .chart import CHART_TICK_MASK
-from .classic import halt, put, stand_clear
-from .clock import forget_clock
+from ..maps.query.blocking import nearest_free
 from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verdict
-from .credit import CLASSIC_BASE_CM, base_sub, earn
-from .gates import BLOCKS_PUSH, Gate
-from .motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
-from .obstacles import terrain_for
-from .solids import remove_solid
-from .spots import free_spot, out_of_gutter, stand_off
+from .collision.obstacles import terrain_for
+from .collision.solids import remove_solid
+from .collision.spots import free_spot, out_of_gutter, stand_off
+from .collision.sweep import sweep
 from .state import State, emit, mark_status, position_cm, to_sub
-from .status import allow_for_slow, before_change, has_client, raise_gate
-from .sweep import sweep
+from .status.changes import Placement, catch_up_track, lead_sub, place
+from .status.chart import CHART_TICK_MASK
+from .status.gates import BLOCKS_PUSH, Gate
+from .status.updates import allow_for_slow, before_change, has_client, raise_gate
 from .tables import close_row, open_row
+from .validator.clock import forget_clock
+from .validator.credit import CLASSIC_BASE_CM, base_sub, earn
+from .walking.classic import halt, put, stand_clear
+from .walking.motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
 
 Point = tuple[int, int]
 

@@ -14,13 +14,13 @@ from ..errors import InputError
 from ..kernel import I64
 from ..kernel.intmath import TURN
 from .codes import ABSENT, COMMAND_WIDTH, FOLLOW_CM_MAX, NAME_BYTES_MAX, CommandKind, Kind, Temper
-from .gates import UNTIL_CLEARED, Gate
-from .motion import SPEED_PERCENT_MAX, Gait
 from .platformer.body import Model
 from .platformer.platforms import PLATFORMS_MAX
-from .platformer.records import Input, Platform
 from .platformer.settings import STICK_FULL
+from .platformer.values import Input, Platform
 from .rules import check_range
+from .status.gates import UNTIL_CLEARED, Gate
+from .walking.motion import SPEED_PERCENT_MAX, Gait
 
 ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.PACKET: ("func", "arg", "rot", "x", "y", "time_ms", "ack", "exact_x", "exact_y"),

@@ -7,9 +7,6 @@ Any row is safe: one that names no actor, or cannot apply, is ignored, and argum
 from ..kernel import I64, kernel
 from ..kernel.intmath import SUB, TURN, clamp
 from . import actions
-from .brains import follow, set_temper
-from .changes import acknowledge
-from .classic import halt, set_goal
 from .codes import (
     ABSENT,
     CHANGE_NUMBERS,
@@ -20,16 +17,19 @@ from .codes import (
     Kind,
     Verdict,
 )
-from .credit import earn
-from .fights import is_known_func
-from .gates import BLOCKS_TURN, GATE_COUNT, UNTIL_CLEARED
-from .motion import SPEED_CM_S_MAX, SPEED_PERCENT_MAX
+from .collision.solids import SOLID_RADIUS_CM_MAX, add_solid, is_solid, room_for_solid
+from .npc.brains import follow, set_temper
 from .platformer.orders import NOT_OURS, body_command, platform_command
-from .solids import SOLID_RADIUS_CM_MAX, add_solid, is_solid, room_for_solid
 from .state import State, mark_motion
-from .status import apply_gate, before_change, clear_gates, has_client, update_speed
+from .status.changes import acknowledge
+from .status.gates import BLOCKS_TURN, GATE_COUNT, UNTIL_CLEARED
+from .status.updates import apply_gate, before_change, clear_gates, has_client, update_speed
 from .tables import has_row
-from .validation import judge_packet
+from .validator.credit import earn
+from .validator.fights import is_known_func
+from .validator.judge import judge_packet
+from .walking.classic import halt, set_goal
+from .walking.motion import SPEED_CM_S_MAX, SPEED_PERCENT_MAX
 
 _FIRST_ARGUMENT = 3
 _ROT_STEPS = 72

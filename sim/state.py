@@ -10,10 +10,10 @@ from ..kernel import I32, I64, U8, U16, U32, Struct, kernel
 from ..kernel.intmath import SUB, SUB_BITS
 from ..maps.terrain import Terrain
 from .codes import EVENT_WIDTH, NAME_BYTES_MAX
-from .gates import GATE_COUNT
 from .platformer.body import Mover
 from .platformer.platforms import Platforms
 from .platformer.tables import Bodies, Pilots
+from .status.gates import GATE_COUNT
 from .tables import Table
 
 SLOWS_MAX = 4

@@ -2,17 +2,17 @@
 
 from ..kernel import I64, U8, kernel
 from ..kernel.intmath import mix32
-from .brains import think
-from .chart import drive_chart, observe_classic
-from .classic import plan_classic, prefetch_step, step_classic
 from .codes import Verdict
+from .collision.solids import index_solids, settle_solids
 from .dispatch import apply_command
+from .npc.brains import think
 from .platformer.driving import is_platformer, step_platformer
 from .platformer.orders import forget_platforms
-from .rations import open_tick_ration
-from .solids import index_solids, settle_solids
 from .state import State
-from .status import count_down_gates, release_player
+from .status.chart import drive_chart, observe_classic
+from .status.updates import count_down_gates, release_player
+from .validator.budget import open_tick_ration
+from .walking.classic import plan_classic, prefetch_step, step_classic
 
 STALL_MS_MAX = 60_000
 """The most that a stall of the server can widen the lag window by."""

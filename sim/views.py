@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernel.intmath import SUB, SUB_BITS
-from .chart import CHART, CHART_TICK_MASK
 from .codes import NAME_BYTES_MAX, Kind
 from .commands import heading_to_degrees
-from .gates import GATE_COUNT, UNTIL_CLEARED, Gate, gates_in
-from .motion import Gait, Motion
-from .platformer.records import BodyView
+from .platformer.values import BodyView
 from .platformer.views import view_body
 from .state import State
+from .status.chart import CHART, CHART_TICK_MASK
+from .status.gates import GATE_COUNT, UNTIL_CLEARED, Gate, gates_in
+from .walking.motion import Gait, Motion
 
 
 @dataclass(frozen=True, slots=True)

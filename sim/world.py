@@ -8,19 +8,19 @@ import numpy as np
 from ..kernel import I64
 from ..kernel.compiler import prepare
 from ..maps.terrain import Terrain
-from .brains import make_watch
 from .codes import ACTORS_MAX, COMMAND_WIDTH, EVENT_WIDTH, CommandKind, EventKind
+from .collision.solids import make_solid_index
 from .commands import Commands
 from .events import Tick
-from .fights import motion_tables
 from .ids import Ids
+from .npc.brains import make_watch
 from .platformer.body import make_mover
 from .rules import Rules
-from .search import make_search
 from .snapshot import Difference, Hasher, compare_states, restore_state, save_state
-from .solids import make_solid_index
 from .state import TABLES, Limits, Marks, Packet, State, Totals
 from .step import step
+from .validator.fights import motion_tables
+from .validator.search import make_search
 from .views import ActorView, name_of, view_actor
 
 _FIRST_CAPACITY = 16

@@ -13,12 +13,13 @@ import numpy as np
 from ..kernel.compiler import prepare
 from ..maps import GameMap
 from ..maps.terrain import HEIGHT_SCALE_BITS
-from ..sim import Gate, World, gates
+from ..sim import Gate, World
 from ..sim.codes import ACTORS_MAX
-from ..sim.credit import allowance_sub
-from ..sim.platformer.news import now_beat
 from ..sim.platformer.platforms import is_there, platform_at
+from ..sim.platformer.timing import now_beat
 from ..sim.platformer.views import platform_boxes
+from ..sim.status import gates
+from ..sim.validator.credit import allowance_sub
 from .census import Census
 from .inspector import inspect_actor
 from .witness import TRAIL_TICKS, Witness

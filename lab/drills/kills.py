@@ -13,8 +13,8 @@ from ...client import Client, Disconnected, Login, Walker, connect
 from ...maps import GameMap, load_map
 from ...protocol.messages import GameMessage
 from ...replay import verify
-from ...replay.reader import CutShortError
-from ...replay.segments import list_segments
+from ...replay.format.reader import CutShortError
+from ...replay.format.segments import list_segments
 from ...sim import Gate, Rules
 from .subject import HOST, WAIT_S, ZONES, Subject
 

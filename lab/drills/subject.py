@@ -14,7 +14,7 @@ import aiohttp
 
 from ...errors import InputError
 from ...protocol.messages import RIGHT_LOAD_TEST
-from ...server.tokens import ANY_NAME, Tokens, parse_key
+from ...server.auth.tokens import ANY_NAME, Tokens, parse_key
 
 HOST = "127.0.0.1"
 ZONES = ("main", "main.2")

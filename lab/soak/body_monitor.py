@@ -9,7 +9,7 @@ from ...server import Zone
 from ...sim import Tick
 from ...sim.codes import CommandKind
 from ...sim.platformer.body import Footing
-from ...sim.platformer.news import grace_beats, now_beat
+from ...sim.platformer.timing import grace_beats, now_beat
 from .monitor import Monitor
 
 _SHOVES = (

@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass, field
 
 from ...protocol import FrameSplitter, decode_server, encode, messages
-from ...protocol.framing import SERVER_FRAME_BYTES_MAX
+from ...protocol.native.framing import SERVER_FRAME_BYTES_MAX
 from ...sim import ActorView, Refused
-from .clients import STONES_MAX, Habit
-from .frames import Order, obey, play, take_change
+from .model_client.frames import Order, obey, play, take_change
+from .model_client.state import STONES_MAX, Habit
 from .network import Route
 from .places import Point
 from .rig import Rig, Script, Socket

@@ -9,7 +9,7 @@ from typing import Protocol
 from ...protocol import messages
 from ...sim import Func, Gate
 from .bots import Bot, Manner, ModelBot, Profile
-from .clients import Habit
+from .model_client.state import Habit
 from .network import Route
 from .places import Places, Way
 from .rig import Rig, Script

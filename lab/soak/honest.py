@@ -4,12 +4,12 @@ import itertools
 import random
 
 from .bots import Bot, Manner, ModelBot, Profile
-from .clients import Habit
+from .faults import Weather
 from .library import LibraryBot
+from .model_client.state import Habit
 from .network import Route
 from .places import Places
 from .rig import Rig
-from .weather import Weather
 
 _HABITS = tuple(habit for habit in Habit if habit != Habit.SCRIPTED)
 _KINDS = tuple(itertools.product((False, True), Manner))

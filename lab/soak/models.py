@@ -7,13 +7,13 @@ from ...sim import Rules
 from .body_monitor import BodyMonitor
 from .bots import Bot
 from .cheats import CHEATS, Contest
-from .clients import STONES_MAX
+from .faults import Weather
 from .honest import add_laggard, add_player
+from .model_client.state import STONES_MAX
 from .monitor import Monitor
 from .places import Places
 from .platformers import TRICKS, add_lagging_platformer, add_platformer
 from .rig import Rig
-from .weather import Weather
 
 AddPlayer = Callable[[Rig, Places, Weather, int], Bot]
 """Adds the crowd's player of a number, and starts the weather that it plays in."""

@@ -4,7 +4,7 @@ import collections
 
 import numpy as np
 
-from ...protocol.record_writing import VIEW_HEAD_BYTES
+from ...protocol.native.view_writing import VIEW_HEAD_BYTES
 from ...server import Plugin, Zone
 from ...sim import Refused, Tick
 from ...sim.codes import EventKind

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...maps import GameMap
-from ...maps.layout import slot_grid
+from ...maps.compile.layout import slot_grid
 from ...maps.terrain import CHUNK_CM, MARK_BARRIER, MARK_BLOCKED, MARK_FLOOR, NO_SLOT
 
 Point = tuple[int, int]

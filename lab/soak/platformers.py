@@ -16,11 +16,11 @@ from ...sim import Button, Func, Gate, Platform
 from ...sim.platformer.platforms import PLATFORMS_MAX
 from ...sim.platformer.views import BODY_FIELDS
 from .bots import Bot
+from .faults import Weather
 from .network import Route
 from .places import Places, Point, Way
 from .rig import Rig, Script
 from .sessions import SessionBot
-from .weather import Weather
 
 Edit = Callable[[messages.Input], Sequence[messages.Input]]
 

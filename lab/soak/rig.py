@@ -9,15 +9,15 @@ from typing import Protocol
 from ...kernel.compiler import prepare
 from ...maps import GameMap
 from ...protocol import FrameSplitter, decode_server, encode, messages
-from ...protocol.framing import PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
+from ...protocol.native.framing import PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
 from ...server import Server
-from ...server.hub import open_door
+from ...server.server import open_door
 from ...sim import Rules, Trait
 from ...sim.codes import ABSENT
 from ...sim.world import compile_kernels
 from .audit import check_movement, check_views
-from .clients import ACK_ONLY, SENT_WIDTH, make_crowd
-from .frames import obey, play, take_change
+from .model_client.frames import obey, play, take_change
+from .model_client.state import ACK_ONLY, SENT_WIDTH, make_crowd
 from .monitor import Monitor
 from .network import Route, Stream, Traffic
 

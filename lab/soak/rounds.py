@@ -14,12 +14,12 @@ from ...server.recording import Recording
 from ..keeping import keep
 from .bots import Bot
 from .cheats import TRIAL_MS
+from .faults import Weather
 from .findings import Failure, Findings, Trial
 from .models import MODELS
 from .monitor import BrokenInvariant
 from .places import Places
 from .rig import Rig
-from .weather import Weather
 
 HOUR_MS = 3_600_000
 FAILURES_PER_ROUND_MAX = 20

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...maps import GameMap, load_map
-from ...maps.assets import check_asset_tree
+from ...maps.formats.assets import check_asset_tree
 from ...server.logs import logger
 from ..keeping import check_keepable
 from .findings import Findings

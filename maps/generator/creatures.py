@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import writers
-from ..spawn_files import Spawn, SpawnType
+from ..formats import writers
+from ..formats.spawn_files import Spawn, SpawnType
 from .landscape import Landscape
 from .scenery import paddock_gate
 

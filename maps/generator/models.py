@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .. import writers
-from ..writers import CYLINDER, PLANE, SPHERE, ModelShape, Vector
+from ..formats import writers
+from ..formats.writers import CYLINDER, PLANE, SPHERE, ModelShape, Vector
 
 # Quaternions that stand a plane upright, with its width along x or along y.
 _ALONG_X = (0.7071067811865476, 0.0, 0.0, 0.7071067811865476)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from .. import writers
-from ..client_files import chunk_name
-from ..regions import find_regions
+from ..formats import writers
+from ..formats.client_files import chunk_name
+from ..query.regions import find_regions
 from ..terrain import ATTR_BLOCKED, ATTR_SAFE, ATTR_WATER, CHUNK_CM, NO_WATER
 from . import models
 from .creatures import creature_files

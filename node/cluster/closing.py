@@ -1,7 +1,7 @@
 """The two ways in which a zone leaves a node."""
 
 from ...server import Server, Zone
-from ..checkpoints import character_now
+from ..features.checkpoints import character_now
 
 
 def evacuate(server: Server, zone: Zone) -> None:

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from ...errors import InputError
 from ...server.connection import Connection
-from ...server.hub import Identity
 from ...server.logs import log
-from ..checkpoints import checkpoint_forever, prepare_checkpoints
+from ...server.server import Identity
 from ..config import Config
 from ..feature import Feature, Metric
+from ..features.checkpoints import checkpoint_forever, prepare_checkpoints
 from .bucket import REQUEST_S, RETRY_S, Bucket, Unavailable
 from .closing import abandon, evacuate
 from .gateway import Arrival, Gateway

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ...errors import InputError
 from ...server import Server
-from ...server.characters import Character
 from ...server.connection import Connection
 from ...server.logs import log, logger
+from ...server.storage.characters import Character
 from ..config import Config
 from .bucket import Bucket, Unavailable
 from .leases import has_ended

@@ -13,9 +13,9 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
 from ...errors import InputError
-from ...server import characters
-from ...server.characters import Character, Loaded
 from ...server.logs import log
+from ...server.storage import characters
+from ...server.storage.characters import Character, Loaded
 from .bucket import Bucket, Conflict, Entry, Unavailable
 from .records import CharacterRecord, character_key
 

@@ -7,7 +7,7 @@ import msgspec
 
 from ...errors import InputError
 from ...protocol.messages import Redirect
-from ...server.characters import Character
+from ...server.storage.characters import Character
 
 RECORD_VERSION = 1
 ROSTER_KEY = "roster"

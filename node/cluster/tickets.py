@@ -3,7 +3,7 @@
 import time
 
 from ...protocol import ProtocolError
-from ...server.hub import Identity
+from ...server.server import Identity
 
 TICKET_PREFIX = "ticket:"
 TICKET_S = 60

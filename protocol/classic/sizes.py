@@ -6,7 +6,7 @@ A size counts the header and leaves out the sequence byte.
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from ..framing import ProtocolError
+from ..native.framing import ProtocolError
 from . import packets
 
 PACKET_BYTES_MAX = 0xFFFF

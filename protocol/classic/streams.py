@@ -7,7 +7,7 @@ less than one packet between calls.
 import re
 from collections.abc import Iterator
 
-from ..framing import ProtocolError
+from ..native.framing import ProtocolError
 from . import packets
 from .dialect import Dialect
 from .packets import Packet

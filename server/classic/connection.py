@@ -20,10 +20,10 @@ from ...protocol.classic.phases import ACTED_ON, CONNECTION
 from ...protocol.stamps import STAMPS
 from ...sim import Changed, Kind
 from ...sim.commands import encode_name
-from ..characters import Character
+from ..auth.logins import Login, Outcome
 from ..connection import MESSAGE_COST_BYTES, Connection, Transport
-from ..logins import Login, Outcome
 from ..players import Player
+from ..storage.characters import Character
 from ..zone import Zone
 from .keys import Ticket
 from .looks import NAME_BYTES_MAX, race_of

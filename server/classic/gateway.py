@@ -3,15 +3,15 @@
 import contextlib
 
 from ...kernel.compiler import prepare
-from ...maps.blocking import segment_clear
+from ...maps.query.blocking import segment_clear
 from ...protocol import ProtocolError
 from ...protocol.classic.xtea import run_cipher
 from ...sim import Tick
+from ..auth.logins import AnonymousLogins, Logins
 from ..connection import Connection, Transport
-from ..hub import Server
-from ..logins import AnonymousLogins, Logins
 from ..players import Player
 from ..plugin import Plugin
+from ..server import Server
 from ..zone import Zone
 from .connection import ClassicConnection
 from .keys import Keys

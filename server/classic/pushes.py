@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ...protocol.classic.players import SLIDE_MS
 from ...sim import ActorView, Kind
-from ...sim.gates import BLOCKS_ACT
+from ...sim.status.gates import BLOCKS_ACT
 from ..players import Player
 from .settings import ClassicSettings
 

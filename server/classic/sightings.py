@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from ...protocol import Record, Seen, apply_records, messages
 from ...protocol.classic import packets
-from ...protocol.records import ID_BITS, RECORD_BYTES
+from ...protocol.native.view_records import ID_BITS, RECORD_BYTES
 from ...sim import Func, Kind
 from ..zone import Zone
 from .looks import Status, status_of

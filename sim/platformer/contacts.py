@@ -6,7 +6,7 @@ them, so it passes over kerbs, stairs and walkable slopes, and meets everything 
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, SUB_BITS, clamp, isqrt
-from ...maps.ground import NO_HEIGHT, attribute_at
+from ...maps.query.ground import NO_HEIGHT, attribute_at
 from ...maps.terrain import (
     MARK_BLOCKED,
     NO_SLOT,

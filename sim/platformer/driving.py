@@ -2,19 +2,19 @@
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length, scale
-from ..chart import Observed, drive_chart
-from ..classic import halt
 from ..codes import CHANGE_NUMBERS, EventKind
-from ..gates import CLEARS_KEYS
-from ..obstacles import terrain_for
-from ..solids import list_solids
+from ..collision.obstacles import terrain_for
+from ..collision.solids import list_solids
 from ..state import State, emit, mark_motion, position_cm, to_cm, to_sub
+from ..status.chart import Observed, drive_chart
+from ..status.gates import CLEARS_KEYS
 from ..tables import has_row
+from ..walking.classic import halt
 from .body import Footing, is_grounded
-from .news import grace_beats, now_beat, take_news
 from .physics import reach_cm, step_body
 from .scenery import touch_ground
 from .settings import STICK_FULL
+from .timing import grace_beats, now_beat, take_news
 from .vectors import Vector, minus
 
 SHOWN_ERROR_CM = 15

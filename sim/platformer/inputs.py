@@ -9,18 +9,18 @@ and no sooner than the lead before it. So over any span of time, whatever a clie
 
 from ...kernel import I64, kernel
 from ...kernel.intmath import SUB, clamp, isqrt
-from ..changes import acknowledge, place
 from ..codes import CHANGE_NUMBERS, COORDINATE_CM_MAX, Cause, Func, Verdict
-from ..obstacles import terrain_for
-from ..refusals import report_refusal
+from ..collision.obstacles import terrain_for
 from ..state import State, to_cm
+from ..status.changes import acknowledge, place
+from ..validator.refusals import report_refusal
 from .body import Button, Footing
 from .contacts import is_closed, terrain_under
 from .driving import coast, load_body, run_beat, show, store_body
-from .news import beat_at, grace_beats, take_news
 from .physics import reach_cm
 from .platforms import route_is_near
 from .settings import STICK_FULL
+from .timing import beat_at, grace_beats, take_news
 from .vectors import Vector, dot, minus
 
 _BEAT_MAX = 1 << 48

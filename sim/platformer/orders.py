@@ -6,26 +6,26 @@ As in ``dispatch``, any row is safe, and ``commands.ARGUMENTS`` names the argume
 from ...kernel import I64, kernel
 from ...kernel.intmath import SUB, clamp, isqrt
 from ..actions import KNOCK_BACK_CM_MAX, LANDING_RADIUS_CM
-from ..changes import place
-from ..classic import halt, put
 from ..codes import COORDINATE_CM_MAX, Cause, CommandKind, Func, Trait, Verdict
-from ..fights import is_known_func, start_fight_motion
-from ..gates import BLOCKS_ACT, BLOCKS_PUSH, Gate
-from ..motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S, SPEED_CM_S_MAX
-from ..obstacles import terrain_for
-from ..spots import free_spot
+from ..collision.obstacles import terrain_for
+from ..collision.spots import free_spot
 from ..state import State, mark_status, position_cm, to_sub
-from ..status import has_client, raise_gate, speed_from_factors
+from ..status.changes import place
+from ..status.gates import BLOCKS_ACT, BLOCKS_PUSH, Gate
+from ..status.updates import has_client, raise_gate, speed_from_factors
 from ..tables import close_row, has_row, open_row
+from ..validator.fights import is_known_func, start_fight_motion
+from ..walking.classic import halt, put
+from ..walking.motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S, SPEED_CM_S_MAX
 from .body import Footing, Model, Surface
 from .contacts import is_closed, terrain_under
 from .driving import find_discs, is_platformer, load_body, show, skip_to, store_body
 from .inputs import judge_input, stick_part
-from .news import beat_at, grace_beats, now_beat
 from .physics import shove
 from .platforms import FOR_EVER, PLATFORMS_MAX
-from .records import HEIGHT_CM_MAX, PLATFORM_CM_MAX, PLATFORM_MS_MAX
 from .settings import GRIP_PERCENT_MAX
+from .timing import beat_at, grace_beats, now_beat
+from .values import HEIGHT_CM_MAX, PLATFORM_CM_MAX, PLATFORM_MS_MAX
 
 NOT_OURS = -1
 """In place of a verdict: the command means what it does for any actor."""

@@ -9,7 +9,7 @@ A piece is ``PIECE_WORDS`` integers: its kind, its owner, its grip, its bounding
 
 from ...kernel import I64, kernel
 from ...kernel.intmath import clamp, isqrt, length, scale
-from ...maps.ground import NO_HEIGHT
+from ...maps.query.ground import NO_HEIGHT
 from .vectors import ONE, ONE_BITS, Vector, cross, dot, minus, moved, unit
 
 KIND, OWNER, GRIP, LOW, HIGH, SHAPE = 0, 1, 2, 3, 6, 9

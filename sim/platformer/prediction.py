@@ -12,8 +12,8 @@ from ..rules import Rules
 from .body import DISCS_MAX, Button, Footing, make_mover
 from .physics import step_body
 from .platforms import Platforms
-from .records import BodyView, Input
 from .settings import STICK_FULL
+from .values import BodyView, Input
 from .views import BODY_FIELDS, describe_body
 
 HISTORY_S = 30

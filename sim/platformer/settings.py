@@ -9,10 +9,10 @@ import numpy as np
 from ...errors import InputError
 from ...kernel import U16, Struct
 from ...kernel.intmath import SUB, TURN, UNIT
-from ...maps.placement import sine_and_cosine
+from ...maps.compile.placement import sine_and_cosine
 from ...maps.terrain import ATTR_WATER, SERVER_CELL_CM
-from ..motion import SPEED_CM_S_MAX
 from ..ranges import check_range
+from ..walking.motion import SPEED_CM_S_MAX
 from .vectors import ONE
 
 GRIP_PERCENT_MAX = 1_000

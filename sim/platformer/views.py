@@ -11,7 +11,7 @@ from ..commands import heading_to_degrees
 from ..state import State
 from .body import Body, Footing, Surface
 from .platforms import PLATFORMS_MAX, Platforms, is_there, platform_at
-from .records import BodyView, MovementState, PlatformView
+from .values import BodyView, MovementState, PlatformView
 
 BODY_FIELDS = tuple(Body().integers())
 PLATFORM_FIELDS = tuple(Platforms.column_dtypes())[:-2]

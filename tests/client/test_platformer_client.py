@@ -13,7 +13,7 @@ from truestep import InputError
 from truestep.client import Key, Platformer, connect
 from truestep.protocol import ProtocolError, Record, encode, messages
 from truestep.server import Server, Settings, serve
-from truestep.server.hub import anonymous_door
+from truestep.server.server import anonymous_door
 from truestep.sim import Fought, Func, Gate, Kind, Model, Platform, PlatformerRules, Rules, Spawn
 
 

@@ -14,11 +14,11 @@ sys.path.insert(0, str(HERE.parent / "support"))
 from recordings import record_scene  # noqa: E402
 
 from truestep.lab.soak.cheats import CHEATS  # noqa: E402
-from truestep.lab.soak.clients import STONES_MAX  # noqa: E402
+from truestep.lab.soak.faults import Weather  # noqa: E402
 from truestep.lab.soak.honest import add_player  # noqa: E402
+from truestep.lab.soak.model_client.state import STONES_MAX  # noqa: E402
 from truestep.lab.soak.places import Places  # noqa: E402
 from truestep.lab.soak.rig import Rig  # noqa: E402
-from truestep.lab.soak.weather import Weather  # noqa: E402
 from truestep.maps import load_map, load_packed_map  # noqa: E402
 from truestep.maps.generator import generate_world  # noqa: E402
 from truestep.replay import RecordSettings  # noqa: E402

@@ -21,8 +21,10 @@ from recordings import START_UTC_MS, demo_map, replay_json
 from truestep.game import saving
 from truestep.machines.machine import SAVE_VERSION
 from truestep.node.cluster.records import RECORD_VERSION
-from truestep.replay import Recorder, header
-from truestep.server import accounts, storage
+from truestep.replay import Recorder
+from truestep.replay.format import header
+from truestep.server.auth import accounts
+from truestep.server.storage import sqlite as storage
 from truestep.sim import World
 
 

@@ -21,16 +21,18 @@ from stored import STORED
 
 from truestep import InputError
 from truestep.game import Box, Circle, Kind, saving
-from truestep.lab.traces import read_trace
+from truestep.lab.check.traces import read_trace
 from truestep.machines import Registry
 from truestep.machines.machine import SAVE_VERSION
 from truestep.maps import load_packed_map
 from truestep.node import load_config
 from truestep.node.cluster import records
 from truestep.node.config import CONFIG_VERSION
-from truestep.replay import header, recover
-from truestep.replay.exact_trace import ExactTrace
-from truestep.server import accounts, storage
+from truestep.replay import recover
+from truestep.replay.format import header
+from truestep.replay.tools.exact_trace import ExactTrace
+from truestep.server.auth import accounts
+from truestep.server.storage import sqlite as storage
 from truestep.sim import World
 from truestep.sim.codes import ABSENT
 

@@ -20,9 +20,11 @@ from wires import Stage
 
 from truestep.client import ChunkCache, Key
 from truestep.errors import InputError
-from truestep.maps import StreamedTerrain, compiler, load_map, load_packed_map, store, writers
+from truestep.maps import StreamedTerrain, load_map, load_packed_map, store
+from truestep.maps.compile import compiler
+from truestep.maps.formats import writers
 from truestep.replay import Replayer
-from truestep.server import streaming
+from truestep.server.native import streaming
 from truestep.server.recording import Recording
 
 CHUNKS = [(0, 0), (1, 0), (0, 1), (1, 1)]

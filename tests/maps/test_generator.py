@@ -8,10 +8,10 @@ import pytest
 
 from truestep.errors import InputError
 from truestep.maps import demo, load_map
-from truestep.maps.blocking import segment_clear
-from truestep.maps.checks import check_map
 from truestep.maps.generator import DEFAULT_SEED, DEFAULT_SIZE, generate_world, world_files
 from truestep.maps.generator.landscape import Landscape
+from truestep.maps.query.blocking import segment_clear
+from truestep.maps.tools.checks import check_map
 
 
 def test_the_demo_worlds_files_are_pinned():

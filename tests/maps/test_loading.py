@@ -12,8 +12,9 @@ from grids import write_map
 from scenes import ball, crate, deck, pillar, thing, wall, write_scene
 
 from truestep.errors import InputError
-from truestep.maps import StreamedTerrain, load_map, load_packed_map, writers
-from truestep.maps.blocking import cell_blocked
+from truestep.maps import StreamedTerrain, load_map, load_packed_map
+from truestep.maps.formats import writers
+from truestep.maps.query.blocking import cell_blocked
 
 AREA = "000000/areadata.txt"
 MODEL = "assets/ymir work/zone/thing100.mdatr"

@@ -7,7 +7,7 @@ from nodes import Caller, hosted, invoke
 
 from truestep.errors import InputError
 from truestep.protocol import messages as m
-from truestep.server.accounts import Accounts
+from truestep.server.auth.accounts import Accounts
 
 
 def test_a_load_test_token_follows_the_configuration_and_a_key_is_never_overwritten(tmp_path):

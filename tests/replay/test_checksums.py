@@ -15,9 +15,9 @@ from truestep.client import Key, Login, Platformer, Session, Walker, connect
 from truestep.errors import InputError
 from truestep.maps import load_map
 from truestep.protocol import messages
-from truestep.protocol.checksums import checksum
-from truestep.server import desyncs
-from truestep.server.desyncs import DesyncWatch
+from truestep.protocol.native.checksums import checksum
+from truestep.server.native import desyncs
+from truestep.server.native.desyncs import DesyncWatch
 from truestep.sim import Cause, Func, Gate, Kind, Platform, Rules, Spawn
 
 FRAME_MS = 20

@@ -18,14 +18,14 @@ from recordings import (
 )
 
 from truestep.errors import InputError
-from truestep.lab.replay_bench import measure_replay
+from truestep.lab.bench.replay import measure_replay
 from truestep.maps import load_map
 from truestep.replay import Recorder, Recording, RecordSettings, Replayer, verify
-from truestep.replay.codec import Predictor
-from truestep.replay.framing import HEAD_BYTES, RecordKind
-from truestep.replay.info import summarise
-from truestep.replay.reader import Damage
-from truestep.replay.records import Block
+from truestep.replay.format.blocks import Block
+from truestep.replay.format.codec import Predictor
+from truestep.replay.format.framing import HEAD_BYTES, RecordKind
+from truestep.replay.format.reader import Damage
+from truestep.replay.tools.info import summarise
 from truestep.sim import RULES_VERSION, World
 from truestep.sim.codes import ABSENT, COMMAND_WIDTH, CommandKind
 

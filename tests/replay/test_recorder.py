@@ -19,8 +19,9 @@ from recordings import (
 )
 
 from truestep.errors import InputError
-from truestep.replay import Recording, Replayer, recorder, recover, verify, writer
-from truestep.replay.segments import list_segments
+from truestep.replay import Recording, Replayer, recorder, recover, verify
+from truestep.replay.format import writer
+from truestep.replay.format.segments import list_segments
 
 ROTATING = {"rotate_minutes": 2 / 60}
 

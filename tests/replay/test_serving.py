@@ -6,7 +6,7 @@ from recordings import replay_json
 
 from truestep.protocol import messages
 from truestep.replay import Recording
-from truestep.replay.segments import list_segments
+from truestep.replay.format.segments import list_segments
 
 
 def server_tick(caller):

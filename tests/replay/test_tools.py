@@ -25,12 +25,12 @@ from recordings import (
 from typer.testing import CliRunner
 
 from truestep.cli.app import app
-from truestep.lab.exact_checking import check_exact_trace
+from truestep.lab.check.exact_checking import check_exact_trace
 from truestep.replay import Recorder, Replayer
-from truestep.replay.exact_trace import ExactTrace
-from truestep.replay.explaining import explain
-from truestep.replay.exporting import as_cell
-from truestep.replay.picture import draw_incidents
+from truestep.replay.tools.exact_trace import ExactTrace
+from truestep.replay.tools.explaining import explain
+from truestep.replay.tools.exporting import as_cell
+from truestep.replay.tools.picture import draw_incidents
 from truestep.sim import Commands, Func, Kind, Move, Refused, Rules, Spawn, Trait, World
 from truestep.sim.codes import CommandKind
 

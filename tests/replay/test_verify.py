@@ -28,9 +28,9 @@ from recordings import (
 )
 from wires import Stage
 
-from truestep.lab.replay_bench import Crowd
+from truestep.lab.bench.replay import Crowd
 from truestep.replay import Recorder, Replayer, verify
-from truestep.replay.following import follow
+from truestep.replay.tools.following import follow
 from truestep.server import Plugin
 from truestep.sim import Gate, Spawn, Temper, Verdict, World
 from truestep.sim import world as world_module

@@ -40,7 +40,7 @@ def test_classic_and_platformer_play_loads_no_kernel(tmp_path):
     support = Path(__file__).parents[1] / "support"
     command = [sys.executable, "-c", PLAY, support, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    assert done.stdout.split() == ["played", "truestep.maps.ground.water_z_sub"], done.stderr
+    assert done.stdout.split() == ["played", "truestep.maps.query.ground.water_z_sub"], done.stderr
 
 
 QUERIES = """

@@ -8,7 +8,8 @@ from seats import Seat
 from wires import Stage
 
 from truestep.client import Key
-from truestep.maps import load_map, writers
+from truestep.maps import load_map
+from truestep.maps.formats import writers
 from truestep.server import Monsters
 from truestep.sim import Kind, Spawn, World
 

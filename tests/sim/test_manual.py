@@ -7,7 +7,7 @@ from grids import map_from_rows
 from worlds import Bench
 
 from truestep.sim import GAITS
-from truestep.sim.gates import GATE_TABLE
+from truestep.sim.status.gates import GATE_TABLE
 
 PAGE = (Path(__file__).parents[2] / "docs/movement.md").read_text()
 

@@ -10,8 +10,8 @@ from worlds import Bench
 from truestep.client import Login, Platformer, Session
 from truestep.maps import load_map
 from truestep.sim import Changed, Model, PlatformerRules, Refused, Rules, Trait
-from truestep.sim.platformer.news import beat_at
 from truestep.sim.platformer.prediction import Predictor
+from truestep.sim.platformer.timing import beat_at
 from truestep.sim.platformer.views import body_words
 
 RAW_PER_CM = 2

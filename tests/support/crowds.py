@@ -1,10 +1,10 @@
 """A crowd of load bots joined to a server in memory, on its virtual clock."""
 
-from truestep.client.load.cast import cast_roles
-from truestep.client.load.crowd import Share
-from truestep.client.load.plan import Plan
-from truestep.client.load.scripts import read_scripts
-from truestep.client.load.survey import Site, area_for
+from truestep.lab.load.bots.crowd import Share
+from truestep.lab.load.cast import cast_roles
+from truestep.lab.load.plan import Plan
+from truestep.lab.load.scripts import read_scripts
+from truestep.lab.load.survey import Site, area_for
 from truestep.protocol import messages
 
 

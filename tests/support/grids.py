@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from truestep.maps import load_map, writers
+from truestep.maps import load_map
+from truestep.maps.formats import writers
 
 
 def write_map(tmp_path, columns=1, rows=1, *, cells=None, heights=None):

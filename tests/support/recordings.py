@@ -15,10 +15,10 @@ from truestep.cli.app import main
 from truestep.kernel.intmath import SUB
 from truestep.maps import load_map
 from truestep.replay import Recorder, Recording, RecordSettings
-from truestep.replay.framing import HEAD_BYTES, SIGNATURE, RecordKind, parse_head
-from truestep.replay.records import Block, Snapshot
-from truestep.replay.roster import FIRST_ARGUMENT, argument_names
-from truestep.replay.writer import FileWriter
+from truestep.replay.format.blocks import Block, Snapshot
+from truestep.replay.format.framing import HEAD_BYTES, SIGNATURE, RecordKind, parse_head
+from truestep.replay.format.writer import FileWriter
+from truestep.replay.tools.roster import FIRST_ARGUMENT, argument_names
 from truestep.sim import (
     GAITS,
     Commands,

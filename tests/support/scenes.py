@@ -8,8 +8,16 @@ import math
 import numpy as np
 from grids import write_map
 
-from truestep.maps import load_map, writers
-from truestep.maps.writers import CYLINDER, ORIENTED_BOX, PLANE, SPHERE, ModelShape, Placement
+from truestep.maps import load_map
+from truestep.maps.formats import writers
+from truestep.maps.formats.writers import (
+    CYLINDER,
+    ORIENTED_BOX,
+    PLANE,
+    SPHERE,
+    ModelShape,
+    Placement,
+)
 
 
 def wall(length, low=0, high=300, lean_degrees=0):

@@ -6,7 +6,7 @@ from truestep.game import Box, Circle, Game, Kind
 from truestep.machines import Registry, Spec, State
 from truestep.node.cluster.login_keys import LoginKeyRecord
 from truestep.node.cluster.records import CharacterRecord, LeaseRecord, Member, Roster
-from truestep.server.characters import Character, Stance
+from truestep.server.storage.characters import Character, Stance
 from truestep.sim import Commands, Func, Gate, Move, Spawn, Trait, World
 
 STORED = Path(__file__).parents[1] / "golden/stored"

@@ -8,7 +8,7 @@ import numpy as np
 from recordings import demo_map
 
 from truestep.node import Node, load_config
-from truestep.node.viewer import Viewer
+from truestep.node.features.viewer import Viewer
 from truestep.server import Server
 from truestep.viewer import Access
 from truestep.viewer.live import Live

@@ -2,7 +2,7 @@
 
 from truestep.protocol import FrameSplitter, apply_records, decode_server, encode, messages
 from truestep.server import Server, Settings
-from truestep.server.hub import open_door
+from truestep.server.server import open_door
 
 
 class Peer:

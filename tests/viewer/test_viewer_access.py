@@ -10,7 +10,7 @@ from viewers import feed_socket, next_frame, running_node, viewing
 
 from truestep.errors import InputError
 from truestep.node import Node, load_config
-from truestep.node.viewer import Viewer
+from truestep.node.features.viewer import Viewer
 from truestep.viewer import Access
 from truestep.viewer.site import PAGES_MAX
 

@@ -1,0 +1,85 @@
+"""``truestep bench kills`` and ``truestep bench churn``."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...errors import InputError
+from ..common import EXIT_FINDING, JsonOption, print_json, stderr, stdout
+from ..running import run
+
+if TYPE_CHECKING:
+    from ...lab.drills.churn import ChurnReport
+    from ...lab.drills.kills import KillReport
+    from ...lab.drills.subject import Subject
+
+KeepOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Leave the server's data and log in this new folder."),
+]
+
+
+@contextlib.contextmanager
+def _subject(keep: Path | None) -> Iterator["Subject"]:
+    from ...lab.drills import game
+    from ...lab.drills.subject import Subject
+
+    if keep and keep.exists():
+        raise InputError(f"{keep}: exists already; a drill needs a new folder")
+    if keep:
+        keep.mkdir(parents=True)
+    with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
+        yield Subject(Path(folder), Path(game.__file__))
+
+
+def _conclude(report: "KillReport | ChurnReport", as_json: bool) -> None:
+    figures = dataclasses.asdict(report)
+    if as_json:
+        print_json({"ok": not report.failures, **figures})
+    else:
+        for name, value in figures.items():
+            shown = round(value, 2) if isinstance(value, float) else value
+            stdout.print(
+                f"{name.replace('_', ' ')}: {'none' if shown == [] else shown}", soft_wrap=True
+            )
+    if report.failures:
+        raise typer.Exit(EXIT_FINDING)
+
+
+def kills(
+    count: Annotated[int, typer.Option("--kills", min=1, max=10_000)] = 20,
+    players: Annotated[int, typer.Option(min=3, max=60)] = 6,
+    seed: int = 0,
+    keep: KeepOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Kill a server of its own with SIGKILL again and again, and check each recovery."""
+    from ...lab.drills.kills import run_kills
+
+    def progress(report: "KillReport") -> None:
+        stderr.print(f"kill {report.kills} of {count}")
+
+    with _subject(keep) as subject:
+        _conclude(run(run_kills(subject, count, players, seed, progress)), as_json)
+
+
+def churn(
+    seconds: Annotated[float, typer.Option(min=2, max=7 * 86_400)] = 1_800,
+    clients: Annotated[int, typer.Option(min=4, max=5_000, help="About how many at once.")] = 200,
+    seed: int = 0,
+    keep: KeepOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Send a server of its own joins, leaves, stalled readers and garbage; watch for leaks."""
+    from ...lab.drills.churn import Reading, run_churn
+
+    def show(reading: Reading) -> None:
+        stderr.print("{:6} s  {:7.1f} MB  {:5} handles  {:5} connections".format(*reading))
+
+    with _subject(keep) as subject:
+        _conclude(run(run_churn(subject, seconds, clients, seed, show)), as_json)

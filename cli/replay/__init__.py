@@ -1,0 +1,1 @@
+"""``truestep replay``."""

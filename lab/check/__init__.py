@@ -1,0 +1,1 @@
+"""Judging traces and packet captures, for ``truestep check``."""

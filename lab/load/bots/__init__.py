@@ -1,0 +1,1 @@
+"""The load tool's bots, for each wire and movement model."""

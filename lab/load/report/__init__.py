@@ -1,0 +1,1 @@
+"""A load run's figures, its verdict, and how both are shown."""

@@ -1,0 +1,1 @@
+"""A classic client in floating point. It shares no code with the server, on purpose."""

@@ -1,0 +1,1 @@
+"""From a map's files to the arrays that kernels read."""

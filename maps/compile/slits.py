@@ -1,0 +1,119 @@
+"""Closing the slits between barriers that all but touch.
+
+Scenery was built for a round body, so its walls often miss each other by a centimetre or two. A
+walker is a point, and would slide along one wall and out through the corner. Each slit therefore
+gets a short wall of its own, at its narrowest.
+"""
+
+import numpy as np
+
+from ...kernel import I32, I64, kernel
+from ...kernel.intmath import length, scale
+from .object_index import box_of, split_barriers
+
+SLIT_CM_MAX = 20
+"""Far narrower than any body."""
+OVERHANG_CM = 3
+"""A seal goes this far past the edge that it meets, so that rounding cannot leave it short."""
+_NEIGHBOURS_MAX = 1_000
+"""Each barrier is compared with at most this many of those that follow it from west to east."""
+_SEALS_PER_BARRIER = 4
+"""On average, at the most. Further slits stay open."""
+
+Seal = tuple[int, int, int, int, int]
+"""The slit's width, and the two ends of the wall that closes it."""
+
+
+@kernel
+def _side(words: I32, start: int, end: int, corner: int) -> int:
+    """A corner's signed distance from the line through an edge, times the edge's length."""
+    x, y = int(words[start]), int(words[start + 1])
+    edge_x, edge_y = words[end] - x, words[end + 1] - y
+    return int(edge_x * (words[corner + 1] - y) - edge_y * (words[corner] - x))
+
+
+@kernel
+def _straddles(words: I32, edge: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Whether the line through an edge meets another edge, and does not run along it."""
+    one, two = _side(words, edge[0], edge[1], other[0]), _side(words, edge[0], edge[1], other[1])
+    return one != two and min(one, two) <= 0 <= max(one, two)
+
+
+@kernel
+def _edge(words: I32, at: int, index: int) -> tuple[int, int]:
+    return at + 1 + 2 * index, at + 1 + 2 * ((index + 1) % words[at])
+
+
+@kernel
+def _outlines_meet(words: I32, first: int, second: int) -> bool:
+    for one in range(words[first]):
+        for two in range(words[second]):
+            edge, other = _edge(words, first, one), _edge(words, second, two)
+            if _straddles(words, edge, other) and _straddles(words, other, edge):
+                return True
+    return False
+
+
+@kernel
+def _seal_to_edge(words: I32, corner: int, start: int, end: int) -> Seal:
+    """The shortest wall from a corner to an edge. Near an end of the edge, it joins that end."""
+    x, y = int(words[corner]), int(words[corner + 1])
+    edge_x, edge_y = int(words[end]) - words[start], int(words[end + 1]) - words[start + 1]
+    edge_cm = max(1, length(edge_x, edge_y))
+    along_cm = ((x - words[start]) * edge_x + (y - words[start + 1]) * edge_y) // edge_cm
+    if not OVERHANG_CM <= along_cm < edge_cm - OVERHANG_CM:
+        near = start if 2 * along_cm < edge_cm else end
+        to_x, to_y = int(words[near]), int(words[near + 1])
+        return length(to_x - x, to_y - y), x, y, to_x, to_y
+    side = _side(words, start, end, corner)
+    width_cm = abs(side) // edge_cm
+    reach_cm = (width_cm + OVERHANG_CM) * ((side > 0) - (side < 0))
+    return (
+        width_cm,
+        x,
+        y,
+        x + scale(edge_y, reach_cm, edge_cm),
+        y - scale(edge_x, reach_cm, edge_cm),
+    )
+
+
+@kernel
+def _narrowest(words: I32, first: int, second: int) -> Seal:
+    best = SLIT_CM_MAX + 1, 0, 0, 0, 0
+    for cornered, edged in ((first, second), (second, first)):
+        for corner in range(cornered + 1, cornered + 2 * words[cornered], 2):
+            for index in range(words[edged]):
+                start, end = _edge(words, edged, index)
+                seal = _seal_to_edge(words, corner, start, end)
+                best = seal if seal[0] < best[0] else best
+    return best
+
+
+@kernel
+def _find_seals(words: I32, boxes: I64, walls: I64) -> int:
+    """Fill ``walls``, and count them. A box is a record's offset, west, north, east and south."""
+    at = 0
+    for one in range(0, len(boxes), 5):
+        for two in range(one + 5, min(len(boxes), one + 5 * (_NEIGHBOURS_MAX + 1)), 5):
+            if boxes[two + 1] > boxes[one + 3] + SLIT_CM_MAX or at == len(walls):
+                break
+            apart_cm = max(boxes[two + 2] - boxes[one + 4], boxes[one + 2] - boxes[two + 4])
+            if apart_cm > SLIT_CM_MAX or _outlines_meet(words, boxes[one], boxes[two]):
+                continue
+            width_cm, x0, y0, x1, y1 = _narrowest(words, boxes[one], boxes[two])
+            if width_cm <= SLIT_CM_MAX and (x0 != x1 or y0 != y1):
+                walls[at], walls[at + 1], walls[at + 2], walls[at + 3] = x0, y0, x1, y1
+                at += 4
+    return at // 4
+
+
+def seals_between(words: I32) -> I64:
+    """Rows of x0, y0, x1, y1 for the walls that close the slits between some barriers."""
+    boxes, at = [], 0
+    for outline in split_barriers(words):
+        boxes.append((at, *box_of(outline)))
+        at += 1 + len(outline)
+    boxes.sort(key=lambda box: box[1])
+    walls = np.empty(4 * _SEALS_PER_BARRIER * len(boxes), np.int64)
+    count = _find_seals(words, np.array(boxes, np.int64).ravel(), walls)
+    return walls[: 4 * count].reshape(-1, 4)

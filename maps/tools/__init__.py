@@ -1,0 +1,1 @@
+"""Checks, figures and pictures, for the people who make maps."""

@@ -1,0 +1,187 @@
+"""The authenticated endpoint behind ``truestep admin``.
+
+An order changes the world only through the zone's commands, so it is recorded and replays. A note
+beside it says who asked.
+"""
+
+import asyncio
+import hmac
+import logging
+import os
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from ...errors import InputError
+from ...maps.formats.text import shown
+from ...server import Player
+from ...server.logs import log, log_sparingly
+from ...server.transport.limits import Failures, source_of
+from ...sim import Gate
+from ..config import Centimetres, Config
+from ..feature import Feature
+from ..layering import complaint_of
+from .admin_access import Access, url_of, write_access
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+GATE_SECONDS_MAX = 90 * 86_400
+_PLAYERS_PER_TURN = 100
+"""A listing lets the tick have its turn after this many."""
+
+
+class _Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+
+
+class _Kick(_Order, frozen=True):
+    reason: Annotated[str, msgspec.Meta(max_length=200)] = "an operator kicked this player"
+
+
+class _Teleport(_Order, frozen=True):
+    x: Centimetres
+    y: Centimetres
+    zone: str | None = None
+
+
+class _Ungate(_Order, frozen=True):
+    gate: str
+
+
+class _Gate(_Ungate, frozen=True):
+    seconds: Annotated[float, msgspec.Meta(gt=0, le=GATE_SECONDS_MAX)] | None = None
+
+
+_ORDERS = {"kick": _Kick, "teleport": _Teleport, "gate": _Gate, "ungate": _Ungate}
+
+
+class _NoSuchPlayerError(InputError):
+    pass
+
+
+def _describe(player: Player) -> dict[str, Any]:
+    actor = player.zone.world.actor(player.actor)
+    return {
+        "name": player.name,
+        "zone": player.zone.name,
+        "x": actor.x,
+        "y": actor.y,
+        "speed_percent": actor.speed_percent,
+        "gates": [gate.name.lower() for gate in actor.gates],
+        "corrections": actor.track.corrections if actor.track else 0,
+        "violations": actor.track.violations if actor.track else 0,
+        "address": getattr(player.link, "address", ""),
+    }
+
+
+def _is_playing(player: Player) -> bool:
+    return player.link is not None and player.actor in player.zone.world
+
+
+class Admin(Feature):
+    @staticmethod
+    def wanted(config: Config) -> bool:
+        return config.http.port is not None
+
+    async def setup(self) -> None:
+        config = self.node.config
+        self._token = config.http.admin_token or (config.data and secrets.token_urlsafe())
+        self._failures = Failures(config.limits.failed_logins_per_minute, self.node.server.clock)
+
+    async def start(self) -> None:
+        config = self.node.config
+        if config.data and self._token:
+            url = url_of(*self.node.addresses["http"], config.http.tls)
+            served = config.tls.certificate if config.http.tls else None
+            access = Access(url, self._token, served and os.path.abspath(served))
+            path = write_access(Path(config.data), access)
+            self.node.exits.callback(path.unlink, missing_ok=True)
+
+    def add_routes(self, app: "web.Application") -> None:
+        app.router.add_get("/admin/{what:players|zones}", self._handle)
+        app.router.add_post(f"/admin/{{what:{'|'.join(_ORDERS)}}}", self._handle)
+
+    async def _handle(self, request: "web.Request") -> "web.Response":
+        from aiohttp import web
+
+        address, what = request.remote or "", request.match_info["what"]
+        if refusal := self._refusal(request.headers.get("Authorization", ""), address):
+            log_sparingly(logging.WARNING, "admin_refused", address=address, cause=refusal[1])
+            return web.json_response({"error": refusal[1]}, status=refusal[0])
+        try:
+            if what in _ORDERS:
+                order = msgspec.json.decode(await request.read(), type=_ORDERS[what])
+                return web.json_response(self._obey(what, order, address))
+            listed = await self._players() if what == "players" else self._zones()
+            return web.json_response(body=msgspec.json.encode(listed))
+        except msgspec.ValidationError as error:
+            key, cause = complaint_of(error)
+            return web.json_response({"error": f"{key or what}: {cause}"}, status=400)
+        except (InputError, msgspec.DecodeError, UnicodeError) as error:
+            status = 404 if isinstance(error, _NoSuchPlayerError) else 400
+            return web.json_response({"error": str(error)}, status=status)
+
+    def _refusal(self, authorization: str, address: str) -> tuple[int, str] | None:
+        if not self._token:
+            return 403, "admin is off: the server has no data folder and no http.admin_token"
+        if self._failures.locked(source_of(address)):
+            return 429, "too many wrong tokens; try again in a minute"
+        shown_token = authorization.encode(errors="replace")
+        if not hmac.compare_digest(shown_token, f"Bearer {self._token}".encode()):
+            self._failures.add(source_of(address))
+            return 401, "the admin token is wrong"
+        return None
+
+    async def _players(self) -> list[dict[str, Any]]:
+        listed = []
+        for number, (_, player) in enumerate(sorted(self.node.server.players.items())):
+            if number % _PLAYERS_PER_TURN == 0:
+                await asyncio.sleep(0)
+            if _is_playing(player):
+                listed.append(_describe(player))
+        return listed
+
+    def _zones(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": zone.name,
+                "map": zone.map.name,
+                "tick": zone.world.tick,
+                "players": len(zone.players),
+                "actors": len(zone.world.ids()),
+            }
+            for zone in self.node.server.zones.values()
+        ]
+
+    def _obey(self, action: str, order: _Order, address: str) -> dict[str, Any]:
+        player = self.node.server.players.get(order.name)
+        if player is None or player.link is None:
+            raise _NoSuchPlayerError(f"nobody called {shown(order.name)} is playing")
+        zone = player.zone
+        match order:
+            case _Kick():
+                player.link.drop("kicked", order.reason)
+            case _Teleport():
+                self._teleport(player, order)
+            case _Gate():
+                ticks = zone.rules.ticks(round(order.seconds * 1000, 6)) if order.seconds else None
+                zone.commands.apply_gate(player.actor, Gate.parse(order.gate), ticks)
+            case _Ungate():
+                zone.commands.clear_gate(player.actor, Gate.parse(order.gate))
+        done = {"action": action, **msgspec.structs.asdict(order)}
+        self.node.note(zone, "admin", done | {"by": address})
+        log(logging.INFO, "admin", **done, by=address)
+        return done | {"recorded_in": zone.name, "tick": zone.world.tick + 1}
+
+    def _teleport(self, player: Player, order: _Teleport) -> None:
+        name = order.zone or player.zone.name
+        zone = self.node.server.zones.get(name)
+        if zone and zone.map.nearest_free(order.x, order.y) is None:
+            raise InputError(f"the zone {name} has no open ground near {order.x}, {order.y}")
+        if zone is player.zone:
+            zone.commands.teleport(player.actor, order.x, order.y)
+        else:
+            self.node.server.warp(player, name, (order.x, order.y))

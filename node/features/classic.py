@@ -1,0 +1,42 @@
+"""The classic Metin2 wire, as a feature: a game port and an auth port."""
+
+from ...protocol.classic import Dialect
+from ...server.auth.logins import AnonymousLogins
+from ...server.classic import Gateway
+from ...server.service import stream_protocol
+from ..config import Config
+from ..feature import Feature
+
+
+class Classic(Feature):
+    @staticmethod
+    def wanted(config: Config) -> bool:
+        return config.classic.port is not None
+
+    async def open_ports(self) -> None:
+        node, server, settings = self.node, self.node.server, self.node.config.classic
+        assert settings.port is not None
+        gateway = Gateway(server, settings, node.logins)
+        gateway.native_port = node.port
+        if node.config.cluster.urls:
+            self._share_keys(gateway)
+        await node.listen("classic", stream_protocol(server, gateway.accept_game), settings.port)
+        gateway.port = node.addresses["classic"][1]
+        auth_port = settings.auth_port
+        if auth_port is None:
+            auth_port = settings.port and settings.port + 1
+        await node.listen("classic_auth", stream_protocol(server, gateway.accept_auth), auth_port)
+        server.facts["classic"] = {
+            "port": gateway.port,
+            "auth_port": node.addresses["classic_auth"][1],
+            "open": isinstance(node.logins, AnonymousLogins),
+            "dialect": {name: getattr(settings, name) for name in Dialect.__struct_fields__},
+        }
+
+    def _share_keys(self, gateway: Gateway) -> None:
+        from ..cluster.feature import Cluster
+        from ..cluster.login_keys import BucketKeys
+
+        cluster = self.node.find(Cluster)
+        assert cluster is not None
+        gateway.keys.shared = BucketKeys(cluster.bucket, self.node.spawn)

@@ -1,0 +1,49 @@
+"""The features of a node, in the order in which each hook reaches them."""
+
+from collections.abc import Sequence
+
+from ..config import Config
+from ..feature import Feature
+from ..http import Http
+from .admin import Admin
+from .classic import Classic
+from .games import Games
+from .guards import Guards
+from .monitoring import Monitoring
+from .monsters import Spawns
+from .recording import Recordings
+from .recovery import Recovery
+from .sign_in import SignIn
+from .storage import DataFolder, Storage
+from .viewer import Viewer
+from .warps import Warps
+from .websocket import WebSockets
+
+_LOCAL_FEATURES: tuple[type[Feature], ...] = (
+    Guards,
+    SignIn,
+    DataFolder,
+    Storage,
+    Recovery,
+    Games,
+    Spawns,
+    Warps,
+    Monitoring,
+    WebSockets,
+    Classic,
+    Viewer,
+    Http,
+    Admin,
+)
+
+
+def features_for(config: Config, extra: Sequence[type[Feature]]) -> list[type[Feature]]:
+    """Those that a configuration turns on."""
+    kinds: list[type[Feature]] = list(_LOCAL_FEATURES)
+    if config.cluster.urls:
+        from ..cluster.feature import Cluster
+
+        kinds.append(Cluster)  # after every listener, whose ports it tells the other nodes
+    # The recording is last, so that it takes a tick once every other plug-in has seen it.
+    kinds += [*extra, Recordings]
+    return [kind for kind in kinds if kind.wanted(config)]

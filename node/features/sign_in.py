@@ -1,0 +1,105 @@
+"""Who may play: tokens for native clients, accounts for classic ones, and the anonymous rule.
+
+Where some characters have owners, nobody anonymous may choose a name, or they could take one.
+"""
+
+import logging
+import re
+import secrets
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ...errors import InputError
+from ...protocol.messages import RIGHT_LOAD_TEST
+from ...protocol.native.framing import ProtocolError
+from ...server.auth.logins import AccountLogins, AnonymousLogins
+from ...server.logs import log
+from ...server.server import Identity, anonymous_door, open_door
+from ...server.service import is_loopback
+from ...server.transport.limits import Failures, source_of
+from ..config import AuthConfig
+from ..feature import Feature, Metric
+from .guards import Guards
+
+if TYPE_CHECKING:
+    from ...server.auth.tokens import Tokens
+
+_GUEST = re.compile("guest-[0-9a-f]{12}")
+
+
+def is_guest(name: str) -> bool:
+    """Whether the server made this name up. Nobody can come back to it, so it is not saved."""
+    return _GUEST.fullmatch(name) is not None
+
+
+def tokens_of(config: AuthConfig) -> "Tokens | None":
+    """What checks and mints tokens under a configuration, if it has any key."""
+    if not (config.keys or config.secret):
+        return None
+    from ...server.auth.tokens import Tokens, parse_key, read_key
+
+    keys = [parse_key(config.secret, "auth.secret")] if config.secret else []
+    return Tokens([*keys, *map(read_key, config.keys)], config.audience, config.issuer)
+
+
+class SignIn(Feature):
+    async def setup(self) -> None:
+        node, config = self.node, self.node.config
+        self._failures = Failures(config.limits.failed_logins_per_minute, node.server.clock)
+        self._tokens = tokens_of(config.auth)
+        guards = node.find(Guards)
+        assert guards is not None
+        self._sockets = guards.sockets
+        local = is_loopback(config.host)
+        if self._open_accounts() or self._tokens:
+            node.server.identify = self._identify
+            if not (local or config.tls.certificate) and self._tokens:
+                log(logging.WARNING, "no_tls", detail="tokens will cross the network in clear")
+        elif config.auth.anonymous or (local and config.auth.anonymous is None):
+            node.server.identify = open_door if local else anonymous_door
+            if local:
+                self._sockets.trust_all()
+            node.logins = AnonymousLogins()
+        else:
+            raise InputError(
+                f"nobody could sign in on {config.host}: give a key (--key, auth.keys) or accounts"
+                " (auth.accounts), or let anyone play under any name with --anonymous"
+            )
+
+    def _open_accounts(self) -> bool:
+        config = self.node.config
+        path = config.accounts_path
+        if path is None or not path.exists():
+            if config.auth.accounts:
+                raise InputError(f"{path}: no such file; `truestep account add` makes it")
+            return False
+        from ...server.auth.accounts import Accounts
+
+        self.node.logins = logins = AccountLogins(Accounts(path), self._failures)
+        self.node.exits.callback(logins.close)
+        return True
+
+    def _identify(self, token: str, address: str) -> Identity:
+        if not token and self.node.config.auth.anonymous:
+            return Identity(f"guest-{secrets.token_hex(6)}", frozenset())
+        if self._tokens is None:
+            raise ProtocolError("unauthorized", "this server has no key to check tokens with")
+        if not token:
+            raise ProtocolError("unauthorized", "this server needs a token")
+        source = source_of(address)
+        if self._failures.locked(source):
+            raise ProtocolError("unauthorized", "too many failed logins; try again in a minute")
+        try:
+            identity = self._tokens.identify(token)
+        except ProtocolError:
+            self._failures.add(source)
+            raise
+        if RIGHT_LOAD_TEST in identity.rights:
+            self._sockets.trust(address)
+        return identity
+
+    def reload(self) -> None:
+        self._tokens = tokens_of(self.node.config.auth)
+
+    def metrics(self) -> Iterable[Metric]:
+        yield Metric("failed_logins_total", "Bad tokens and passwords.", self._failures.total)

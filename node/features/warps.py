@@ -1,0 +1,72 @@
+"""Warps: circles on the ground that send players to another zone."""
+
+import logging
+
+import numpy as np
+
+from ...errors import InputError
+from ...kernel.intmath import SUB_BITS
+from ...server import Player, Plugin, Server, Zone
+from ...server.logs import log_sparingly
+from ...sim import Tick
+from ..config import Config, WarpConfig
+from ..feature import Feature, Opening
+
+
+class _Warps(Plugin):
+    """Only walking in counts, so somebody who arrives inside a circle is not sent straight on."""
+
+    def __init__(self, server: Server, warps: list[tuple[WarpConfig, str]]) -> None:
+        self._server = server
+        self._warps = warps
+        self._inside: list[set[int]] = [set() for _ in warps]
+        self._arrivals: set[int] = set()
+        self._ids: np.ndarray | None = None
+
+    def joined(self, player: Player) -> None:
+        self._arrivals.add(player.actor)
+        self._ids = None
+
+    def left(self, player: Player) -> None:
+        self._ids = None
+
+    def after_tick(self, zone: Zone, tick: Tick) -> None:
+        if self._ids is None:
+            self._ids = np.array([a for a in zone.players if a in zone.world], np.int64)
+        ids, actors = self._ids, zone.world.state.actors
+        arrivals, self._arrivals = self._arrivals, set()
+        x, y = (
+            np.asarray(at)[ids].astype(np.int64) >> SUB_BITS for at in (actors.x_sub, actors.y_sub)
+        )
+        for number, (warp, destination) in enumerate(self._warps):
+            near = (x - warp.at[0]) ** 2 + (y - warp.at[1]) ** 2 <= warp.radius_cm**2
+            before, self._inside[number] = self._inside[number], set(ids[near].tolist())
+            for actor in sorted(self._inside[number] - before - arrivals):
+                self._send(zone.players[actor], destination, warp.place)
+
+    def _send(self, player: Player, zone: str, place: tuple[int, int] | None) -> None:
+        try:
+            self._server.warp(player, zone, place)
+        except InputError as error:
+            log_sparingly(logging.WARNING, "warp_failed", player=player.name, cause=str(error))
+
+
+class Warps(Feature):
+    @staticmethod
+    def wanted(config: Config) -> bool:
+        return any(zone.warps for zone in config.zones)
+
+    def zone_opened(self, zone: Zone, opening: Opening) -> None:
+        warps = []
+        for warp in opening.config.warps:
+            destination = self.node.config.destination(opening.config, warp)
+            ends = ("at", warp.at, opening.config), ("place", warp.place, destination)
+            for key, point, where in ends:
+                if point and self.node.map_of(where).nearest_free(*point) is None:
+                    raise InputError(
+                        f"a warp of the zone {zone.name} has {key} = {list(point)},"
+                        f" where {where.full_name} has no open ground"
+                    )
+            warps.append((warp, destination.full_name))
+        if warps:
+            zone.add_plugin(_Warps(self.node.server, warps))

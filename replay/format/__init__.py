@@ -1,0 +1,1 @@
+"""A recording's bytes: its header, records and files."""

@@ -1,0 +1,1 @@
+"""Looking into recordings: comparing, explaining and exporting them."""

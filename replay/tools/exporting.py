@@ -1,0 +1,202 @@
+"""A recording as tables for other tools, or as a smaller recording."""
+
+import contextlib
+import csv
+import dataclasses
+import enum
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+
+from ...sim import Tick, World
+from ...sim.codes import CommandKind
+from ...sim.commands import ARGUMENTS
+from ..format.blocks import Block, GameState, Snapshot
+from ..format.reader import Damage
+from ..format.writer import FileWriter
+from ..replayer import Replayer
+from .roster import Roster, arguments_of, kind_name, verdict_name
+from .spans import Span, format_time
+
+Row = dict[str, Any]
+Part = tuple[Replayer, Span]
+"""One of a run's files, and the ticks that are wanted of it."""
+
+_COMMON = ("tick", "time", "actor", "player")
+COLUMNS = {
+    "commands": (*_COMMON, "arrival_ms", "command", "verdict", *ARGUMENTS[CommandKind.PACKET]),
+    "events": (*_COMMON, "event", "x", "y", "reason", "measured", "limit"),
+    "positions": (*_COMMON, "x", "y", "z", "heading_degrees", "speed_cm_s", "state", "gates"),
+    "notes": (*_COMMON, "note"),
+}
+"""Of each table as CSV, before a last column, ``detail``, which holds any further values."""
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0b\uff0d\uff1d\uff20]")  # also at full width
+_UNKNOWN_GAME = GameState(known=False)
+
+
+def table_rows(
+    replayer: Replayer, table: str, span: Span, player: str | None = None, every: int = 1
+) -> Iterator[Row]:
+    """The rows of one of the tables in ``COLUMNS``. Positions are taken every so many ticks."""
+    if table in ("commands", "notes"):
+        yield from (_command_rows if table == "commands" else _note_rows)(replayer, span, player)
+        return
+    for tick, roster in replayer.play(*span):
+        if table == "events":
+            rows = _event_rows(tick)
+        elif tick.number % every == 0:
+            actors = replayer.world.ids() if player is None else roster.find(player)
+            rows = _position_rows(replayer.world, actors)
+        else:
+            continue
+        yield from _labelled(rows, tick.number, replayer.utc_ms, roster, player)
+
+
+def _labelled(
+    rows: Iterable[Row], tick: int, utc_ms: int, roster: Roster, player: str | None
+) -> Iterator[Row]:
+    time = format_time(utc_ms)
+    for row in rows:
+        actor = row["actor"]
+        if player is None or roster.answers_to(actor, player):
+            yield {"tick": tick, "time": time, "actor": actor, "player": roster.label(actor), **row}
+
+
+def _command_rows(replayer: Replayer, span: Span, player: str | None) -> Iterator[Row]:
+    for tick, utc_ms, roster in replayer.scan(span.first):
+        if tick.number > span.last:
+            return
+        rows = (
+            {
+                "actor": row[1],
+                "arrival_ms": row[2],
+                "command": kind_name(row[0]),
+                "verdict": verdict_name(verdict),
+                **arguments_of(row),
+            }
+            for row, verdict in zip(tick.commands.tolist(), tick.verdicts, strict=True)
+            if player is None or roster.answers_to(row[1], player)
+        )
+        yield from _labelled(rows, tick.number, utc_ms, roster, None)
+
+
+def _note_rows(replayer: Replayer, span: Span, player: str | None) -> Iterator[Row]:
+    notes = (note for note in replayer.notes() if span.first <= note.tick <= span.last)
+    note = next(notes, None)
+    for tick, utc_ms, roster in replayer.scan(span.first):
+        while note is not None and note.tick <= tick.number:
+            actor = note.value.get("actor") if isinstance(note.value, dict) else None
+            value = msgspec.to_builtins(note.value, str_keys=True, enc_hook=str)
+            row = {"actor": actor if isinstance(actor, int) else 0, "note": note.kind}
+            yield from _labelled([row | {"value": value}], note.tick, utc_ms, roster, player)
+            note = next(notes, None)
+        if note is None:
+            return
+
+
+def _event_rows(tick: Tick) -> Iterator[Row]:
+    for event in tick.events:
+        values = ((field.name, getattr(event, field.name)) for field in dataclasses.fields(event))
+        plain = {n: v.name.lower() if isinstance(v, enum.Enum) else v for n, v in values}
+        yield {"event": type(event).__name__.lower(), **plain}
+
+
+def _position_rows(world: World, actors: Iterable[int]) -> Iterator[Row]:
+    for view in (world.actor(actor) for actor in actors if actor in world):
+        yield {
+            "actor": view.id,
+            "x": view.x,
+            "y": view.y,
+            "z": round(view.z, 1),
+            "heading_degrees": round(view.heading_degrees, 1),
+            "speed_cm_s": round(view.speed_cm_s, 1),
+            "state": view.state,
+            "gates": " ".join(gate.name.lower() for gate in view.gates),
+        }
+
+
+def as_cell(value: object) -> object:
+    """Players choose their names, and a spreadsheet must not take one for a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _detail(item: tuple[str, object]) -> str:
+    name, value = item
+    return f"{name}={json.dumps(value, ensure_ascii=False) if name == 'value' else value}"
+
+
+def write_csv(rows: Iterable[Row], table: str, out: TextIO) -> int:
+    """Returns how many rows there were."""
+    columns, writer, count = COLUMNS[table], csv.writer(out, lineterminator="\n"), 0
+    writer.writerow([*columns, "detail"])
+    for row in rows:
+        cells = [as_cell(row.pop(column, "")) for column in columns]
+        writer.writerow([*cells, " ".join(map(_detail, row.items()))])
+        count += 1
+    return count
+
+
+def write_json_lines(rows: Iterable[Row], out: TextIO) -> int:
+    """Returns how many rows there were."""
+    count = 0
+    for row in rows:
+        out.write(json.dumps(row) + "\n")
+        count += 1
+    return count
+
+
+def write_recording(parts: Iterable[Part], path: Path, embed_map: bool = False) -> int:
+    """Copy spans of one run into a new recording that stands alone. Returns its count of ticks.
+
+    The server's own hashes and verdicts are kept, so a desync stays one. Damaged stretches become
+    gaps, and the game's state, which may be private, is left out.
+    """
+    count, writer = 0, None
+    with contextlib.ExitStack() as stack:
+        for replayer, span in parts:
+            if writer is None:
+                writer = _begin(replayer, span, path, embed_map)
+                stack.callback(writer.close)
+            count += _copy(replayer, Span(writer.tick + 1, span.last), writer)
+    return count
+
+
+def _begin(replayer: Replayer, span: Span, path: Path, embed_map: bool) -> FileWriter:
+    recording, world = replayer.recording, replayer.world
+    replayer.seek(span.first - 1)
+    mark = recording.mark_before(replayer.tick)
+    if mark and not replayer.in_sync:  # only the server's own snapshot is then a true start
+        replayer.seek(mark.tick)
+    first = Snapshot(world.tick, replayer.utc_ms, world.snapshot(), world.hash(), _UNKNOWN_GAME)
+    packed_map = replayer.game_map.pack() if embed_map or recording.embeds_map else b""
+    return FileWriter(path, msgspec.structs.replace(recording.header, part=0), packed_map, first)
+
+
+def _copy(replayer: Replayer, span: Span, writer: FileWriter) -> int:
+    recording, count = replayer.recording, 0
+    for record in recording.records(recording.mark_before(span.first - 1)):
+        if isinstance(record, Damage):
+            replayer.damage = record
+        elif isinstance(record, Snapshot):
+            if record.tick > span.last:
+                break
+            if record.tick >= span.first:
+                writer.add(dataclasses.replace(record, game=_UNKNOWN_GAME))
+        elif record.follows > span.last:
+            break
+        elif block := _cut(record, span):
+            count += len(block.ticks) * writer.add(block)
+    return count
+
+
+def _cut(block: Block, span: Span) -> Block | None:
+    ticks = [tick for tick in block.ticks if span.first <= tick.number <= span.last]
+    notes = [note for note in block.notes if span.first <= note.tick <= span.last]
+    if ticks:
+        return Block(ticks[-1].number, block.utc_ms_of(ticks[-1]), ticks, notes)
+    return Block(block.tick, block.utc_ms, [], notes) if notes and not block.ticks else None

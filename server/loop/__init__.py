@@ -1,0 +1,1 @@
+"""Running ticks on time, and what gives way under overload."""

@@ -1,0 +1,1 @@
+"""Serving clients that speak the native protocol."""

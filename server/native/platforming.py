@@ -1,0 +1,91 @@
+"""Platformer players on the native wire: who becomes one, and what their clients must be told."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...protocol import encode, messages
+from ...sim import Model, Tick, Trait
+from ...sim.platformer.timing import now_beat
+from ...sim.platformer.views import body_words, platform_rows, ride
+from ..players import Player
+from ..plugin import Plugin
+from ..storage.characters import Stance
+
+if TYPE_CHECKING:
+    from ..zone import Zone
+    from .connection import NativeConnection
+
+PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
+
+
+class PlatformFeed(Plugin):
+    """Sends each platform that is added, or told to go, to the clients that predict with it."""
+
+    def __init__(self) -> None:
+        self.listeners: dict[Player, Callable[[bytes], None]] = {}
+        self._outline = b""
+        self._told: set[tuple[int, ...]] = set()
+
+    def after_tick(self, zone: "Zone", tick: Tick) -> None:
+        platforms = zone.world.state.platforms
+        top = platforms.rows.top
+        outline = platforms.added_tick[:top].tobytes() + platforms.until_beat[:top].tobytes()
+        if outline == self._outline:
+            return
+        rows = platform_rows(platforms)
+        news = [row for row in rows if tuple(row) not in self._told]
+        self._outline, self._told = outline, set(map(tuple, rows))
+        if news:
+            frame = encode(messages.Platforms(news))
+            for send in self.listeners.values():
+                send(frame)
+
+
+def _feed_of(zone: "Zone") -> PlatformFeed:
+    return zone.plugin_of(PlatformFeed, PlatformFeed)
+
+
+def _starts_as_platformer(link: "NativeConnection", offers: frozenset[str]) -> bool:
+    """Never by the client's word alone, since a platformer outruns and outjumps the rest."""
+    setting = link.server.settings.player_model
+    may_choose = setting == "choice" or messages.RIGHT_LOAD_TEST in link.rights
+    return setting == "platformer" or (may_choose and messages.OFFER_WANTS_PLATFORMER in offers)
+
+
+def pilot_entered(link: "NativeConnection", player: Player, offers: frozenset[str]) -> None:
+    """Give a client that can predict the model all that it needs to, and perhaps the model."""
+    if link.traits & PILOT_TRAITS != PILOT_TRAITS:
+        return
+    zone = player.zone
+    link.send(encode(messages.Physics(link.server.clock() + zone.offset_ms, zone.rules.platformer)))
+    if rows := platform_rows(zone.world.state.platforms):
+        link.send(encode(messages.Platforms(rows)))
+    _feed_of(zone).listeners[player] = link.send
+    stance = None if player.actor in zone.world else player.character.stance
+    if stance is not None or _starts_as_platformer(link, offers):
+        zone.commands.set_model(player.actor, Model.PLATFORMER)
+    if stance is not None:
+        _restore(player, stance)
+
+
+def _restore(player: Player, stance: Stance) -> None:
+    """A fall goes on where it left off, or a player could hover by logging in again and again."""
+    zone, place = player.zone, player.character.place
+    assert place is not None
+    feet = *place, stance.z_cm
+    if stance.platform is not None:
+        state = zone.world.state
+        feet = ride(state.platforms, stance.platform, feet, (stance.beat, now_beat(state)))
+    zone.commands.place(player.actor, *feet)
+    if stance.vz_cm_s:
+        zone.commands.launch(player.actor, 0, 0, stance.vz_cm_s)
+
+
+def pilot_left(link: "NativeConnection") -> None:
+    if link.player is not None and link.traits & PILOT_TRAITS == PILOT_TRAITS:
+        _feed_of(link.player.zone).listeners.pop(link.player, None)
+
+
+def body_of(player: Player | None) -> list[int] | None:
+    """What a change carries of a platformer's body: all of it, as the tick left it."""
+    return None if player is None else body_words(player.zone.world.state, player.actor)

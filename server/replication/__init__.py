@@ -1,0 +1,1 @@
+"""Who sees what, and what each viewer has yet to be told."""

@@ -1,0 +1,63 @@
+"""Opening a SQLite file of a known kind, under a schema version."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import InputError
+
+_BUSY_S = 5
+"""How long a write waits for another program's."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    holds: str
+    application_id: int
+    """In the file's header, so that another program's database is never written to."""
+    steps: Sequence[str]
+    """Step n takes a file from version n to n + 1. Add to the end, and never edit one."""
+
+
+@contextlib.contextmanager
+def blamed(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into an InputError that names the file."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def open_database(path: Path, schema: Schema) -> sqlite3.Connection:
+    """Open or create a file that only its owner can read. One thread at a time may use it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    with blamed(path), contextlib.ExitStack() as undo:
+        database = sqlite3.connect(path, timeout=_BUSY_S, check_same_thread=False)
+        undo.callback(database.close)
+        _upgrade(database, path, schema)
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = FULL")
+        # Opens the log's files now, since handles may be scarce by the first save.
+        database.execute("SELECT count(*) FROM sqlite_master").fetchone()
+        undo.pop_all()
+    return database
+
+
+def _upgrade(database: sqlite3.Connection, path: Path, schema: Schema) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (tables,) = database.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if tables and application != schema.application_id:
+        raise InputError(f"{path}: not a Truestep database of {schema.holds}")
+    if version > len(schema.steps):
+        raise InputError(
+            f"{path}: has schema version {version}, but this Truestep reads {len(schema.steps)}"
+        )
+    for number, step in enumerate(schema.steps[version:], version + 1):
+        marks = f"PRAGMA user_version = {number}; PRAGMA application_id = {schema.application_id}"
+        database.executescript(f"BEGIN IMMEDIATE; {step}; {marks}; COMMIT")

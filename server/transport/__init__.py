@@ -1,0 +1,1 @@
+"""Sockets: listening, limits, TCP, WebSocket and TLS. Nothing here knows what the bytes mean."""

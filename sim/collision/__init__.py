@@ -1,0 +1,1 @@
+"""What stands in an actor's way, and the sweep that moves it."""

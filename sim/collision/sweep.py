@@ -1,0 +1,71 @@
+"""The sweep: the only thing that moves an actor, a server teleport aside.
+
+Each leg of a sweep has passed ``way_clear`` from end to end, so no speed can tunnel. A refused
+leg leaves the actor on a free spot, from which the way back is clear, so it cannot wedge.
+"""
+
+from ...kernel import inlined_kernel, kernel
+from ...kernel.intmath import SUB, UNIT, length, scale
+from ..state import State, to_cm
+from .obstacles import first_obstacle, way_clear
+
+SLIDES_MAX = 2
+"""Walls that one sweep may slide along; at the next it stops."""
+_BACK_OFFS_MAX = 4
+_STAND_OFF_SUB = 3 * SUB // 2
+
+
+@inlined_kernel
+def _leg_clear(state: State, actor: int, x: int, y: int, dx: int, dy: int) -> bool:
+    return way_clear(state, actor, to_cm(x), to_cm(y), to_cm(x + dx), to_cm(y + dy))
+
+
+@kernel
+def _until_contact(
+    state: State, actor: int, x: int, y: int, dx: int, dy: int
+) -> tuple[int, int, int, int]:
+    """The part of a refused leg that can be walked, and the normal of what refused it."""
+    fraction, normal_x, normal_y = first_obstacle(
+        state, actor, to_cm(x), to_cm(y), to_cm(x + dx), to_cm(y + dy)
+    )
+    whole = max(length(dx, dy), 1)
+    for attempt in range(_BACK_OFFS_MAX):
+        part = whole * fraction // UNIT - (SUB // 2 << 2 * attempt)
+        if part <= 0:
+            break
+        part_x, part_y = scale(dx, part, whole), scale(dy, part, whole)
+        if _leg_clear(state, actor, x, y, part_x, part_y):
+            return part_x, part_y, normal_x, normal_y
+    return 0, 0, normal_x, normal_y
+
+
+@kernel
+def _along_wall(dx: int, dy: int, normal_x: int, normal_y: int) -> tuple[int, int]:
+    """What is left of a displacement once its part into a wall is taken out. Never longer."""
+    into = scale(dx, normal_x, UNIT) + scale(dy, normal_y, UNIT)
+    if normal_x != 0 and normal_y != 0:
+        # Whole centimetres zigzag across a slanted wall, so lean a little away from it.
+        into -= _STAND_OFF_SUB
+    slide_x, slide_y = dx - scale(normal_x, into, UNIT), dy - scale(normal_y, into, UNIT)
+    before, after = length(dx, dy), length(slide_x, slide_y)
+    if after > before:
+        return scale(slide_x, before, after), scale(slide_y, before, after)
+    return slide_x, slide_y
+
+
+@inlined_kernel
+def sweep(
+    state: State, actor: int, start_sub: tuple[int, int], delta_sub: tuple[int, int], slides: int
+) -> tuple[int, int, bool]:
+    """Where a displacement ends, sliding along up to ``slides`` walls, and whether it hit any."""
+    x, y = start_sub
+    dx, dy = delta_sub
+    for hits in range(slides + 1):
+        if _leg_clear(state, actor, x, y, dx, dy):
+            return x + dx, y + dy, hits > 0
+        part_x, part_y, normal_x, normal_y = _until_contact(state, actor, x, y, dx, dy)
+        x, y = x + part_x, y + part_y
+        dx, dy = _along_wall(dx - part_x, dy - part_y, normal_x, normal_y)
+        if dx * delta_sub[0] + dy * delta_sub[1] <= 0:
+            break  # a corner: sliding on would turn the actor back
+    return x, y, True

@@ -1,0 +1,1 @@
+"""Monsters: their species, where they spawn, and how they wander and follow."""

@@ -1,0 +1,231 @@
+"""From spawn files to commands: peopling a world, and replacing those who are removed.
+
+This runs outside the simulation and only issues commands, so a recording holds all that it did
+and a replay needs neither the spawn files nor the monster table. It is seeded all the same: equal
+files and rules people a world alike.
+"""
+
+import heapq
+import itertools
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...maps.formats import spawn_files
+from ...maps.formats.spawn_files import SpawnFiles, SpawnType
+from ...maps.generator.noise import Dice
+from ...maps.oddities import Oddities
+from ...maps.query.blocking import nearest_free, point_blocked, segment_clear
+from ..actions import LANDING_RADIUS_CM
+from ..codes import EventKind, Kind, Temper
+from ..commands import Commands, Spawn
+from ..events import Tick
+from ..world import World
+from .species import DEFAULT_RADIUS_CM, MonsterTable
+from .survivors import Survivors
+
+POPULATION_MAX = 100_000
+"""Records are left out, with a warning, once they could bring the number of actors past this."""
+EXCLUDED_AREAS_MAX = 256
+"""Further ones are ignored, with a warning."""
+RESPAWNS_PER_TICK_MAX = 16
+"""Further packs that are due wait for the next tick."""
+
+_PLACE_TRIES = 16
+_ANYWHERE_TRIES = 256
+_PACK_SPREAD_CM = 400
+
+Point = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Den:
+    """A spawn record that can be used, and the packs among which it picks."""
+
+    record: spawn_files.Spawn
+    line_ups: list[tuple[int, ...]]
+    default_kind: Kind
+
+
+class Population:
+    """The monsters, NPCs, stones and doors of one world.
+
+    Call ``populate`` once, and ``respawn`` with each tick's result. When the leader of a pack is
+    removed, a new pack comes after its record's time, and the rest of the old one gives way to it.
+    """
+
+    def __init__(self, world: World, files: SpawnFiles, table: MonsterTable | None = None) -> None:
+        self._world = world
+        self._terrain = world.state.monster_terrain
+        self._table = table or MonsterTable()
+        self._dice = Dice(world.rules.seed, "population")
+        self._oddities = Oddities()
+        self._files = files
+        self._excluded = [spawn for spawn in files.spawns if spawn.type is SpawnType.EXCLUDED]
+        for area in self._excluded[EXCLUDED_AREAS_MAX:]:
+            limit = f"an excluded area past the limit of {EXCLUDED_AREAS_MAX} is ignored"
+            self._oddities.note(limit, area.where)
+        del self._excluded[EXCLUDED_AREAS_MAX:]
+        self._packs: dict[int, tuple[_Den, list[int]]] = {}  # by leader
+        self._followers: dict[int, list[int]] = {}  # each one's fellows, itself among them
+        self._due: list[tuple[int, int, _Den, list[int]]] = []
+        self._unconfirmed: list[int] = []  # a spawn may be refused, and its id given to another
+        self._order = itertools.count()
+
+    @property
+    def warnings(self) -> list[str]:
+        """One line for each kind of record that ``populate`` moved or left out."""
+        return self._oddities.summary()
+
+    def populate(self, commands: Commands, spared: Container[int] = ()) -> int:
+        """Add the commands that spawn everybody. Returns how many actors the files then have.
+
+        In a restored world those who are there stay, and only the missing are spawned. Actors of
+        the files' numbers that no record has room for are removed, unless they are ``spared``.
+        """
+        dens = list(self._dens())
+        present = self._adopt_survivors(dens, commands, spared)
+        for number, den in enumerate(dens):
+            missing = den.record.count - present[number]
+            if not all(self._spawn_pack(den, commands) for _ in range(missing)):
+                self._oddities.note("a spawn with no free ground is left out", den.record.where)
+        return len(self._packs) + len(self._followers)
+
+    def _dens(self) -> Iterator[_Den]:
+        for problem in self._files.problems:
+            self._oddities.note("a spawn or group record that cannot be used is left out", problem)
+        room = POPULATION_MAX
+        for record in self._files.spawns:
+            if record.type is SpawnType.EXCLUDED or not record.respawn_s:
+                continue
+            den = _Den(record, self._files.line_ups(record), _default_kind(record))
+            most = record.count * max(map(len, den.line_ups), default=0)
+            if not den.line_ups:
+                self._oddities.note("a spawn of an unknown group is left out", record.where)
+            elif most > room:
+                limit = f"a spawn past the limit of {POPULATION_MAX:,} actors is left out"
+                self._oddities.note(limit, record.where)
+            else:
+                room -= most
+                yield den
+
+    def _adopt_survivors(
+        self, dens: list[_Den], commands: Commands, spared: Container[int]
+    ) -> list[int]:
+        """Returns how many packs each den has already."""
+        numbers = {number for den in dens for line_up in den.line_ups for number in line_up}
+        survivors, present = Survivors(self._world, numbers), [0] * len(dens)
+        for number, den in sorted(enumerate(dens), key=lambda pair: _breadth(pair[1])):
+            for leader, followers in survivors.claim(den.record, den.line_ups):
+                present[number] += 1
+                self._packs[leader] = den, followers
+                self._followers |= dict.fromkeys(followers, followers)
+        for actor in sorted(survivors.unclaimed):
+            if actor not in spared:
+                commands.remove(actor)
+        return present
+
+    def respawn(self, tick: Tick, commands: Commands) -> None:
+        """Take note of who was removed in a tick, and add commands for the packs that are due."""
+        gone = [event.actor for event in tick.events_of(EventKind.REMOVED)]
+        gone += [actor for actor in self._unconfirmed if actor not in self._world]
+        self._unconfirmed.clear()
+        for actor in gone:
+            if actor in self._followers:
+                self._followers.pop(actor).remove(actor)
+            elif actor in self._packs:
+                self._schedule(tick, *self._packs.pop(actor))
+        for _ in range(RESPAWNS_PER_TICK_MAX):
+            if not self._due or self._due[0][0] > tick.number + 1:
+                break
+            _, _, den, followers = heapq.heappop(self._due)
+            for follower in followers:
+                commands.remove(follower)
+            if not self._spawn_pack(den, commands):
+                self._schedule(tick, den, [])
+
+    def _schedule(self, tick: Tick, den: _Den, followers: list[int]) -> None:
+        due = tick.number + self._world.rules.ticks(1000 * den.record.respawn_s)
+        heapq.heappush(self._due, (due, next(self._order), den, followers))
+
+    def _spawn_pack(self, den: _Den, commands: Commands) -> bool:
+        place = self._find_place(den.record)
+        if place is None:
+            return False
+        first, *others = self._dice.pick(den.line_ups)
+        leader, _ = self._spawn_one(den, first, place, commands)
+        followers: list[int] = []
+        self._packs[leader] = den, followers
+        for vnum in others:
+            follower, kind = self._spawn_one(den, vnum, self._beside(place), commands)
+            if kind is Kind.MONSTER:
+                commands.follow(follower, leader)
+            followers.append(follower)
+            self._followers[follower] = followers
+        return True
+
+    def _spawn_one(
+        self, den: _Den, vnum: int, place: Point, commands: Commands
+    ) -> tuple[int, Kind]:
+        species, record, actor = self._table.of(vnum), den.record, self._world.new_id()
+        kind = den.default_kind if species.kind is None else species.kind
+        heading = record.heading_degrees if record.is_fixed else self._dice.between(0, 359)
+        looks = Spawn(
+            kind=kind,
+            name=species.name,
+            heading_degrees=45 * self._dice.between(0, 7) if heading is None else heading,
+            race=vnum,
+            radius_cm=DEFAULT_RADIUS_CM[kind] if species.radius_cm is None else species.radius_cm,
+        )
+        commands.spawn(actor, *place, looks)
+        self._unconfirmed.append(actor)
+        commands.set_gait(actor, species.gait)
+        if kind is Kind.MONSTER and species.run_cm_s != 0:
+            commands.set_temper(actor, Temper.AGGRESSIVE if record.aggressive else Temper.CALM)
+        return actor, kind
+
+    def _find_place(self, record: spawn_files.Spawn) -> Point | None:
+        """A free point of the record's area or, failing that, the one nearest to its centre."""
+        terrain, anywhere = self._terrain, record.type is SpawnType.ANYWHERE
+        left, top = max(record.x - record.half_width, 0), max(record.y - record.half_height, 0)
+        right = min(record.x + record.half_width, terrain.width_cm - 1)
+        bottom = min(record.y + record.half_height, terrain.height_cm - 1)
+        if anywhere:
+            left, top, right, bottom = 0, 0, terrain.width_cm - 1, terrain.height_cm - 1
+        if not record.is_fixed and left <= right and top <= bottom:
+            for _ in range(_ANYWHERE_TRIES if anywhere else _PLACE_TRIES):
+                x, y = self._dice.between(left, right), self._dice.between(top, bottom)
+                if not point_blocked(terrain, x, y) and not self._is_excluded(x, y):
+                    return x, y
+        found, x, y = nearest_free(terrain, record.x, record.y, LANDING_RADIUS_CM)
+        if not found or anywhere or (not record.is_fixed and self._is_excluded(x, y)):
+            return None
+        if (x, y) != (record.x, record.y):
+            self._oddities.note("a spawn on blocked ground is moved to free ground", record.where)
+        return x, y
+
+    def _is_excluded(self, x: int, y: int) -> bool:
+        return any(
+            abs(x - area.x) <= area.half_width and abs(y - area.y) <= area.half_height
+            for area in self._excluded
+        )
+
+    def _beside(self, place: Point) -> Point:
+        """A point near a leader, on its side of any wall."""
+        for _ in range(_PLACE_TRIES):
+            x, y = (at + self._dice.between(-_PACK_SPREAD_CM, _PACK_SPREAD_CM) for at in place)
+            if segment_clear(self._terrain, *place, x, y):
+                return x, y
+        return place
+
+
+def _breadth(den: _Den) -> tuple[bool, int]:
+    """The less choice a den has, the sooner it takes its pick of the survivors."""
+    return den.record.type is SpawnType.ANYWHERE, len({line_up[0] for line_up in den.line_ups})
+
+
+def _default_kind(record: spawn_files.Spawn) -> Kind:
+    file = Path(record.file).name.lower()
+    if file == "stone.txt":
+        return Kind.STONE
+    return Kind.NPC if file == "npc.txt" and record.is_fixed else Kind.MONSTER

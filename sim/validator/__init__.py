@@ -1,0 +1,1 @@
+"""Judging clients' movement packets. ``judge`` is the way in."""

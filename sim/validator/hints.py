@@ -1,0 +1,225 @@
+"""Following a hint: a classic MOVE, which names a point somewhere ahead of its player.
+
+The track goes toward a guess, and falling short is no fault. A hint is refused only if it is out
+of any honest client's reach, or if its destination runs on behind a wall that holds the track back.
+"""
+
+from ...kernel import kernel
+from ...kernel.intmath import SUB, UNIT, clamp, cosine, length, scale, sine
+from ..codes import DESTINATION_CM_MAX, Func, Verdict
+from ..collision.obstacles import terrain_for
+from ..collision.spots import free_spot
+from ..state import State
+from .budget import SEARCH_CELLS_BURST, is_crowded, may_study_obstacle
+from .claims import go_round, refusal
+from .credit import MOVE_INTERVAL_MS_MAX, base_sub, tolerated_sub
+from .search import path_length_cm
+from .track import (
+    aim_search,
+    from_track_sub,
+    reach_toward,
+    retrace,
+    search_from,
+    slide_from_track,
+    track_sees,
+    walk_leg,
+    walk_path,
+)
+
+_HINT_CELLS_MAX = 64
+_SLIDE_POINTS_MAX = 4
+GUESS_NUDGE_CM = 150
+_ROT_SPREAD_PARTS = 23
+"""A rot byte leaves the heading open by 2.5 degrees: one part in this of a length, to each side."""
+_TURNING_COSINE = UNIT * 9 // 10
+"""Of the least change of heading between two packets that counts as a turn: 26 degrees."""
+_LOOK_AHEAD_CM = 300
+_STRIDE_CM_MIN = 60
+_ASTRAY_CM = 250
+_ASTRAY_MS = 550
+_HELD_UP_CM = 30
+
+
+@kernel
+def _travel_cm(state: State, actor: int) -> int:
+    """How far the client has run since its previous packet, if it ran all the time."""
+    elapsed_ms = min(state.packet.elapsed_ms, MOVE_INTERVAL_MS_MAX)
+    return int(state.actors.speed_sub_s[actor] * elapsed_ms // 1000 // SUB)
+
+
+@kernel
+def _behind_cm_min(state: State, actor: int) -> int:
+    """A destination that glides along at the player's pace is a look-ahead, never reached."""
+    tracks, packet = state.tracks, state.packet
+    glided_cm = length(packet.x_cm - tracks.aim_x_cm[actor], packet.y_cm - tracks.aim_y_cm[actor])
+    steady = tracks.named_func[actor] == Func.MOVE and packet.heading == tracks.named_heading[actor]
+    return _LOOK_AHEAD_CM if steady and 0 < glided_cm <= _travel_cm(state, actor) + 3 else 0
+
+
+@kernel
+def guess_position(state: State, actor: int) -> tuple[int, int]:
+    """The point behind the hint, along its heading, that the client has most likely got to."""
+    tracks, packet = state.tracks, state.packet
+    along_x, along_y = sine(packet.heading), cosine(packet.heading)
+    # It turned at some unreported moment, so on average it ran half the time on each heading.
+    agreement = UNIT + cosine(packet.heading - tracks.named_heading[actor])
+    advance_cm = _travel_cm(state, actor) * agreement // (2 * UNIT)
+    dx, dy = packet.x_cm - tracks.x_cm[actor], packet.y_cm - tracks.y_cm[actor]
+    ahead_cm = scale(dx * along_x + dy * along_y, 1, UNIT)
+    behind_cm = clamp(ahead_cm - advance_cm, _behind_cm_min(state, actor), DESTINATION_CM_MAX)
+    # Of the headings that the rot byte allows, take the one that leads from nearest the track.
+    spread_cm = behind_cm // _ROT_SPREAD_PARTS
+    aside_cm = scale(dx * along_y - dy * along_x, behind_cm, UNIT * max(1, ahead_cm))
+    aside_cm = clamp(aside_cm, -spread_cm, spread_cm)
+    return (
+        packet.x_cm - scale(along_x * behind_cm + along_y * aside_cm, 1, UNIT),
+        packet.y_cm - scale(along_y * behind_cm - along_x * aside_cm, 1, UNIT),
+    )
+
+
+@kernel
+def _believed_cm(state: State, actor: int) -> int:
+    """How far one hint may plausibly move the track."""
+    tracks = state.tracks
+    owed_sub = 2 * tracks.unreached_sub[actor]
+    if tracks.named_func[actor] > Func.MOVE or tracks.doubted[actor] != 0:
+        owed_sub += tracks.trail_sub[actor]
+    return int(2 * _travel_cm(state, actor) + _STRIDE_CM_MIN + owed_sub // SUB)
+
+
+@kernel
+def _within_stride(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int, int]:
+    """A guess, unless it is too far to believe, as when a rider's rot lags behind its click.
+
+    A player that is turning has then gone where its headings say, and any other toward its
+    destination.
+    """
+    tracks, packet, travel_cm = state.tracks, state.packet, _travel_cm(state, actor)
+    if from_track_sub(state, actor, x_cm, y_cm) // SUB <= _believed_cm(state, actor):
+        return x_cm, y_cm
+    before = tracks.named_heading[actor]
+    if cosine(packet.heading - before) < _TURNING_COSINE:
+        dx = scale(sine(before) + sine(packet.heading), travel_cm, 2 * UNIT)
+        dy = scale(cosine(before) + cosine(packet.heading), travel_cm, 2 * UNIT)
+        return tracks.x_cm[actor] + dx, tracks.y_cm[actor] + dy
+    dx, dy = packet.x_cm - tracks.x_cm[actor], packet.y_cm - tracks.y_cm[actor]
+    whole_cm = max(1, length(dx, dy))
+    stride_cm = min(whole_cm, max(whole_cm - DESTINATION_CM_MAX, travel_cm * 5 // 4))
+    return (
+        tracks.x_cm[actor] + scale(dx, stride_cm, whole_cm),
+        tracks.y_cm[actor] + scale(dy, stride_cm, whole_cm),
+    )
+
+
+@kernel
+def _is_plain(state: State) -> bool:
+    """Whether a slide is short and simple. A winding one would use up the crumbs that lead back."""
+    search = state.search
+    return search.path_size <= _SLIDE_POINTS_MAX and path_length_cm(search) <= search.useful_cm
+
+
+@kernel
+def _seek_way(state: State, actor: int) -> None:
+    """Leave a path in the search: one to its goal that is not too long, or the closest approach."""
+    tracks, search = state.tracks, state.search
+    if retrace(state, actor) and path_length_cm(search) <= 2 * search.useful_cm:
+        return
+    slid = slide_from_track(state, actor, tracks.aim_x_cm[actor], tracks.aim_y_cm[actor])
+    if not (slid and _is_plain(state)):
+        search_from(state, actor, 0, terrain_for(state, actor).cell_cm, _HINT_CELLS_MAX)
+
+
+@kernel
+def _at_wall(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """Whether a wall bars the track's very next steps toward a point."""
+    end_x, end_y = reach_toward(state, actor, x_cm, y_cm, _HELD_UP_CM * SUB)
+    return 2 * from_track_sub(state, actor, end_x, end_y) < _HELD_UP_CM * SUB
+
+
+@kernel
+def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """Walk the track as near to a guess as may be. False if something but a wall stopped it."""
+    tracks = state.tracks
+    # A wrong guess must not spend what the next claim will need to put it right.
+    reserve_sub = base_sub(state, actor) * 2 // 3
+    if track_sees(state, actor, x_cm, y_cm):
+        return walk_leg(state, actor, x_cm, y_cm, reserve_sub)
+    tracks.astray[actor] = 1
+    if not may_study_obstacle(state, actor):
+        return False
+    found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)
+    if found:
+        x_cm, y_cm = free_x, free_y
+    may_search = tracks.search_debt_cells[actor] < SEARCH_CELLS_BURST // 2
+    if may_search and not track_sees(state, actor, x_cm, y_cm):
+        useful_cm = max(from_track_sub(state, actor, x_cm, y_cm) // SUB, _believed_cm(state, actor))
+        aim_search(state, x_cm, y_cm, useful_cm)
+        _seek_way(state, actor)
+        if not walk_path(state, actor, reserve_sub):
+            return False
+        if not track_sees(state, actor, x_cm, y_cm):  # a passage may be too narrow for a search
+            slide_from_track(state, actor, x_cm, y_cm)
+            if _is_plain(state) and not walk_path(state, actor, reserve_sub):
+                return False
+    return walk_leg(state, actor, x_cm, y_cm, reserve_sub) or _at_wall(state, actor, x_cm, y_cm)
+
+
+@kernel
+def _held_back(state: State, actor: int, short_cm: int, moved_cm: int) -> bool:
+    """Whether walls keep the track far from the guess, or standing while the client runs."""
+    astray_cm = max(_ASTRAY_CM, state.actors.speed_sub_s[actor] * _ASTRAY_MS // 1000 // SUB)
+    standing = 8 * moved_cm < _travel_cm(state, actor)
+    return short_cm > astray_cm or (short_cm > _HELD_UP_CM and standing)
+
+
+@kernel
+def _run_on_cm(state: State, actor: int) -> int:
+    """How far the destination has moved ahead. That of a client pushing at a wall stays put."""
+    tracks, packet = state.tracks, state.packet
+    dx, dy = packet.x_cm - tracks.named_x_cm[actor], packet.y_cm - tracks.named_y_cm[actor]
+    ahead_cm = scale(dx * sine(packet.heading) + dy * cosine(packet.heading), 1, UNIT)
+    turned = cosine(packet.heading - tracks.named_heading[actor]) < UNIT // 2
+    return 0 if turned else clamp(ahead_cm, 0, _travel_cm(state, actor))
+
+
+@kernel
+def _rescue(state: State, actor: int) -> bool:
+    """Give a track that walls have held back for a while the thorough search that a claim gets."""
+    tracks = state.tracks
+    astray = tracks.unreached_sub[actor] >= _ASTRAY_CM * SUB and not is_crowded(state)
+    if not astray or tracks.search_debt_cells[actor] > SEARCH_CELLS_BURST // 4:
+        return False
+    guess_x, guess_y = guess_position(state, actor)
+    found, x_cm, y_cm = free_spot(state, actor, guess_x, guess_y, GUESS_NUDGE_CM)
+    return found and not track_sees(state, actor, x_cm, y_cm) and go_round(state, actor, x_cm, y_cm)
+
+
+@kernel
+def follow_hint(state: State, actor: int) -> int:
+    """Walk the track toward where the packet's destination suggests the client is."""
+    tracks, packet = state.tracks, state.packet
+    if _rescue(state, actor):
+        tracks.unreached_sub[actor] = 0
+        return Verdict.ACCEPTED
+    distance_cm = from_track_sub(state, actor, packet.x_cm, packet.y_cm) // SUB
+    reach_cm = DESTINATION_CM_MAX + tolerated_sub(state, actor) // SUB
+    if distance_cm > reach_cm:
+        reason = Verdict.BLOCKED if tracks.unreached_sub[actor] > 0 else Verdict.TOO_FAST
+        return refusal(state, reason, distance_cm, reach_cm)
+    unreached_sub_max = DESTINATION_CM_MAX * SUB + base_sub(state, actor) // 2
+    if tracks.unreached_sub[actor] > unreached_sub_max:
+        unreached_cm = (tracks.unreached_sub[actor] + SUB - 1) // SUB
+        return refusal(state, Verdict.BLOCKED, unreached_cm, unreached_sub_max // SUB)
+
+    from_x, from_y = tracks.x_cm[actor], tracks.y_cm[actor]
+    guess_x, guess_y = guess_position(state, actor)
+    near_x, near_y = _within_stride(state, actor, guess_x, guess_y)
+    if _walk_toward(state, actor, near_x, near_y):
+        short_cm = length(near_x - tracks.x_cm[actor], near_y - tracks.y_cm[actor])
+        moved_cm = from_track_sub(state, actor, from_x, from_y) // SUB
+        if _held_back(state, actor, short_cm, moved_cm):
+            tracks.unreached_sub[actor] += _run_on_cm(state, actor) * SUB
+        else:
+            tracks.unreached_sub[actor] = 0
+    tracks.trail_sub[actor] = from_track_sub(state, actor, guess_x, guess_y)
+    return Verdict.ACCEPTED

@@ -1,0 +1,202 @@
+"""Judging one movement packet.
+
+The order is: time passes, the acknowledgement is taken in, stale packets are dropped, gates are
+applied, the track follows the packet, and the position is set to the track and carried on.
+"""
+
+from ...kernel import kernel
+from ...kernel.intmath import SUB, length, scale
+from ..codes import ABSENT, DESTINATION_CM_MAX, Func, Verdict
+from ..state import State, mark_motion, position_cm, to_sub
+from ..status.changes import (
+    Placement,
+    acknowledge,
+    allow_for_doubt,
+    allow_for_silence,
+    claimed_point,
+    is_overdue,
+    is_stale,
+    knows_all_changes,
+    placement_excuses,
+    resume_after_gate,
+)
+from ..status.gates import BLOCKS_ACT, BLOCKS_TURN
+from ..walking.classic import halt, put, set_goal, travel
+from .anchor import move_anchor, settle_anchor_accounts
+from .appeals import appeal_claim, appeal_hint
+from .budget import is_crowded, refill_rations
+from .claims import follow_claim
+from .clock import ahead_ms, ahead_ms_max, packet_age_ms, predates_connection, read_stamp
+from .credit import (
+    MOVE_INTERVAL_MS_MAX,
+    age_jump,
+    available_sub,
+    base_sub,
+    earn,
+    earn_pace,
+    peak_speed_sub_s,
+)
+from .fights import allow_for_lunge, start_fight_motion
+from .hints import follow_hint
+from .refusals import refuse, refuse_overdue
+from .track import track_sees
+from .trespasses import end_trespasses, note_trespasses
+
+_STANDING_CM = 50
+"""A gated player's packet that names a point this near is standing still."""
+
+
+@kernel
+def _pass_time(state: State, actor: int) -> None:
+    tracks, packet = state.tracks, state.packet
+    note_trespasses(state, actor)
+    refill_rations(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
+    earn(state, actor, packet.arrival_ms)
+    age_jump(state, actor)
+    allow_for_silence(state, actor)
+    allow_for_doubt(state, actor)
+    packet.elapsed_ms = read_stamp(state, actor)
+    settle_anchor_accounts(state, actor)
+    earn_pace(state, actor, packet.elapsed_ms)
+
+
+@kernel
+def _is_hint(state: State) -> bool:
+    return state.packet.func == Func.MOVE and state.packet.exact_x_cm == ABSENT
+
+
+@kernel
+def _follow(state: State, actor: int) -> int:
+    tracks, packet = state.tracks, state.packet
+    if _is_hint(state):
+        verdict = follow_hint(state, actor)
+        if verdict != Verdict.ACCEPTED and appeal_hint(state, actor):
+            verdict = Verdict.ACCEPTED
+    else:
+        x_cm, y_cm = claimed_point(state)
+        verdict = follow_claim(state, actor, x_cm, y_cm)
+        if verdict != Verdict.ACCEPTED and appeal_claim(state, actor, x_cm, y_cm):
+            verdict = Verdict.ACCEPTED
+        if verdict == Verdict.ACCEPTED:
+            move_anchor(state, actor, x_cm, y_cm)
+            end_trespasses(state, actor)
+        if verdict == Verdict.ACCEPTED and tracks.credit_sub[actor] >= base_sub(state, actor) // 2:
+            tracks.lagged[actor] = 0  # whatever the lag cost has been earned back
+    if verdict == Verdict.ACCEPTED and packet.func == Func.MOVE:
+        # It runs on, and if a gate stops it, it says nothing of that stretch until the gate ends.
+        tracks.trail_sub[actor] += peak_speed_sub_s(state, actor) * MOVE_INTERVAL_MS_MAX // 1000
+    return verdict
+
+
+@kernel
+def _show_track(state: State, actor: int) -> None:
+    """Set the position to the track and carry it on, toward the point that the packet names."""
+    tracks, packet = state.tracks, state.packet
+    x_cm, y_cm = tracks.x_cm[actor], tracks.y_cm[actor]
+    put(state, actor, to_sub(x_cm), to_sub(y_cm))
+    state.actors.heading[actor] = packet.heading
+    dx, dy = packet.x_cm - x_cm, packet.y_cm - y_cm
+    if dx == 0 and dy == 0:
+        halt(state, actor)
+        return
+    distance_cm = length(dx, dy)
+    if distance_cm > DESTINATION_CM_MAX:
+        dx = scale(dx, DESTINATION_CM_MAX, distance_cm + 1)
+        dy = scale(dy, DESTINATION_CM_MAX, distance_cm + 1)
+    set_goal(state, actor, x_cm + dx, y_cm + dy)
+    carried_sub = state.actors.speed_sub_s[actor] * packet_age_ms(state) // 1000
+    carried_sub = min(carried_sub, available_sub(state, actor))
+    if carried_sub >= SUB:
+        travel(state, actor, carried_sub)
+
+
+@kernel
+def _wanted_search(state: State, actor: int) -> bool:
+    """Whether the packet may have failed only because its tick had no time left for a search."""
+    if not is_crowded(state):
+        return False
+    if _is_hint(state) and state.tracks.astray[actor] != 0:
+        return True
+    x_cm, y_cm = claimed_point(state)
+    return not track_sees(state, actor, x_cm, y_cm)
+
+
+@kernel
+def _judge_free(state: State, actor: int) -> int:
+    tracks = state.tracks
+    if tracks.placement[actor] == Placement.OFFERED:
+        resume_after_gate(state, actor)
+    verdict = _follow(state, actor)
+    if verdict != Verdict.ACCEPTED:
+        excused = placement_excuses(state, actor) or _wanted_search(state, actor)
+        return Verdict.STALE if excused else refuse(state, actor, verdict)
+    if tracks.paced[actor] == 0 and knows_all_changes(state, actor):
+        tracks.paced[actor] = 1
+    _show_track(state, actor)
+    if state.packet.func > Func.MOVE:
+        start_fight_motion(state, actor)
+    return Verdict.ACCEPTED
+
+
+@kernel
+def _judge_gated(state: State, actor: int) -> int:
+    """The position does not move, whatever the packet says."""
+    actors, tracks, packet = state.actors, state.tracks, state.packet
+    may_turn = actors.gates[actor] & BLOCKS_TURN == 0
+    may_act = packet.func > Func.MOVE and actors.gates[actor] & BLOCKS_ACT == 0
+    if may_turn:
+        actors.heading[actor] = packet.heading
+        mark_motion(state, actor)
+    if may_act:
+        start_fight_motion(state, actor)
+    if placement_excuses(state, actor):
+        offered = tracks.placement[actor] == Placement.OFFERED
+        followed = offered and _follow(state, actor) == Verdict.ACCEPTED
+        if followed and packet.func > Func.MOVE:
+            allow_for_lunge(state, actor)
+        return Verdict.ACCEPTED if followed or may_act else Verdict.STALE
+    x_cm, y_cm = claimed_point(state)
+    stop_x, stop_y = position_cm(state, actor)
+    from_track = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
+    strayed_cm = min(length(x_cm - stop_x, y_cm - stop_y), from_track)
+    standing_cm = _STANDING_CM
+    if tracks.placement[actor] == Placement.OFFERED:
+        standing_cm += min(tracks.trail_sub[actor] // SUB, DESTINATION_CM_MAX)
+    # A MOVE is how a client turns, and a fight motion has a displacement of its own.
+    if strayed_cm <= standing_cm or may_act or (may_turn and packet.func == Func.MOVE):
+        return Verdict.ACCEPTED
+    packet.measured, packet.limit = strayed_cm, standing_cm
+    return refuse(state, actor, Verdict.GATED)
+
+
+@kernel
+def _judge(state: State, actor: int) -> int:
+    tracks, packet = state.tracks, state.packet
+    if packet.ack != ABSENT and not acknowledge(state, actor, packet.ack):
+        if placement_excuses(state, actor):
+            return Verdict.STALE
+        packet.measured, packet.limit = packet.ack, tracks.change_number[actor]
+        return refuse(state, actor, Verdict.BAD_ACK)
+    if is_stale(state, actor):
+        return refuse_overdue(state, actor) if is_overdue(state, actor) else Verdict.STALE
+    if ahead_ms(state, actor) > ahead_ms_max(state):
+        packet.measured, packet.limit = ahead_ms(state, actor), ahead_ms_max(state)
+        return refuse(state, actor, Verdict.CLOCK)
+    if state.actors.gates[actor] != 0:
+        return _judge_gated(state, actor)
+    return _judge_free(state, actor)
+
+
+@kernel
+def judge_packet(state: State, actor: int) -> int:
+    """Judge ``state.packet`` for an actor that has a track, and return the verdict."""
+    tracks, packet = state.tracks, state.packet
+    if predates_connection(state, actor):
+        return Verdict.STALE
+    _pass_time(state, actor)
+    verdict = _judge(state, actor)
+    tracks.named_x_cm[actor], tracks.named_y_cm[actor] = claimed_point(state)
+    if packet.func == Func.MOVE:
+        tracks.aim_x_cm[actor], tracks.aim_y_cm[actor] = packet.x_cm, packet.y_cm
+    tracks.named_heading[actor], tracks.named_func[actor] = packet.heading, packet.func
+    return verdict

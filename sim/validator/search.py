@@ -1,0 +1,283 @@
+"""The short path search that explains a claim from behind a corner.
+
+Clients report every 300 ms, so an honest one often turns up where no straight line leads. A* on a
+lattice finds a way round; pulling that way taut gives a length that the client cannot have beaten
+by much. Every leg of the result has passed ``way_clear``.
+"""
+
+import numpy as np
+
+from ...kernel import kernel
+from ...kernel.intmath import length, scale
+from ..collision.obstacles import way_clear
+from ..state import CRUMBS_MAX, Search, State
+
+RADIUS_NODES = 32
+CELLS_MAX = 400
+"""Nodes that one search may expand. At its limit a search gives the closest approach found."""
+WIDE_CELLS_MAX = 2_000
+"""The same for a search that is the last resort."""
+NOWHERE, AT_GOAL = -1, -2
+"""Where a search for a crumb can end, other than at one."""
+_SIDE = 2 * RADIUS_NODES + 1
+_START = RADIUS_NODES * _SIDE + RADIUS_NODES
+_NODE_BITS = 13
+_PATH_MAX = WIDE_CELLS_MAX + CRUMBS_MAX + 2
+_TIGHTEN_STEPS = 7
+_TIGHTENED_CORNERS_MAX = 8
+
+
+def make_search() -> Search:
+    return Search(
+        visited=np.zeros(_SIDE * _SIDE, np.int64),
+        cost_cm=np.zeros(_SIDE * _SIDE, np.int32),
+        parent=np.zeros(_SIDE * _SIDE, np.int32),
+        heap=np.zeros(8 * WIDE_CELLS_MAX + 1, np.int64),
+        path_x_cm=np.zeros(_PATH_MAX, np.int32),
+        path_y_cm=np.zeros(_PATH_MAX, np.int32),
+        best_x_cm=np.zeros(_PATH_MAX, np.int32),
+        best_y_cm=np.zeros(_PATH_MAX, np.int32),
+    )
+
+
+@kernel
+def _push(search: Search, entry: int) -> None:
+    at = search.heap_size
+    search.heap_size += 1
+    while at > 0 and search.heap[(at - 1) >> 1] > entry:
+        search.heap[at] = search.heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    search.heap[at] = entry
+
+
+@kernel
+def _pop(search: Search) -> int:
+    heap = search.heap
+    search.heap_size -= 1
+    least, entry, at = heap[0], heap[search.heap_size], 0
+    while 2 * at + 1 < search.heap_size:
+        child = 2 * at + 1
+        if child + 1 < search.heap_size and heap[child + 1] < heap[child]:
+            child += 1
+        if heap[child] >= entry:
+            break
+        heap[at], at = heap[child], child
+    heap[at] = entry
+    return int(least)
+
+
+@kernel
+def _node_point(search: Search, node: int) -> tuple[int, int]:
+    if node == _START:
+        return search.start_x_cm, search.start_y_cm
+    row, column = divmod(node, _SIDE)
+    return search.origin_x_cm + column * search.step_cm, search.origin_y_cm + row * search.step_cm
+
+
+@kernel
+def _expand(state: State, actor: int, node: int) -> None:
+    """Open a node's neighbours. ``visited`` is ``visit`` when open, and one more when closed."""
+    search = state.search
+    row, column = divmod(node, _SIDE)
+    x, y = _node_point(search, node)
+    for next_row in range(max(row - 1, 0), min(row + 2, _SIDE)):
+        for next_column in range(max(column - 1, 0), min(column + 2, _SIDE)):
+            near = next_row * _SIDE + next_column
+            if search.visited[near] > search.visit:
+                continue
+            near_x, near_y = _node_point(search, near)
+            cost = search.cost_cm[node] + length(near_x - x, near_y - y)
+            if search.visited[near] == search.visit and search.cost_cm[near] <= cost:
+                continue
+            estimate = cost + length(search.goal_x_cm - near_x, search.goal_y_cm - near_y)
+            if estimate <= search.length_cm_max and way_clear(state, actor, x, y, near_x, near_y):
+                search.visited[near], search.cost_cm[near] = search.visit, cost
+                search.parent[near] = node
+                _push(search, estimate << _NODE_BITS | near)
+
+
+@kernel
+def _begin(search: Search, step_cm: int) -> None:
+    """Lay a lattice round the start, and open the start."""
+    search.step_cm = step_cm
+    search.origin_x_cm = (search.start_x_cm // step_cm - RADIUS_NODES) * step_cm + step_cm // 2
+    search.origin_y_cm = (search.start_y_cm // step_cm - RADIUS_NODES) * step_cm + step_cm // 2
+    search.visit += 2
+    search.heap_size, search.cells_used, search.cost_cm[_START] = 0, 0, 0
+    _push(search, _START)
+
+
+@kernel
+def _close_next(search: Search) -> int:
+    """The most promising open node, or -1 if there is none."""
+    while search.heap_size > 0:
+        node = _pop(search) & ((1 << _NODE_BITS) - 1)
+        if search.visited[node] <= search.visit:
+            search.visited[node] = search.visit + 1
+            search.cells_used += 1
+            return node
+    return -1
+
+
+@kernel
+def _explore(state: State, actor: int) -> tuple[bool, int]:
+    """A*. Whether the goal was reached, and the node that sees it or else is closest to it."""
+    search = state.search
+    closest, closest_cm = _START, 1 << 40
+    for _ in range(search.cells_max):
+        node = _close_next(search)
+        if node < 0:
+            break
+        x, y = _node_point(search, node)
+        goal_x, goal_y = search.goal_x_cm, search.goal_y_cm
+        left_cm = length(goal_x - x, goal_y - y)
+        if left_cm <= 2 * search.step_cm and way_clear(state, actor, x, y, goal_x, goal_y):
+            return True, node
+        if left_cm < closest_cm:
+            closest, closest_cm = node, left_cm
+        _expand(state, actor, node)
+    return False, closest
+
+
+@kernel
+def _trace_back(search: Search, last: int) -> None:
+    size, node = 1, last
+    while node != _START:
+        size, node = size + 1, search.parent[node]
+    search.path_size, node = size, last
+    for at in range(size - 1, -1, -1):
+        search.path_x_cm[at], search.path_y_cm[at] = _node_point(search, node)
+        node = search.parent[node]
+
+
+@kernel
+def _append(search: Search, x_cm: int, y_cm: int) -> None:
+    search.path_x_cm[search.path_size], search.path_y_cm[search.path_size] = x_cm, y_cm
+    search.path_size += 1
+
+
+@kernel
+def _sees(state: State, actor: int, first: int, second: int) -> bool:
+    xs, ys = state.search.path_x_cm, state.search.path_y_cm
+    return way_clear(state, actor, xs[first], ys[first], xs[second], ys[second])
+
+
+@kernel
+def _skip_waypoints(state: State, actor: int) -> None:
+    """Drop each waypoint whose neighbours see each other."""
+    search = state.search
+    kept = 0
+    for at in range(1, search.path_size):
+        if at == search.path_size - 1 or not _sees(state, actor, kept, at + 1):
+            kept += 1
+            search.path_x_cm[kept] = search.path_x_cm[at]
+            search.path_y_cm[kept] = search.path_y_cm[at]
+    search.path_size = kept + 1
+
+
+@kernel
+def _pull(state: State, actor: int, at: int, toward: int) -> None:
+    """Slide a waypoint along one of its legs for as long as both legs stay clear."""
+    xs, ys = state.search.path_x_cm, state.search.path_y_cm
+    dx, dy = xs[toward] - xs[at], ys[toward] - ys[at]
+    for halvings in range(1, _TIGHTEN_STEPS + 1):
+        x, y = xs[at], ys[at]
+        xs[at], ys[at] = x + scale(dx, 1, 1 << halvings), y + scale(dy, 1, 1 << halvings)
+        if not (_sees(state, actor, at - 1, at) and _sees(state, actor, at, at + 1)):
+            xs[at], ys[at] = x, y
+
+
+@kernel
+def _tighten(state: State, actor: int) -> None:
+    for at in range(1, min(state.search.path_size - 1, _TIGHTENED_CORNERS_MAX + 1)):
+        _pull(state, actor, at, at + 1)
+        _pull(state, actor, at, at - 1)
+
+
+@kernel
+def pull_taut(state: State, actor: int) -> None:
+    """Shorten the search's path, keeping its ends and every leg clear."""
+    for _ in range(2):
+        _skip_waypoints(state, actor)
+        _tighten(state, actor)
+
+
+@kernel
+def find_way(state: State, actor: int, step_cm: int) -> bool:
+    """Search from the search's start to its goal, and leave the path in it.
+
+    Returns whether the path reaches the goal; if not, it leads as close as was found.
+    """
+    search = state.search
+    _begin(search, step_cm)
+    reached, last = _explore(state, actor)
+    _trace_back(search, last)
+    if reached:
+        _append(search, search.goal_x_cm, search.goal_y_cm)
+    pull_taut(state, actor)
+    return reached
+
+
+@kernel
+def crumb_at(state: State, actor: int, back: int) -> tuple[int, int]:
+    """The point so many crumbs back. None back is the track itself."""
+    tracks, at = state.tracks, actor * CRUMBS_MAX + back - 1
+    if back == 0:
+        return tracks.x_cm[actor], tracks.y_cm[actor]
+    return tracks.crumb_x_cm[at], tracks.crumb_y_cm[at]
+
+
+@kernel
+def _crumb_in_sight(state: State, actor: int, node: int) -> int:
+    """How far back a crumb is that a node sees, or -1. Past the start only two are tried."""
+    search, count = state.search, state.tracks.crumbs[actor] + 1
+    x, y = _node_point(search, node)
+    nearest, nearest_cm = -1, 1 << 40
+    for back in range(count):
+        crumb_x, crumb_y = crumb_at(state, actor, back)
+        away_cm = length(crumb_x - x, crumb_y - y)
+        onward_cm = length(search.goal_x_cm - crumb_x, search.goal_y_cm - crumb_y)
+        if search.cost_cm[node] + away_cm + onward_cm <= search.useful_cm:
+            if away_cm < nearest_cm:
+                nearest, nearest_cm = back, away_cm
+            its_turn = node == _START or back == search.cells_used % count
+            if its_turn and way_clear(state, actor, x, y, crumb_x, crumb_y):
+                return back
+    crumb_x, crumb_y = crumb_at(state, actor, max(0, nearest))
+    return nearest if nearest >= 0 and way_clear(state, actor, x, y, crumb_x, crumb_y) else -1
+
+
+@kernel
+def find_way_to_crumb(state: State, actor: int, step_cm: int, goal_counts: bool) -> int:
+    """Search from the start toward the goal, as far as any crumb that is usefully on the way.
+
+    Returns how far back that crumb is, leaving the path to it in the search. Otherwise NOWHERE
+    or, if the goal counts and has come in sight first, AT_GOAL.
+    """
+    search = state.search
+    _begin(search, step_cm)
+    for _ in range(search.cells_max):
+        node = _close_next(search)
+        if node < 0:
+            break
+        back = _crumb_in_sight(state, actor, node)
+        if back >= 0:
+            _trace_back(search, node)
+            crumb_x, crumb_y = crumb_at(state, actor, back)
+            _append(search, crumb_x, crumb_y)
+            pull_taut(state, actor)
+            return back
+        x, y = _node_point(search, node)
+        if goal_counts and way_clear(state, actor, x, y, search.goal_x_cm, search.goal_y_cm):
+            return AT_GOAL
+        _expand(state, actor, node)
+    return NOWHERE
+
+
+@kernel
+def path_length_cm(search: Search) -> int:
+    xs, ys = search.path_x_cm, search.path_y_cm
+    total = 0
+    for at in range(1, search.path_size):
+        total += length(xs[at] - xs[at - 1], ys[at] - ys[at - 1])
+    return total

@@ -1,0 +1,1 @@
+"""The classic movement model: toward a destination, on the ground."""
