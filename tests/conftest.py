@@ -2,7 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from grids import open_map
 from hypothesis import HealthCheck, settings
+
+from truestep.lab.soak.rig import Rig
 
 settings.register_profile(
     "seeded",
@@ -22,6 +25,17 @@ def samples():
     if not folder:
         pytest.skip("TRUESTEP_SAMPLES does not name a folder of real maps")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def field(tmp_path_factory):
+    """512 by 256 metres of open ground."""
+    return open_map(tmp_path_factory.mktemp("field"), 2, 1)
+
+
+@pytest.fixture
+def rig(field):
+    return Rig(field, players_max=12)
 
 
 @pytest.hookimpl(wrapper=True)
