@@ -17,7 +17,7 @@ from .serve import ConfigOption
 if TYPE_CHECKING:
     from http.client import HTTPConnection
 
-    from ..node.features.admin_access import Access
+    from ..node.features.admin import Access
 
 app = typer.Typer(no_args_is_help=True, help="List, kick, teleport and gate a server's players.")
 
@@ -65,7 +65,7 @@ class _Target:
 
     def _access(self) -> "Access":
         from ..node import load_config
-        from ..node.features.admin_access import Access, read_access, url_of
+        from ..node.features.admin import Access, read_access, url_of
 
         config = load_config(self.config, {"data": self.data})
         url, token, http = self.url, config.http.admin_token, config.http

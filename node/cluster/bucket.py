@@ -15,8 +15,8 @@ import msgspec
 
 from ...errors import InputError
 from ...server.logs import log
+from ..config import ClusterConfig
 from .records import Kind, Record, decode
-from .settings import ClusterConfig
 
 RETRY_S = 0.1
 REQUEST_S = 1

@@ -4,12 +4,17 @@ import asyncio
 import collections
 import contextlib
 import logging
+import time
 from dataclasses import dataclass
 
+import jwt
+
 from ...errors import InputError
+from ...protocol import ProtocolError
 from ...server import Server
 from ...server.connection import Connection
 from ...server.logs import log, logger
+from ...server.server import Identity
 from ...server.storage.characters import Character
 from ..config import Config
 from .bucket import Bucket, Unavailable
@@ -17,12 +22,34 @@ from .leases import has_ended
 from .ledger import Ledger
 from .membership import Membership
 from .placement import offered_zones
-from .tickets import issue_ticket
 
 WAIT_LEASES = 2
 """A player waits this many leases for a zone or for NATS, and is then dropped."""
 WAITING_MAX = 20_000
 """Further players are dropped at once, also as ``unavailable``."""
+TICKET_PREFIX = "ticket:"
+TICKET_S = 60
+"""By the nodes' wall clocks, which must agree to well within this."""
+_ALGORITHM = "HS256"
+
+
+def issue_ticket(key: bytes, name: str, rights: frozenset[str]) -> str:
+    """A token for a player who is handed off in mid-play, whose own token may have expired."""
+    claims = {"sub": name, "rights": sorted(rights), "exp": int(time.time()) + TICKET_S}
+    return TICKET_PREFIX + jwt.encode(claims, key, _ALGORITHM)
+
+
+def read_ticket(key: bytes, ticket: str) -> Identity:
+    """Raises ProtocolError."""
+    if not key:
+        raise ProtocolError("unavailable", "this node has yet to join its cluster")
+    try:
+        claims = jwt.decode(
+            ticket.removeprefix(TICKET_PREFIX), key, [_ALGORITHM], {"require": ["sub", "exp"]}
+        )
+    except jwt.InvalidTokenError:
+        raise ProtocolError("unauthorized", "the ticket has expired, or is not ours") from None
+    return Identity(claims["sub"], frozenset(claims["rights"]))
 
 
 @dataclass(frozen=True, slots=True)

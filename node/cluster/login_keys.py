@@ -14,8 +14,8 @@ from typing import Any
 from ...errors import InputError
 from ...server.classic.keys import Ticket
 from .bucket import Bucket, Conflict, Unavailable
+from .gateway import TICKET_S
 from .records import Record
-from .tickets import TICKET_S
 
 Spawn = Callable[[Coroutine[Any, Any, None]], None]
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...errors import InputError
 from ...server.logs import log
+from ..config import ClusterConfig
 from . import placement
 from .bucket import RETRY_S, Bucket, Conflict, Unavailable
 from .leases import Lease, Watch
 from .records import ROSTER_KEY, Member, Roster
-from .settings import ClusterConfig
 
 MEMBERS_MAX = 64
 """Each reads every other's lease in each round."""

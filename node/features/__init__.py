@@ -1,1 +1,47 @@
-"""The optional parts of a node. ``order`` lists them."""
+"""The built-in features of a node, in the order in which each hook reaches them."""
+
+from collections.abc import Sequence
+
+from ..config import Config
+from ..feature import Feature
+from .admin import Admin
+from .classic import Classic
+from .gameplay import Games, Spawns, Warps
+from .guards import Guards
+from .http import Http
+from .monitoring import Monitoring
+from .recording import Recordings
+from .recovery import Recovery
+from .sign_in import SignIn
+from .storage import DataFolder, Storage
+from .viewer import Viewer
+from .websocket import WebSockets
+
+_LOCAL_FEATURES: tuple[type[Feature], ...] = (
+    Guards,
+    SignIn,
+    DataFolder,
+    Storage,
+    Recovery,
+    Games,
+    Spawns,
+    Warps,
+    Monitoring,
+    WebSockets,
+    Classic,
+    Viewer,
+    Http,
+    Admin,
+)
+
+
+def features_for(config: Config, extra: Sequence[type[Feature]]) -> list[type[Feature]]:
+    """The features that a configuration turns on."""
+    kinds: list[type[Feature]] = list(_LOCAL_FEATURES)
+    if config.cluster.urls:
+        from .cluster import Cluster
+
+        kinds.append(Cluster)  # after every listener, whose ports it tells the other nodes
+    # The recording is last, so that it takes a tick once every other plug-in has seen it.
+    kinds += [*extra, Recordings]
+    return [kind for kind in kinds if kind.wanted(config)]

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from ...errors import InputError
-from ...maps.formats.text import shown
+from ...maps.formats.text import read_bytes, shown
 from ...server import Player
 from ...server.logs import log, log_sparingly
 from ...server.transport.limits import Failures, source_of
@@ -23,14 +23,48 @@ from ...sim import Gate
 from ..config import Centimetres, Config
 from ..feature import Feature
 from ..layering import complaint_of
-from .admin_access import Access, url_of, write_access
 
 if TYPE_CHECKING:
     from aiohttp import web
 
 GATE_SECONDS_MAX = 90 * 86_400
+ACCESS_FILE = "admin.json"
+_ACCESS_BYTES_MAX = 1 << 16
 _PLAYERS_PER_TURN = 100
-"""A listing lets the tick have its turn after this many."""
+"""A listing yields to the event loop after this many, so that it delays no tick."""
+
+
+class Access(msgspec.Struct, frozen=True):
+    """The file in a data folder that gives ``truestep admin`` the server's address and token."""
+
+    url: str
+    token: str
+    certificate: str | None = None
+    """With TLS, the certificate to expect, since it names the public host and not ``url``'s."""
+
+
+def url_of(host: str, port: int, tls: bool) -> str:
+    """How a listener is reached from its own machine."""
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def write_access(folder: Path, access: Access) -> Path:
+    path = folder / ACCESS_FILE
+    path.unlink(missing_ok=True)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(msgspec.json.encode(access))
+    return path
+
+
+def read_access(folder: Path) -> Access:
+    path = folder / ACCESS_FILE
+    if not path.exists():
+        raise InputError(f"{folder}: no server with an HTTP port (--http-port) is running there")
+    try:
+        return msgspec.json.decode(read_bytes(path, _ACCESS_BYTES_MAX), type=Access)
+    except msgspec.DecodeError:
+        raise InputError(f"{path}: damaged; the server writes it again when it starts") from None
 
 
 class _Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,24 +1,56 @@
 """The data folder: its lock, and its characters, saved on leaving and now and then during play."""
 
+import asyncio
 import contextlib
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ...errors import InputError
-from ...server import Player, Plugin, Zone
-from ...server.storage.characters import Character, Loaded
+from ...kernel.compiler import prepare
+from ...server import Player, Plugin, Server, Zone
+from ...server.storage.characters import Character, Loaded, character_of
 from ...server.storage.database import blamed
 from ...server.storage.sqlite import SqliteStore
+from ...sim.actions import debt_cm
 from ..config import Config
 from ..feature import Feature, Metric, Opening
-from .checkpoints import checkpoint_forever, prepare_checkpoints
 from .sign_in import is_guest
 
 CHECKPOINT_S = 30
 """Each player is saved about this often, in case the recording cannot be used."""
 SAVED_NOTE = "saved"
 """A recording's note that holds a character as it left, in case SQLite never got it."""
+_PLAYERS_PER_TURN = 25
+"""A checkpoint yields to the event loop after this many, so that it delays no tick."""
+
+
+def prepare_checkpoints() -> None:
+    """Call it before play begins, so that no tick waits for a kernel."""
+    prepare(debt_cm)
+
+
+def character_now(player: Player) -> Character:
+    """What would be saved if the player left at this instant."""
+    zone, actor = player.zone, player.actor
+    if actor not in zone.world:  # it has yet to appear
+        return player.character
+    debt = debt_cm(zone.world.state, actor)
+    return character_of(zone.world.actor(actor), zone.name, zone.rules, debt)
+
+
+async def checkpoint_forever(
+    server: Server, period_s: float, save: Callable[[Character], None]
+) -> None:
+    """Save, spread over each period, those who were playing when it began."""
+    while True:
+        names = list(server.players)
+        starts = range(0, len(names) or 1, _PLAYERS_PER_TURN)
+        for start in starts:
+            for name in names[start : start + _PLAYERS_PER_TURN]:
+                if (player := server.players.get(name)) and player.link:
+                    save(character_now(player))
+            await asyncio.sleep(period_s / len(starts))
 
 
 def _lock(folder: Path) -> sqlite3.Connection:

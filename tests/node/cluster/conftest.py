@@ -2,7 +2,7 @@ import pytest
 
 from truestep.node.cluster.bucket import Bucket
 from truestep.node.cluster.drill.processes import NatsServer, find_nats_server
-from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.config import ClusterConfig
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from truestep.errors import InputError
 from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
 from truestep.node.cluster.drill.processes import NatsServer
 from truestep.node.cluster.records import LeaseRecord, character_key
-from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.config import ClusterConfig
 
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)
 

@@ -4,7 +4,7 @@ import contextlib
 from classic_client import Client, SocketLine
 
 from truestep.node import Config, Node, ZoneConfig
-from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.config import ClusterConfig
 from truestep.server.classic import ClassicSettings
 
 ZONES = ZoneConfig(name="town", monsters=False), ZoneConfig(name="field", monsters=False)

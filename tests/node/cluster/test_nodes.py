@@ -14,10 +14,10 @@ from truestep.errors import InputError
 from truestep.lab.load.nodes import at_node_of_zone
 from truestep.lab.load.plan import Plan
 from truestep.node import Config, Node, ZoneConfig, load_config
-from truestep.node.cluster import tickets
-from truestep.node.cluster.feature import Cluster
+from truestep.node.cluster import gateway
 from truestep.node.cluster.records import LeaseRecord, character_key, lease_key
-from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.config import ClusterConfig
+from truestep.node.features.cluster import Cluster
 from truestep.protocol import ProtocolError
 from truestep.protocol import messages as m
 from truestep.sim import Gate, Rules
@@ -149,16 +149,16 @@ async def test_a_warp_needs_no_token_that_still_holds_but_a_login_does(site):
         await warp(town, ada, "field")
         assert list(field.server.players) == ["ada"]
     with pytest.raises(Disconnected, match="unauthorized"):
-        async with joining(town, token=tickets.issue_ticket(b"k" * 32, "ada", frozenset())):
+        async with joining(town, token=gateway.issue_ticket(b"k" * 32, "ada", frozenset())):
             pass
 
 
 def test_a_ticket_runs_out(monkeypatch):
     key, rights = b"k" * 32, frozenset({"load-test"})
-    assert tickets.read_ticket(key, tickets.issue_ticket(key, "ada", rights)) == ("ada", rights)
-    monkeypatch.setattr(tickets, "TICKET_S", -1)
+    assert gateway.read_ticket(key, gateway.issue_ticket(key, "ada", rights)) == ("ada", rights)
+    monkeypatch.setattr(gateway, "TICKET_S", -1)
     with pytest.raises(ProtocolError, match="expired"):
-        tickets.read_ticket(key, tickets.issue_ticket(key, "ada", rights))
+        gateway.read_ticket(key, gateway.issue_ticket(key, "ada", rights))
 
 
 async def test_play_goes_on_while_nats_is_away_and_a_hand_off_waits_for_it(site):

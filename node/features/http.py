@@ -2,10 +2,10 @@
 
 import logging
 
-from ..errors import InputError
-from .config import Config
-from .feature import Feature
-from .features.guards import Guards
+from ...errors import InputError
+from ..config import Config
+from ..feature import Feature
+from .guards import Guards
 
 REQUEST_BYTES_MAX = 1 << 16
 _IDLE_S = 75

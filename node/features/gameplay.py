@@ -1,16 +1,46 @@
-"""Warps: circles on the ground that send players to another zone."""
+"""What happens in each zone: the game's code, the map's monsters and the configured warps."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...kernel.intmath import SUB_BITS
-from ...server import Player, Plugin, Server, Zone
+from ...server import Monsters, Player, Plugin, Server, Zone
 from ...server.logs import log_sparingly
 from ...sim import Tick
 from ..config import Config, WarpConfig
 from ..feature import Feature, Opening
+from .recovery import AFRESH
+
+
+class Games(Feature):
+    @staticmethod
+    def wanted(config: Config) -> bool:
+        return config.game is not None
+
+    async def setup(self) -> None:
+        from ...game import load_setup
+
+        self._setup = load_setup(self.node.config.game or "")
+
+    def zone_opened(self, zone: Zone, opening: Opening) -> None:
+        from ...game.hosting import held_actors, host_game
+
+        try:
+            game = host_game(self.node.server, zone, self._setup, opening.game_state)
+        except InputError as error:
+            hint = f"; {AFRESH}" if opening.game_state else ""
+            raise InputError(f"the zone {zone.name}: {error}{hint}") from error
+        opening.save_game, opening.game_actors = game.save, held_actors(game)
+
+
+class Spawns(Feature):
+    def zone_opened(self, zone: Zone, opening: Opening) -> None:
+        table = opening.config.monster_table
+        if opening.config.monsters:
+            zone.add_plugin(Monsters(Path(table) if table else None, opening.game_actors))
 
 
 class _Warps(Plugin):
