@@ -8,18 +8,19 @@ and of all that it calls. A damaged or unwritable cache costs a compilation, nev
 import contextlib
 import functools
 import os
-import pickle
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 import xxhash
-from numba.core import caching, compiler, serialize
 
 _CHECKSUM_BYTES = 8
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+miss_observers: list[Callable[[int, int], None]] = []
+"""Told, while a kernel that the cache lacks is compiled, how many of its parts are done, of all."""
 
 
 def _chosen_folder() -> Path:
@@ -88,23 +89,3 @@ def store(name: str, content: bytes) -> None:
         path.parent.mkdir(exist_ok=True)
         partial.write_bytes(xxhash.xxh3_64_digest(content) + content)
         partial.replace(path)
-
-
-class MachineCodeCache(caching.NullCache):  # type: ignore[misc]
-    """What numba's dispatcher asks for a compiled entry point, and gives a new one to."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def _file_name(self, context: Any) -> str:
-        processor = xxhash.xxh3_64_hexdigest(repr(context.codegen().magic_tuple()).encode())
-        return f"{self._name}-{processor}.code"
-
-    def load_overload(self, _signature: Any, context: Any) -> Any:
-        stored = load(self._file_name(context))
-        if stored is None:
-            return None
-        return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
-
-    def save_overload(self, _signature: Any, result: Any) -> None:
-        store(self._file_name(result.target_context), serialize.dumps(result._reduce()))

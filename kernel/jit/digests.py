@@ -20,8 +20,8 @@ def _toolchain_digest() -> bytes:
     digest = xxhash.xxh3_128(
         f"{numba.__version__} {sys.version_info[:2]} {sys.platform} {platform.machine()}".encode()
     )
-    for name in ("columns.py", "structs.py", "linking.py", "compiler.py"):
-        digest.update(Path(__file__).with_name(name).read_bytes())
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(path.read_bytes())
     return digest.digest()
 
 
