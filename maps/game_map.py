@@ -12,6 +12,7 @@ from typing import Self
 
 from ..errors import InputError
 from ..kernel.cache import source_digest
+from ..versions import RULES_VERSION, MapDifferences
 from .chunks import encode_chunk
 from .compile import compiler
 from .compile.layout import release
@@ -35,6 +36,12 @@ def _with_model_path(text: str, sources: Sources) -> str:
     return _MODEL_NAME.sub(lambda name: str(sources.files.get(name[0], name[0])), text, count=1)
 
 
+def _compiler_version(rules_version: int) -> int:
+    """The latest version, up to this one, that changed how maps are compiled."""
+    changes = MapDifferences.versions().values()
+    return max((since for since in changes if since <= rules_version), default=1)
+
+
 class GameMap(Queries):
     """A map: its terrain, its place in the world, and the queries on it. See ``load_map``.
 
@@ -49,14 +56,27 @@ class GameMap(Queries):
         client_folder, server_folder, asset_folders: where the sources were found.
     """
 
-    def __init__(self, name: str, sources: Sources, keep_going: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        sources: Sources,
+        keep_going: bool = False,
+        _rules_version: int = RULES_VERSION,
+    ) -> None:
         self.name = name
         self.digest = sources.digest()
         self.client_folder = sources.client_folder
         self.server_folder = sources.server_folder
         self.asset_folders = sources.asset_folders
-        key = f"{self.digest}-{source_digest(Path(compiler.__file__))}-{sys.byteorder}"
-        store = cached(key, functools.partial(compiler.compile_map, sources, self.digest))
+        self._compiler_version = version = _compiler_version(_rules_version)
+        self.terrain_key = f"{self.digest}-{version}"
+        """Equal for maps whose compiled terrain is equal."""
+        self._recompiled: dict[int, GameMap] = {}
+        key = f"{self.terrain_key}-{source_digest(Path(compiler.__file__))}-{sys.byteorder}"
+        differences = MapDifferences.under(version)
+        store = cached(
+            key, lambda new: compiler.compile_map(sources, self.digest, differences, new)
+        )
         facts = store.facts
         self.damage = tuple(f"{sources.files[file]}: {cause}" for file, cause in facts["damage"])
         """Each damaged file and the cause. Empty unless the map was loaded with ``keep_going``."""
@@ -77,6 +97,20 @@ class GameMap(Queries):
             (kind, [_with_model_path(text, sources) for text in examples], count)
             for kind, examples, count in facts["oddities"]
         )
+
+    def for_rules(self, rules_version: int) -> "GameMap":
+        """The same files as that version compiles them. A ``World`` asks for this by itself."""
+        version = _compiler_version(rules_version)
+        if version == self._compiler_version:
+            return self
+        if version not in self._recompiled:
+            with tempfile.TemporaryDirectory(prefix="truestep-map-") as folder:
+                name, sources = unpack(self.pack(), Path(folder))  # the folders may have changed
+                sources.client_folder = self.client_folder
+                sources.server_folder = self.server_folder
+                sources.asset_folders = self.asset_folders
+                self._recompiled[version] = GameMap(name, sources, bool(self.damage), version)
+        return self._recompiled[version]
 
     def oddities(self) -> list[tuple[str, list[str], int]]:
         """The files' oddities in full: each kind, its examples, and how many there were."""
@@ -140,6 +174,8 @@ class GameMap(Queries):
         release(self.monster_terrain)
         self._frame = self._frame[:0].copy()
         self._search = None
+        while self._recompiled:
+            self._recompiled.popitem()[1].close()
 
     def __enter__(self) -> Self:
         return self

@@ -51,8 +51,9 @@ class Replayer:
     ) -> None:
         self.recording = recording = Recording(path)
         try:
-            self.game_map = game_map or recording.load_map()
-            self.world = World(self.game_map, rules or recording.rules)
+            rules = rules or recording.rules
+            self.game_map = (game_map or recording.load_map()).for_rules(rules.version)
+            self.world = World(self.game_map, rules)
             recording.check_map(self.game_map)
             self.utc_ms = self._hash = 0
             self.recorded: RecordedTick | None = None

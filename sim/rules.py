@@ -3,12 +3,10 @@
 import msgspec
 
 from ..errors import InputError
+from ..versions import RULES_VERSION as RULES_VERSION
 from .codes import Func
 from .platformer.settings import PlatformerRules
 from .ranges import check_range as check_range
-
-RULES_VERSION = 1
-"""Raised by any change in behaviour. Older versions stay selectable, so old recordings verify."""
 
 
 class FightMotion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

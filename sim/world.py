@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernel import I64
 from ..kernel.compiler import prepare
+from ..maps import GameMap
 from ..maps.terrain import Terrain
 from .codes import ACTORS_MAX, COMMAND_WIDTH, EVENT_WIDTH, CommandKind, EventKind
 from .collision.solids import make_solid_index
@@ -59,8 +60,10 @@ class World:
     """A pure function of its commands: equal maps, rules and steps give equal hashes anywhere."""
 
     def __init__(self, ground: Ground, rules: Rules | None = None) -> None:
-        self.ground = ground
         self.rules = rules or Rules()
+        if isinstance(ground, GameMap):
+            ground = ground.for_rules(self.rules.version)
+        self.ground = ground
         tables: dict[str, Any] = {n: kind.allocate(_FIRST_CAPACITY) for n, kind in TABLES.items()}
         self.state = State(
             limits=_limits(self.rules),

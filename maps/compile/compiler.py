@@ -1,7 +1,8 @@
 """From a map's sources to its arrays, one chunk at a time.
 
-The result depends on the sources' content alone. Even its warnings name files by their standard
-names, since a cached map serves every folder that holds the same files.
+The result depends on the sources' content and the rules version alone. Even its warnings name files
+by their standard names, since a cached map serves every folder that holds the same files. Replays
+compile their maps again, so any change to the result must be named in ``MapDifferences``.
 """
 
 import functools
@@ -13,6 +14,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...kernel import I32
+from ...versions import MapDifferences
 from ..extent import Extent, read_extent
 from ..formats.client_files import chunk_name, read_attributes, read_heights, read_water
 from ..formats.object_files import Model, Placement, read_model, read_placements
@@ -72,17 +74,18 @@ def open_terrains(store: Store) -> list[Terrain]:
     ]
 
 
-def compile_map(sources: Sources, digest: str, store: Store) -> None:
+def compile_map(sources: Sources, digest: str, differences: MapDifferences, store: Store) -> None:
     """Fill a store. Damaged chunks are left out, and listed in its facts for the caller."""
-    _Compilation(sources, store).run()
+    _Compilation(sources, differences, store).run()
     frame = (np.frombuffer(piece, np.uint8) for piece in compress_sources(sources))
     store.add("sources", "uint8", frame)
     sources.require_digest(digest)
 
 
 class _Compilation:
-    def __init__(self, sources: Sources, store: Store) -> None:
+    def __init__(self, sources: Sources, differences: MapDifferences, store: Store) -> None:
         self._files = sources.files
+        self._differences = differences
         self._store = store
         self._oddities = Oddities()
         self._damage: list[tuple[str, str]] = []

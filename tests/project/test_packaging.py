@@ -28,15 +28,13 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     for name in PACKAGES:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in (
-        "pyproject.toml",
-        "README.md",
-        "py.typed",
-        "errors.py",
-        "__init__.py",
-        "__main__.py",
+    for path in (
+        *ROOT.glob("*.py"),
+        ROOT / "py.typed",
+        ROOT / "pyproject.toml",
+        ROOT / "README.md",
     ):
-        shutil.copy(ROOT / name, folder)
+        shutil.copy(path, folder)
     return folder
 
 

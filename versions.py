@@ -1,0 +1,36 @@
+"""The rules versions: every difference in behaviour, by name, and the version that brought it.
+
+A recording's header gives a version, and its replay has exactly the differences up to that one.
+Code asks for a name, as in ``if state.limits.differences.some_name:``, and never compares numbers.
+The entries of a released version never change. docs/recordings.md says how to add one.
+"""
+
+from typing import Self
+
+from .kernel import Struct
+
+
+class _Table(Struct):
+    """An entry is written ``name: int = version``, with a docstring on what it changes."""
+
+    @classmethod
+    def versions(cls) -> dict[str, int]:
+        """The version that brought each difference."""
+        return dict(cls._defaults)
+
+    @classmethod
+    def under(cls, version: int) -> Self:
+        """Each entry is 1 if that version has it, and otherwise 0."""
+        return cls(**{name: since <= version for name, since in cls.versions().items()})
+
+
+class MapDifferences(_Table):
+    """In how a map's files are compiled. Versions that agree on these share a compiled map."""
+
+
+class Differences(MapDifferences):
+    """In the simulation, besides those above."""
+
+
+RULES_VERSION = max(Differences.versions().values(), default=1)
+"""The latest, which is the default."""
