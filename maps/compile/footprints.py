@@ -14,10 +14,9 @@ from ...kernel import F64, I32, I64
 from ...kernel.intmath import SUB
 from ..query.ground import ground_heights_sub
 from ..terrain import SHAPE_BOX, SHAPE_CYLINDER, SHAPE_PLANE, SHAPE_SPHERE, SHAPE_WORDS, Terrain
-from .gutters import seals_to_cells
 from .object_index import Mask, repeat_each
 from .placement import dot, sine_and_cosine
-from .slits import seals_between
+from .slits import seals_between, seals_to_cells
 
 BODY_LOW_CM = 60
 BODY_HIGH_CM = 120
