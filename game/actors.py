@@ -1,27 +1,34 @@
-"""Handles to actors.
+"""Handles to actors, and the roster that keeps one handle for each.
 
-A handle stands for one actor, never for an id: once the actor has gone the handle stays harmless,
-whoever is given the id next. Reads see the latest tick; orders take effect in the next.
+A handle stands for one actor, never for an id: once the actor has gone its orders do nothing, even
+if the id is reused. Reads see the latest tick; orders take effect in the next.
 """
 
+import logging
 import math
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from ..errors import InputError
+from ..kernel import I64
 from ..kernel.intmath import SUB, SUB_BITS
 from ..machines import Machine, Spec
-from ..sim import ActorView, BodyView, Commands, Gait, Gate, Kind, Model, Temper
-from ..sim.commands import heading_to_degrees
+from ..sim import ActorView, BodyView, Commands, Gait, Gate, Kind, Model, Temper, Tick
+from ..sim.codes import CommandKind, EventKind
+from ..sim.commands import decode_name, heading_to_degrees
 from ..sim.platformer.views import view_body
 from ..sim.status.chart import CHART
-from .space import whole_cm
+from .space import of_kinds, whole_cm
 
 if TYPE_CHECKING:
     from .core import Game
 
-UNBORN = 0
+NOT_SPAWNED = 0
 """The serial of an actor whose spawn command has not run yet."""
 GONE = -1
+
+_log = logging.getLogger("truestep.game")
 
 
 def _gate(gate: Gate | str) -> Gate:
@@ -66,7 +73,7 @@ class Actor:
 
     @property
     def _present(self) -> bool:
-        return self._serial > UNBORN
+        return self._serial > NOT_SPAWNED
 
     @property
     def name(self) -> str:
@@ -108,7 +115,7 @@ class Actor:
 
     @property
     def body(self) -> BodyView | None:
-        """A platformer's velocity, footing and platform; None for a classic actor."""
+        """A platformer's velocity, footing and platform; None under the classic model."""
         return view_body(self.game.world.state, self.id) if self._present else None
 
     def has_gate(self, gate: Gate | str) -> bool:
@@ -205,7 +212,7 @@ class Actor:
         self.commands.set_walking(self.id, walking)
 
     def apply_gate(self, gate: Gate | str, ticks: int | None = None) -> None:
-        """Hold it for some ticks, or else until `clear_gate`."""
+        """Keep it from moving for some ticks, or else until `clear_gate`."""
         self.commands.apply_gate(self.id, _gate(gate), ticks)
 
     def clear_gate(self, gate: Gate | str) -> None:
@@ -216,18 +223,21 @@ class Actor:
         self.commands.grant(self.id, distance_cm, duration_ms)
 
     def set_model(self, model: Model) -> None:
-        """Choose how it moves, which resets its gait. A solid or a classic client stays classic."""
+        """Choose how it moves, which resets its gait.
+
+        A solid actor, or a player on the classic wire, keeps the classic model.
+        """
         self.commands.set_model(self.id, Model(model))
 
     def steer(self, x: float, y: float, jump: bool = False) -> None:
-        """Hold the stick, from -1 to 1, of a platformer that has no client, and perhaps jump.
+        """Set the stick, from -1 to 1, of a platformer that has no client, and optionally jump.
 
-        A jump with the stick let go keeps the destination of `move_to`.
+        A jump with the stick at 0, 0 keeps the destination of `move_to`.
         """
         self.commands.steer(self.id, x, y, jump)
 
     def launch(self, vx: float, vy: float, vz: float) -> None:
-        """Throw a platformer, in cm/s. It keeps the part across until it lands."""
+        """Throw a platformer, in cm/s. It keeps vx and vy until it lands."""
         self.commands.launch(self.id, vx, vy, vz)
 
     def place(self, x: float, y: float, z: float) -> None:
@@ -237,3 +247,120 @@ class Actor:
     def _read(self, column: str) -> int:
         """One of its values, or 0 while it is not in the world."""
         return int(getattr(self.game.world.state.actors, column)[self.id]) if self._present else 0
+
+    def _record(self) -> tuple[Any, ...]:
+        """What is saved of the handle itself."""
+        return self._key, self.id, self.kind, self._name, self._serial, self._last
+
+
+class Roster:
+    """A game's handles. They are made on demand, so an actor nobody asks about costs nothing."""
+
+    def __init__(self, game: "Game") -> None:
+        self._game = game
+        self.made = 0
+        self.known: dict[int, Actor] = {}
+        """By id: the handles of actors that are in the world, or about to be."""
+        self._waiting: list[Actor] = []
+        self.departed: dict[int, Actor] = {}
+        """By id: those that went in the latest tick."""
+        self._submitted: list[Actor] = []
+
+    def find(self, actor_id: int) -> Actor | None:
+        actor = self.known.get(actor_id)
+        if actor is None and actor_id in self._game.world:
+            world = self._game.world
+            kind = Kind(int(world.state.actors.kind[actor_id]))
+            actor = self._make(actor_id, kind, world.name(actor_id))
+            actor._serial = int(world.state.actors.serial[actor_id])
+        return actor
+
+    def find_all(self, actor_ids: list[int]) -> list[Actor]:
+        return [actor for actor in map(self.find, actor_ids) if actor]
+
+    def expect(self, actor_id: int, kind: Kind, name: str, at: tuple[int, int]) -> Actor:
+        """A handle for a spawn command that is waiting for the next tick."""
+        actor = self._make(actor_id, kind, name)
+        actor._serial, actor._last = NOT_SPAWNED, at
+        self._waiting.append(actor)
+        return actor
+
+    def submit(self) -> None:
+        """The waiting commands are going into a tick."""
+        self._submitted, self._waiting = self._waiting, []
+
+    def update(self, tick: Tick) -> list[Actor]:
+        """Bring every handle up to date, before any handler runs. Returns those now gone."""
+        self.departed = {}
+        rows = tick.event_rows
+        if self.known:
+            self._note_names(tick)
+            for _, actor_id, x, y in rows[rows[:, 0] == EventKind.REMOVED, :4].tolist():
+                if actor := self.known.pop(actor_id, None):
+                    actor._serial, actor._last = GONE, (x, y)
+                    self.departed[actor_id] = actor
+        ended = list(self.departed.values())
+        world = self._game.world
+        for actor in self._submitted:
+            if actor.exists and actor.id in world:
+                actor._serial = int(world.state.actors.serial[actor.id])
+            elif actor.exists:
+                _log.warning("no room to spawn %r at %s", actor, actor.position)
+                actor._serial = GONE
+                ended.append(self.known.pop(actor.id))
+        self._submitted = []
+        return ended
+
+    def ids_of(self, kinds_mask: int) -> list[int]:
+        actors = self._game.world.state.actors
+        live = np.flatnonzero(actors.rows.live[: actors.rows.top])
+        ids: list[int] = of_kinds(self._game.world, live, kinds_mask).tolist()
+        return ids
+
+    def from_record(self, record: list[Any]) -> Actor:
+        """A handle from its `Actor._record`. It is not `known` until `adopt` takes it."""
+        key, actor_id, kind, name, serial, (x, y) = record
+        actor = Actor(self._game, key, actor_id, Kind(kind), name)
+        actor._serial, actor._last = serial, (x, y)
+        return actor
+
+    def adopt(self, actors: list[Actor], commands: I64) -> None:
+        """Take saved handles, and the saved commands that wait for the next tick.
+
+        A restored world has no reserved ids, so actors yet to spawn get new ones, in both.
+        """
+        world, new_ids = self._game.world, dict[int, int]()
+        for actor in actors:
+            if actor._serial == NOT_SPAWNED:
+                new_ids[actor.id] = world.new_id()
+                actor.id = new_ids[actor.id]
+                self._waiting.append(actor)
+            elif actor.id not in world or world.state.actors.serial[actor.id] != actor._serial:
+                raise InputError(
+                    f"the game was saved with another world: it has no actor {actor.id}"
+                )
+            self.known[actor.id] = actor
+        for row in commands:
+            for column in (1, 3) if row[0] == CommandKind.FOLLOW else (1,):  # those that hold ids
+                row[column] = new_ids.get(row[column], row[column])
+
+    def retire(self) -> None:
+        """Mark every handle as gone, since a restore has replaced them."""
+        for actor in self.known.values():
+            actor._serial = GONE
+
+    def _note_names(self, tick: Tick) -> None:
+        """Keep each handle's name, which the world forgets before anyone hears that it left."""
+        kinds = tick.commands[:, 0]
+        wanted = (kinds == CommandKind.NAME) | (kinds == CommandKind.REMOVE)
+        removed = set()
+        for kind, actor_id, _, *words in tick.commands[wanted].tolist():
+            if kind == CommandKind.REMOVE:
+                removed.add(actor_id)
+            elif actor_id in self.known and actor_id not in removed:
+                self.known[actor_id]._name = decode_name(words)
+
+    def _make(self, actor_id: int, kind: Kind, name: str) -> Actor:
+        self.made += 1
+        actor = self.known[actor_id] = Actor(self._game, self.made, actor_id, kind, name)
+        return actor

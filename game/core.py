@@ -10,32 +10,33 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from ..errors import InputError
 from ..machines import Registry
 from ..machines.shield import Shield
 from ..maps import GameMap
+from ..maps.query.queries import compile_queries
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
+from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
-from .actors import Actor
+from .actors import Actor, Roster
 from .areas import Areas
-from .events import Joined, Message, Restored, Started, Ticked
+from .events import Entered, Exited, Joined, Message, Restored, Started, Ticked
 from .handlers import Filter, Handlers, check_filters, check_function
 from .mail import Mail
 from .platforms import Platforms
 from .reactions import state_changes, world_events
-from .roster import Roster
-from .saving import restore_game, save_game
+from .saving import Saved, decode_game, encode_game, pack_value
 from .space import Space, kinds_mask, whole_cm
 from .timers import Call, Timer, Timers
-from .values import pack_value
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 COMMANDS_MAX = 1 << 21
-"""Waiting for one tick. A further order raises InputError."""
+"""The most that may wait for one tick. One more raises InputError."""
 
 _log = logging.getLogger("truestep.game")
 
@@ -43,7 +44,7 @@ _log = logging.getLogger("truestep.game")
 class Game:
     """Rules for one world. `setup` is called with the new game, to register its code.
 
-    It must not act: it runs before a restore too. A `Started` handler fills a new world.
+    It must not change the world, since it also runs before a restore: use a `Started` handler.
     """
 
     def __init__(self, world: World, setup: Setup | None = None, *, zone: str = "main") -> None:
@@ -51,11 +52,11 @@ class Game:
         self.zone = zone
         """The name of its zone. A server runs one game in each."""
         self.version = 1
-        """Of what the game saves. Raise it in `setup` along with an `upgrade`."""
+        """The version of the game's saved data. Raise it in `setup`, along with an `upgrade`."""
         self.data: dict[str, Any] = {}
         """The game's own values. They are saved."""
         self.machines = Registry()
-        self.platforms = Platforms(self)
+        self.platforms = Platforms(world, lambda: self.commands)
         self.random = random.Random(world.rules.seed)
         """Seeded by the world's rules, and saved."""
         self._shield = Shield(_log)
@@ -66,10 +67,11 @@ class Game:
         self._warp: Callable[[Actor, str, tuple[int, int] | None], None] | None = None
         self._commands = Commands()
         self._mail = Mail()
-        self._timers = Timers()
+        self._timers = Timers(world)
         self._roster = Roster(self)
         self._space = Space(world)
-        self._areas = Areas(world, self._space, self._roster)
+        self._areas = Areas(world, self._roster)
+        compile_queries()
         self._started = self._in_tick = False
         self._in_setup = True
         if setup:
@@ -110,7 +112,7 @@ class Game:
 
         return register
 
-    # Looking
+    # Queries
 
     @property
     def tick(self) -> int:
@@ -119,7 +121,7 @@ class Game:
     @property
     def map(self) -> GameMap:
         """Heights, attributes, water, line of sight, paths and the other terrain queries."""
-        assert isinstance(self.world.ground, GameMap), "a game's world stands on a whole map"
+        assert isinstance(self.world.ground, GameMap), "a game needs a world with a whole map"
         return self.world.ground
 
     @property
@@ -132,7 +134,7 @@ class Game:
         return self.world.rules.ticks(round(seconds * 1000, 6))
 
     def actor(self, actor_id: int) -> Actor | None:
-        """Whoever has this id now. Any other value, such as a client might send, gives None."""
+        """The actor with this id. Any other value, such as a client might send, gives None."""
         return self._roster.find(actor_id) if type(actor_id) is int else None
 
     def actors(self, *kinds: Kind) -> list[Actor]:
@@ -147,11 +149,11 @@ class Game:
         """The actors within a distance of a point, of some kinds or of all, nearest first."""
         return self._roster.find_all(self._space.near(x, y, radius_cm, kinds))
 
-    # Acting
+    # Orders
 
     @property
     def commands(self) -> Commands:
-        """The commands for the next tick, for what `Actor` has no method."""
+        """The commands for the next tick, for orders that `Actor` has no method for."""
         self._check_not_in_setup()
         if len(self._commands) >= COMMANDS_MAX:
             raise InputError(f"at most {COMMANDS_MAX} commands may wait for one tick")
@@ -217,11 +219,11 @@ class Game:
 
     def take_messages(self) -> list[Message]:
         """What the game has sent since the last call, once for each player that it went to."""
-        letters = list(self._mail.outgoing)
+        sent = list(self._mail.outgoing)
         self._mail.outgoing.clear()
         return [
             Message(actor, topic, msgspec.msgpack.decode(packed))
-            for actors, topic, packed in letters
+            for actors, topic, packed in sent
             for actor in actors
         ]
 
@@ -232,7 +234,20 @@ class Game:
         if self._restorable is not None and (late := self._named_code() - self._restorable):
             self._restorable |= late
             _log.warning("a restore will fail unless setup registers %s", ", ".join(sorted(late)))
-        return save_game(self)
+        actors = self._roster.known.values()
+        content = {
+            "data": self.data,
+            "actors": {actor: actor.data for actor in actors if actor.data},
+            "timers": self._timers.save(),
+            "areas": self._areas._save(),
+            "machines": self.machines.save(),
+            "random": self.random.getstate(),
+            # Without these, a restored machine could wait on an order that the world never got.
+            "commands": self._commands.rows().astype("<i8").tobytes(),
+            "handles_made": self._roster.made,
+            "timers_made": self._timers.made,
+        }
+        return encode_game(self.version, self.tick, actors, content)
 
     def restore(self, saved: bytes) -> None:
         """Replace the game's state, once the world has been restored to the same tick.
@@ -240,9 +255,48 @@ class Game:
         Raises InputError, and changes nothing, if it does not fit the world or this code.
         """
         self._check_between_ticks("restored")
-        version = restore_game(self, saved)
+        roster = Roster(self)
+        try:
+            found = decode_game(saved, self.version, self.tick, roster, self._timers)
+            self._run_upgrades(found)
+            self._install(found, roster)
+        except InputError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise InputError(f"the game's saved state is damaged: {error!r}") from None
         self._mail, self._started = Mail(), True
-        self._handlers.emit(Restored(version))
+        self._handlers.emit(Restored(found.version))
+
+    def _run_upgrades(self, saved: Saved) -> None:
+        for since, upgrade in sorted(self._upgrades.items()):
+            if saved.version < since <= self.version:
+                try:
+                    upgrade(saved.content)
+                except Exception as error:  # the developer's code; going on would lose their state
+                    raise InputError(f"the upgrade to version {since} failed: {error!r}") from error
+
+    def _install(self, saved: Saved, roster: Roster) -> None:
+        content, world = saved.content, self.world
+        for actor in saved.actors:
+            actor.data = content["actors"].get(actor, {})
+        rows = np.frombuffer(content["commands"], "<i8").reshape(-1, COMMAND_WIDTH).astype(np.int64)
+        roster.made = content["handles_made"]
+        roster.adopt(saved.actors, rows)
+        timers, areas = Timers(world), Areas(world, roster)
+        timers.load(content["timers"], content["timers_made"], self._tasks)
+        areas._load(content["areas"])
+        dice, data = random.Random(), dict(content["data"])
+        dice.setstate(content["random"])
+        self.machines.restore(content["machines"])  # the last step that can fail
+
+        self._roster.retire()
+        self._roster, self._space, self._areas = roster, Space(world), areas
+        self._timers.replace(timers)
+        self.random.setstate(dice.getstate())
+        self.data.clear()
+        self.data.update(data)
+        self._commands.take()
+        self._commands.extend(rows)
 
     def _named_code(self) -> set[str]:
         """What saved state may refer to by name."""
@@ -271,7 +325,7 @@ class Game:
             raise InputError(f"a timer takes whole ticks from 1, not {ticks!r}; see Game.ticks")
         name = self._task_names[task]
         pack_value(f"the arguments for {name}", args)
-        return Timer(self, self._timers.add(Call(name, args, self.tick + ticks, period, owner)))
+        return self._timers.add(Call(name, args, self.tick + ticks, period, owner))
 
     def _start(self) -> None:
         if not self._started:
@@ -296,12 +350,12 @@ class Game:
 
     def _react(self, tick: Tick) -> None:
         roster, handlers = self._roster, self._handlers
-        for actor in roster.settle(tick):
+        for actor in roster.update(tick):
             actor._machine = self.machines.get(actor)
             self.machines.release(actor)
             self._timers.release(actor)
             self._areas._release(actor)
-        passages = self._areas._update(tick)
+        crossings = self._areas._update(tick)
         messages = list(self._mail.incoming)
         self._mail.incoming.clear()
         # Time passes first, so that what a handler starts in this tick is 0 ticks old in it.
@@ -310,7 +364,7 @@ class Game:
         for events in (
             world_events(self.world, tick, handlers, roster),
             state_changes(self.world, handlers, roster),
-            passages,
+            ((Entered if entered else Exited)(actor, area) for actor, area, entered in crossings),
             (message for message in messages if message.actor.exists),
             [Ticked(self.tick)],
         ):

@@ -1,13 +1,11 @@
 """What a game can react to. Handlers run after a tick, and see the world as that tick left it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import sim
-
-if TYPE_CHECKING:
-    from .actors import Actor
-    from .areas import Area
+from .actors import Actor
+from .areas import Area
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +28,7 @@ class Ticked:
 
 @dataclass(frozen=True, slots=True)
 class ActorEvent:
-    actor: "Actor"
+    actor: Actor
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +85,14 @@ class Attacked(ActorEvent):
 
 @dataclass(frozen=True, slots=True)
 class Entered(ActorEvent):
-    area: "Area"
+    area: Area
 
 
 @dataclass(frozen=True, slots=True)
 class Exited(ActorEvent):
     """An actor has left an area, perhaps by leaving the world."""
 
-    area: "Area"
+    area: Area
 
 
 @dataclass(frozen=True, slots=True)

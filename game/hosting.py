@@ -13,22 +13,22 @@ class _Host(Plugin):
 
     def __init__(self, server: Server, zone: Zone, game: Game) -> None:
         self._server, self._zone, self._game = server, zone, game
-        self._heard: list[tuple[int, str, object]] = []
+        self._received: list[tuple[int, str, object]] = []
 
     def warp(self, actor: Actor, zone: str, place: tuple[int, int] | None) -> None:
         if player := self._zone.players.get(actor.id):
             self._server.warp(player, zone, place)
 
     def message(self, player: Player, name: str, value: object) -> None:
-        self._heard.append((player.actor, name, value))  # its actor may spawn in this tick
+        self._received.append((player.actor, name, value))  # its actor may spawn in this tick
 
     def before_tick(self, zone: Zone) -> None:
         self._game._before_tick(zone.commands)
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         game = self._game
-        heard, self._heard = self._heard, []
-        for actor_id, topic, data in heard:
+        received, self._received = self._received, []
+        for actor_id, topic, data in received:
             if sender := game.actor(actor_id):
                 game.receive(sender, topic, data)
         game._after_tick(tick)

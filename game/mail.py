@@ -13,15 +13,15 @@ from .events import Message
 
 TOPIC_BYTES_MAX = 64
 MESSAGE_BYTES_MAX = 65_536
-"""Of a message's data, as msgpack. A larger one raises InputError."""
+"""The size of a message's data, as msgpack. A larger one raises InputError."""
 MESSAGES_MAX = 100_000
-"""Waiting in each direction. Beyond it the oldest is dropped, with a warning."""
+"""The most that wait in each direction. Beyond it the oldest is dropped, with a warning."""
 
 _log = logging.getLogger("truestep.game")
 
 
-class Letter(NamedTuple):
-    """An outgoing message. Its data is packed at once, so later changes do not reach it."""
+class Outgoing(NamedTuple):
+    """A message to players. Its data is packed at once, so later changes do not reach it."""
 
     actors: list[Actor]
     topic: str
@@ -31,7 +31,7 @@ class Letter(NamedTuple):
 class Mail:
     def __init__(self) -> None:
         self.incoming: deque[Message] = deque(maxlen=MESSAGES_MAX)
-        self.outgoing: deque[Letter] = deque(maxlen=MESSAGES_MAX)
+        self.outgoing: deque[Outgoing] = deque(maxlen=MESSAGES_MAX)
         self._warned = False
 
     def receive(self, message: Message) -> None:
@@ -50,7 +50,7 @@ class Mail:
                 f"the message {topic!r} has {len(packed)} bytes; the limit is {MESSAGE_BYTES_MAX}"
             )
         if present := [actor for actor in actors if actor.exists]:
-            self._append(self.outgoing, Letter(present, topic, packed))
+            self._append(self.outgoing, Outgoing(present, topic, packed))
 
     def _append(self, queue: deque[Any], item: object) -> None:
         if len(queue) == MESSAGES_MAX and not self._warned:

@@ -14,9 +14,9 @@ from ..sim.codes import EventKind
 from ..sim.events import decode_event
 from ..sim.status.chart import CHART_TICK_MASK
 from . import events
-from .actors import Actor
+from .actors import Actor, Roster
 from .handlers import Handlers
-from .roster import Roster
+from .space import of_kinds
 
 _PLAYERS = 1 << Kind.PLAYER
 _EVERYONE = -1
@@ -37,15 +37,15 @@ def world_events(
         masks[kind] = _EVERYONE
     wanted = masks[rows[:, 0]] >> world.state.actors.kind[rows[:, 1]] & 1 != 0
     wanted &= (rows[:, 0] != EventKind.CHANGED) | (rows[:, _CAUSE_COLUMN] == Cause.JOIN)
-    leaving, born = dict(roster.departed), set[int]()
+    leaving, spawned = dict(roster.departed), set[int]()
     for event in map(decode_event, rows[wanted].tolist()):
         if isinstance(event, sim.Removed):
             actor = leaving.pop(event.actor, None)
         else:
             actor = leaving.get(event.actor) or roster.find(event.actor)
         if isinstance(event, sim.Spawned):
-            born.add(event.actor)
-        if actor and not (isinstance(event, sim.Changed) and event.actor in born):
+            spawned.add(event.actor)
+        if actor and not (isinstance(event, sim.Changed) and event.actor in spawned):
             yield from _translate(event, actor)
 
 
@@ -77,6 +77,5 @@ def state_changes(
     if mask := handlers.kinds_mask(events.StateChanged):
         actors = world.state.actors
         ids = np.flatnonzero(actors.chart_tick[: actors.rows.top] == world.tick & CHART_TICK_MASK)
-        wanted = ids[mask >> actors.kind[ids].astype(np.int64) & 1 != 0]
-        for actor in roster.find_all(wanted.tolist()):
+        for actor in roster.find_all(of_kinds(world, ids, mask).tolist()):
             yield events.StateChanged(actor, actor.state)

@@ -1,12 +1,13 @@
-"""A game's state as one opaque value, which belongs with the world's snapshot of the same tick.
+"""The format of a saved game, which belongs with the world's snapshot of the same tick.
 
-It includes the commands that the game has issued for the next tick. Without them a machine could
-come back believing in an order that the world never got.
+Reading it never runs code from the file. A value comes back as it was, or is refused when it is
+saved. The one exception is that members of number and text enumerations, and numpy's numbers, come
+back as the plain values that they equal.
 """
 
-import random
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+import enum
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import msgpack
 import msgspec
@@ -14,59 +15,39 @@ import numpy as np
 import xxhash
 
 from ..errors import InputError
-from ..kernel import I64
-from ..machines.spec import choices
-from ..sim.codes import COMMAND_WIDTH, CommandKind
-from .actors import GONE, UNBORN, Actor
-from .areas import Areas
-from .roster import Roster
-from .space import Space
-from .timers import Call, Timers
-from .values import actor_from, actor_record, pack_value, unpack_value
-
-if TYPE_CHECKING:
-    from .core import Game
+from .actors import Actor, Roster
+from .timers import Timer, Timers
 
 FORMAT_VERSION = 1
-_CALL_FIELDS = [item.name for item in fields(Call)]
+
+# The codes of msgpack's extension types.
+_ACTOR, _GONE_ACTOR, _TIMER, _BIG_INTEGER = range(4)
+_CONTAINERS: dict[int, type] = {4: tuple, 5: set, 6: frozenset}
+_CODES = {kind: code for code, kind in _CONTAINERS.items()}
+
+_encode = msgspec.msgpack.Encoder().encode
 
 
-def save_game(game: "Game") -> bytes:
-    timers, roster = game._timers, game._roster
-    content = {
-        "data": game.data,
-        "actors": {actor: actor.data for actor in roster.known.values() if actor.data},
-        "timers": [
-            {"number": number} | {name: getattr(call, name) for name in _CALL_FIELDS}
-            for number, call in timers.calls.items()
-        ],
-        "areas": game.areas._save(),
-        "machines": game.machines.save(),
-        "random": game.random.getstate(),
-        "commands": game._commands.rows().astype("<i8").tobytes(),
-        "handles_made": roster.made,
-        "timers_made": timers.made,
-    }
-    records = [actor_record(actor) for actor in roster.known.values()]
-    body = msgspec.msgpack.encode((records, pack_value("the game's state", content)))
-    header = [FORMAT_VERSION, game.version, game.tick, xxhash.xxh3_64_intdigest(body)]
-    return bytes(msgpack.packb([*header, body]))
+class Saved(NamedTuple):
+    version: int
+    """The game's own."""
+    actors: list[Actor]
+    """The handles of the actors that existed."""
+    content: dict[str, Any]
 
 
-def restore_game(game: "Game", saved: bytes) -> int:
-    """Replace a game's state, and return the version that saved it. InputError changes nothing."""
-    try:
-        version, actors, content = _open(game, saved)
-        _upgrade(game, content, version)
-        _install(game, actors, content)
-    except InputError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise InputError(f"the game's saved state is damaged: {error!r}") from None
-    return version
+def encode_game(version: int, tick: int, actors: Iterable[Actor], content: dict[str, Any]) -> bytes:
+    records = [actor._record() for actor in actors]
+    body = _encode((records, pack_value("the game's state", content)))
+    return bytes(
+        msgpack.packb([FORMAT_VERSION, version, tick, xxhash.xxh3_64_intdigest(body), body])
+    )
 
 
-def _open(game: "Game", saved: bytes) -> tuple[int, list[Actor], dict[str, Any]]:
+def decode_game(
+    saved: bytes, version_max: int, world_tick: int, roster: Roster, timers: Timers
+) -> Saved:
+    """Its actors' handles are made by `roster`, and its timers' handles refer to `timers`."""
     format_version, *rest = msgpack.unpackb(saved)
     if format_version > FORMAT_VERSION:
         raise InputError(
@@ -75,71 +56,63 @@ def _open(game: "Game", saved: bytes) -> tuple[int, list[Actor], dict[str, Any]]
     version, tick, digest, body = rest
     if digest != xxhash.xxh3_64_intdigest(body):
         raise InputError("the game's saved state is damaged: its checksum is wrong")
-    if version > game.version:
-        raise InputError(f"the game was saved by its version {version}, and is now {game.version}")
-    if tick != game.tick:
-        raise InputError(f"the game was saved at tick {tick}, but the world is at {game.tick}")
+    if version > version_max:
+        raise InputError(f"the game was saved by its version {version}, and is now {version_max}")
+    if tick != world_tick:
+        raise InputError(f"the game was saved at tick {tick}, but the world is at {world_tick}")
     records, packed = msgpack.unpackb(body)
-    actors = [actor_from(game, record) for record in records]
-    return version, actors, unpack_value(game, packed, actors)
+    actors = [roster.from_record(record) for record in records]
+    return Saved(version, actors, _unpack_value(packed, actors, roster, timers))
 
 
-def _upgrade(game: "Game", content: dict[str, Any], version: int) -> None:
-    for since, upgrade in sorted(game._upgrades.items()):
-        if version < since <= game.version:
-            try:
-                upgrade(content)
-            except Exception as error:  # the developer's code; going on would lose their state
-                raise InputError(f"the upgrade to version {since} failed: {error!r}") from error
+def _pack(value: Any) -> bytes:
+    return bytes(msgpack.packb(value, default=_extension, strict_types=True))
 
 
-def _install(game: "Game", actors: list[Actor], content: dict[str, Any]) -> None:
-    roster, commands = _read_actors(game, actors, content)
-    timers = _read_timers(game, content)
-    space = Space(game.world)
-    areas = Areas(game.world, space, roster)
-    areas._load(content["areas"])
-    dice, data = random.Random(), dict(content["data"])
-    dice.setstate(content["random"])
-    game.machines.restore(content["machines"])  # the last step that can fail
-
-    for actor in game._roster.known.values():
-        actor._serial = GONE
-    game._roster, game._timers, game._space, game._areas = roster, timers, space, areas
-    game.random.setstate(dice.getstate())
-    game.data.clear()
-    game.data.update(data)
-    game._commands.take()
-    game._commands.extend(commands)
-
-
-def _read_actors(game: "Game", actors: list[Actor], content: dict[str, Any]) -> tuple[Roster, I64]:
-    """The handles, and the waiting commands. A restored world has forgotten reserved ids."""
-    world, roster = game.world, Roster(game)
-    roster.made = content["handles_made"]
-    saved_commands = np.frombuffer(content["commands"], "<i8").reshape(-1, COMMAND_WIDTH)
-    commands = saved_commands.astype(np.int64)
-    new_ids: dict[int, int] = {}
-    for actor in actors:
-        actor.data = content["actors"].get(actor, {})
-        if actor._serial == UNBORN:
-            new_ids[actor.id] = world.new_id()
-            actor.id = new_ids[actor.id]
-            roster.unborn.append(actor)
-        elif actor.id not in world or world.state.actors.serial[actor.id] != actor._serial:
-            raise InputError(f"the game was saved with another world: it has no actor {actor.id}")
-        roster.known[actor.id] = actor
-    for row in commands:
-        for column in (1, 3) if row[0] == CommandKind.FOLLOW else (1,):  # those that hold ids
-            row[column] = new_ids.get(row[column], row[column])
-    return roster, commands
+def _extension(value: Any) -> Any:
+    if isinstance(value, Actor):
+        if value.exists:
+            return msgpack.ExtType(_ACTOR, _encode(value._key))
+        return msgpack.ExtType(_GONE_ACTOR, _encode(value._record()))
+    if isinstance(value, Timer):
+        return msgpack.ExtType(_TIMER, _pack(value._number))
+    if type(value) in _CODES:
+        return msgpack.ExtType(_CODES[type(value)], _pack(list(value)))
+    if isinstance(value, enum.Enum) and isinstance(value, int | str):
+        return value.value
+    if isinstance(value, np.generic):
+        return value.item()
+    if type(value) is int:
+        return msgpack.ExtType(_BIG_INTEGER, _pack(hex(value)))
+    raise TypeError(
+        f"a {type(value).__name__} is not None, a number, text, bytes, a list, tuple, set or dict,"
+        " an Actor or a Timer"
+    )
 
 
-def _read_timers(game: "Game", content: dict[str, Any]) -> Timers:
-    timers = Timers()
-    timers.made = content["timers_made"]
-    for row in content["timers"]:
-        if (task := row["task"]) not in game._tasks:
-            raise InputError(f"a saved timer needs the task {task!r}. {choices(task, game._tasks)}")
-        timers.put(row["number"], Call(*(row[name] for name in _CALL_FIELDS)))
-    return timers
+def pack_value(what: str, value: Any) -> bytes:
+    try:
+        return _pack(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{what} cannot be saved: {error}") from None
+
+
+def _unpack_value(packed: bytes, existing: list[Actor], roster: Roster, timers: Timers) -> Any:
+    """The value, with one handle for each actor. Those that have not gone are in `existing`."""
+    handles = {actor._key: actor for actor in existing}
+
+    def unpack(data: bytes) -> Any:
+        return msgpack.unpackb(data, ext_hook=revive, strict_map_key=False)
+
+    def revive(code: int, data: bytes) -> Any:
+        content = unpack(data)
+        if code == _ACTOR:
+            return handles[content]
+        if code == _GONE_ACTOR:
+            actor = roster.from_record(content)
+            return handles.setdefault(actor._key, actor)
+        if code == _TIMER:
+            return Timer(timers, content)
+        return int(content, 16) if code == _BIG_INTEGER else _CONTAINERS[code](content)
+
+    return unpack(packed)

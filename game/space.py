@@ -1,18 +1,18 @@
-"""The index of actors by place. It is built on demand, and for the kinds asked about only."""
+"""Finding actors near a point. The grid is filled on demand, with the kinds asked about only."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernel.compiler import prepare
 from ..kernel.intmath import SUB_BITS
-from ..maps.query.queries import compile_queries
 from ..sim import Kind, World
 from ..sim.codes import COORDINATE_CM_MAX
-from . import grid
-
-_CELL_BITS_MIN = 9
+from ..sim.nearby import fill_grid, find_in_circle, sort_into_cells
+from ..sim.triggers import coarse_grid
 
 
 def whole_cm(name: str, value: float) -> int:
@@ -28,39 +28,36 @@ def kinds_mask(kinds: tuple[Kind, ...]) -> int:
     return sum({1 << Kind(kind) for kind in kinds or Kind})
 
 
+def of_kinds(world: World, ids: NDArray[Any], mask: int) -> NDArray[Any]:
+    """The ids whose actors are of a kind in the mask."""
+    return ids[mask >> world.state.actors.kind[ids].astype(np.int64) & 1 != 0]
+
+
 class Space:
     def __init__(self, world: World) -> None:
-        prepare(grid.fill_grid, grid.find_near, grid.remember_positions, grid.watch_areas)
-        compile_queries()
+        prepare(sort_into_cells, find_in_circle)
         self._world = world
+        self._grid = coarse_grid(world.state)
         self._filled_tick, self._filled_kinds = -1, 0
-        terrain = world.state.terrain
-        cell_cm = max(terrain.width_cm, terrain.height_cm) // grid.GRID_SIDE
-        columns = {name: np.zeros(0, dtype) for name, dtype in grid.Grid.column_dtypes().items()}
-        columns["first"] = np.zeros(grid.GRID_SIDE**2, np.int32)
-        self._grid = grid.Grid(cell_bits=max(_CELL_BITS_MIN, cell_cm.bit_length()), **columns)  # type: ignore[arg-type]
-
-    def current(self, kinds: int) -> grid.Grid:
-        """The grid as of the latest tick, holding at least the kinds of actor in a mask."""
-        if self._filled_tick != self._world.tick:
-            self._filled_tick, self._filled_kinds = self._world.tick, 0
-        if kinds & ~self._filled_kinds:
-            self._filled_kinds |= kinds
-            if (more := len(self._world.state.actors.rows.live) - len(self._grid.mark)) > 0:
-                for name in self._grid.column_dtypes().keys() - {"first"}:
-                    setattr(self._grid, name, np.pad(getattr(self._grid, name), (0, more)))
-            grid.fill_grid(self._world.state, self._grid, self._filled_kinds)
-        return self._grid
 
     def near(self, x: float, y: float, radius_cm: float, kinds: tuple[Kind, ...]) -> list[int]:
         """Ids, nearest first, and in ascending order where distances are equal."""
         x, y, radius = whole_cm("x", x), whole_cm("y", y), whole_cm("radius_cm", radius_cm)
         if radius < 0:
             return []
-        state, mask = self._world.state, kinds_mask(kinds)
-        cells = self.current(mask)
-        found = cells.found[: grid.find_near(state, cells, x, y, radius, mask)]
-        dx = (state.actors.x_sub[found].astype(np.int64) >> SUB_BITS) - x
-        dy = (state.actors.y_sub[found].astype(np.int64) >> SUB_BITS) - y
+        actors, mask = self._world.state.actors, kinds_mask(kinds)
+        self._fill(mask)
+        found = self._grid.found[: find_in_circle(self._grid, x, y, radius)]
+        if mask != self._filled_kinds:
+            found = of_kinds(self._world, found, mask)
+        dx = (actors.x_sub[found].astype(np.int64) >> SUB_BITS) - x
+        dy = (actors.y_sub[found].astype(np.int64) >> SUB_BITS) - y
         ids: list[int] = found[np.lexsort((found, dx * dx + dy * dy))].tolist()
         return ids
+
+    def _fill(self, kinds: int) -> None:
+        if self._filled_tick != self._world.tick:
+            self._filled_tick, self._filled_kinds = self._world.tick, 0
+        if kinds & ~self._filled_kinds:
+            self._filled_kinds |= kinds
+            fill_grid(self._world.state, self._grid, self._filled_kinds)

@@ -4,16 +4,15 @@ Timers that are due in one tick run in the order in which they were set.
 """
 
 import heapq
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from ..errors import InputError
 from ..machines.shield import Shield
+from ..machines.spec import choices
+from ..sim import World
 from .actors import Actor
-
-if TYPE_CHECKING:
-    from .core import Game
 
 TIMERS_MAX = 1 << 20
 _STALE_ENTRIES_MIN = 64
@@ -23,17 +22,17 @@ _STALE_ENTRIES_MIN = 64
 class Timer:
     """From `Game.after` or `Game.every`. It may be kept in saved data."""
 
-    _game: "Game" = field(repr=False)
+    _timers: "Timers" = field(repr=False)
     _number: int
 
     @property
     def ticks_left(self) -> int | None:
         """None once it has run for the last time, or has been cancelled."""
-        call = self._game._timers.calls.get(self._number)
-        return call.due - self._game.tick if call else None
+        call = self._timers.calls.get(self._number)
+        return call.due - self._timers.world.tick if call else None
 
     def cancel(self) -> None:
-        self._game._timers.cancel(self._number)
+        self._timers.cancel(self._number)
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self
@@ -49,20 +48,24 @@ class Call:
     owner: Actor | None
 
 
+_CALL_FIELDS = [item.name for item in fields(Call)]
+
+
 class Timers:
-    def __init__(self) -> None:
+    def __init__(self, world: World) -> None:
+        self.world = world
         self.calls: dict[int, Call] = {}
         self.made = 0
         self._queue: list[tuple[int, int]] = []
         self._owned: dict[Actor, set[int]] = {}
 
-    def add(self, call: Call) -> int:
+    def add(self, call: Call) -> Timer:
         if len(self.calls) >= TIMERS_MAX:
             raise InputError(f"a game holds at most {TIMERS_MAX} timers")
         self.made += 1
         if call.owner is None or call.owner.exists:
             self.put(self.made, call)
-        return self.made
+        return Timer(self, self.made)
 
     def put(self, number: int, call: Call) -> None:
         self.calls[number] = call
@@ -94,3 +97,21 @@ class Timers:
             else:
                 self.cancel(number)
             shield.call(f"the task {call.task}", tasks[call.task], *call.args)
+
+    def save(self) -> list[dict[str, Any]]:
+        return [
+            {"number": number} | {name: getattr(call, name) for name in _CALL_FIELDS}
+            for number, call in self.calls.items()
+        ]
+
+    def load(self, saved: list[dict[str, Any]], made: int, tasks: Collection[str]) -> None:
+        """Add what `save` gave. Raises InputError if a timer's task is not registered."""
+        self.made = made
+        for row in saved:
+            if (task := row["task"]) not in tasks:
+                raise InputError(f"a saved timer needs the task {task!r}. {choices(task, tasks)}")
+            self.put(row["number"], Call(*(row[name] for name in _CALL_FIELDS)))
+
+    def replace(self, other: "Timers") -> None:
+        """Take over another's calls, in place, since each `Timer` refers to this object."""
+        vars(self).update(vars(other))

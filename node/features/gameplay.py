@@ -3,13 +3,11 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from ...errors import InputError
-from ...kernel.intmath import SUB_BITS
 from ...server import Monsters, Player, Plugin, Server, Zone
 from ...server.logs import log_sparingly
 from ...sim import Tick
+from ...sim.triggers import Passage, Region, Triggers
 from ..config import Config, WarpConfig
 from ..feature import Feature, Opening
 from .recovery import AFRESH
@@ -44,34 +42,24 @@ class Spawns(Feature):
 
 
 class _Warps(Plugin):
-    """Only walking in counts, so somebody who arrives inside a circle is not sent straight on."""
+    """A player who joins the zone inside a circle is not sent on until it has left and returned."""
 
-    def __init__(self, server: Server, warps: list[tuple[WarpConfig, str]]) -> None:
+    def __init__(self, server: Server, zone: Zone, warps: list[tuple[WarpConfig, str]]) -> None:
         self._server = server
         self._warps = warps
-        self._inside: list[set[int]] = [set() for _ in warps]
-        self._arrivals: set[int] = set()
-        self._ids: np.ndarray | None = None
+        self._joined: set[int] = set()
+        self._triggers = Triggers(zone.world)
+        circles = [Region.circle(*warp.at, warp.radius_cm) for warp, _ in warps]
+        self._triggers.watch(circles, [()] * len(warps))
 
     def joined(self, player: Player) -> None:
-        self._arrivals.add(player.actor)
-        self._ids = None
-
-    def left(self, player: Player) -> None:
-        self._ids = None
+        self._joined.add(player.actor)
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
-        if self._ids is None:
-            self._ids = np.array([a for a in zone.players if a in zone.world], np.int64)
-        ids, actors = self._ids, zone.world.state.actors
-        arrivals, self._arrivals = self._arrivals, set()
-        x, y = (
-            np.asarray(at)[ids].astype(np.int64) >> SUB_BITS for at in (actors.x_sub, actors.y_sub)
-        )
-        for number, (warp, destination) in enumerate(self._warps):
-            near = (x - warp.at[0]) ** 2 + (y - warp.at[1]) ** 2 <= warp.radius_cm**2
-            before, self._inside[number] = self._inside[number], set(ids[near].tolist())
-            for actor in sorted(self._inside[number] - before - arrivals):
+        joined, self._joined = self._joined, set()
+        for passage, index, actor in self._triggers.passages(tick):
+            if passage == Passage.ENTRY and actor in zone.players and actor not in joined:
+                warp, destination = self._warps[index]
                 self._send(zone.players[actor], destination, warp.place)
 
     def _send(self, player: Player, zone: str, place: tuple[int, int] | None) -> None:
@@ -99,4 +87,4 @@ class Warps(Feature):
                     )
             warps.append((warp, destination.full_name))
         if warps:
-            zone.add_plugin(_Warps(self.node.server, warps))
+            zone.add_plugin(_Warps(self.node.server, zone, warps))
