@@ -1,7 +1,6 @@
-"""A client's estimate of the server's clock.
+"""A client's estimates of the server's clock, from the answers to its pings.
 
-Once time stamps have been sent the estimate never jumps: it is drawn toward the best recent
-measurement so slowly that the server cannot take it for a fast clock.
+Local times are milliseconds on any monotonic clock.
 """
 
 import collections
@@ -26,7 +25,11 @@ class _Sample(NamedTuple):
 
 
 class ServerClock:
-    """Local times are milliseconds on any monotonic clock."""
+    """The clock for stamping packets of the classic model.
+
+    Once a stamp has been sent the estimate never jumps: it approaches the best recent measurement
+    so slowly that the server cannot mistake it for a fast clock.
+    """
 
     def __init__(self, server_ms: int = 0, local_ms: float = 0) -> None:
         self.steady = False
@@ -55,3 +58,29 @@ class ServerClock:
         self._wanted_ms = min(reversed(self._samples), key=lambda s: s.round_trip_ms).offset_ms
         if not self.steady:
             self._offset_ms = self._wanted_ms
+
+
+class BeatClock:
+    """The clock for stamping platformer inputs. A beat is the server's time counted in ticks.
+
+    An input stamped too far ahead is a violation, while one stamped late only uses up some of the
+    lag window. So this estimate errs late: it adds at most half of ``lead_ms`` for network delay to
+    a time that the server sent. It may jump, since the server runs each beat only once.
+    """
+
+    def __init__(self, server_ms: int, local_ms: float, tick_hz: int, lead_ms: int) -> None:
+        self._tick_hz = tick_hz
+        self._delay_ms_max = lead_ms / 2
+        self._offset_ms = server_ms - local_ms
+        self._samples = collections.deque([self._offset_ms], maxlen=_SAMPLES_KEPT)
+
+    def beat(self, local_ms: float) -> int:
+        return (int(local_ms + self._offset_ms) * self._tick_hz + 500) // 1000
+
+    def measure(self, pong: Pong, local_ms: float) -> None:
+        waited_ms = stamps_apart(pong.sent_ms, pong.received_ms)
+        round_trip_ms = max(0, stamps_apart(int(local_ms), pong.client_ms) - waited_ms)
+        estimate_ms = int(local_ms + self._offset_ms)
+        sent_ms = estimate_ms + stamps_apart(pong.sent_ms, estimate_ms)
+        self._samples.append(sent_ms + min(round_trip_ms / 2, self._delay_ms_max) - local_ms)
+        self._offset_ms = max(self._samples)

@@ -18,8 +18,8 @@ from ..sim.platformer.body import DISCS_MAX
 from ..sim.platformer.prediction import Predictor
 from ..sim.platformer.views import BODY_FIELDS, platform_boxes, put_platforms
 from ..sim.status.gates import CLEARS_KEYS, gates_in
-from .beats import BeatClock
 from .body import SOLID_KINDS
+from .clock import BeatClock
 from .predictor import Frame
 from .sending import rot_of
 from .walker import Walker

@@ -1,16 +1,22 @@
-"""``truestep replay``: look into recordings. Printing for people is in ``replay_text``."""
+"""``truestep replay``: the commands that look into recordings. ``text`` prints their results."""
 
 import contextlib
 import dataclasses
+import enum
+import io
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 from rich.progress import Progress
 
 from ...errors import InputError
 from ..common import EXIT_FINDING, AssetsOption, JsonOption, compile_progress, print_json, stderr
-from .export import export
+from ..running import run, stop_signal
 from .files import (
     PLAYER_HELP,
     FileArgument,
@@ -26,10 +32,11 @@ from .files import (
     warn,
     warn_of_damage,
 )
-from .view import view
 
 if TYPE_CHECKING:
     from ...replay import Verification
+    from ...viewer import Access
+    from ...viewer.playback import Playback
 
 app = typer.Typer(help="Verify, compare, explain and export recordings.", no_args_is_help=True)
 
@@ -238,5 +245,162 @@ def explain(  # noqa: PLR0913
     print_json(_plain(whole)) if as_json else print_explanation(whole)
 
 
-app.command()(export)
-app.command()(view)
+class Format(enum.StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    TRACE = "trace"
+    RECORDING = "recording"
+
+
+class TableName(enum.StrEnum):
+    COMMANDS = "commands"
+    EVENTS = "events"
+    POSITIONS = "positions"
+    NOTES = "notes"
+
+
+_FORMAT_BY_SUFFIX = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSONL),
+    ".tsr": Format.RECORDING,
+}
+
+
+@contextlib.contextmanager
+def _text_output(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        yield sys.stdout
+        return
+    with new_file(path), path.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _check_options(
+    form: Format, table: TableName | None, player: str | None, embed_map: bool
+) -> None:
+    if form == Format.RECORDING and player is not None:
+        raise InputError("a recording's hashes cover everyone; --player needs another --format")
+    if form != Format.RECORDING and embed_map:
+        raise InputError(f"--embed-map is for --format recording, and this is {form}")
+    if form in (Format.RECORDING, Format.TRACE) and table is not None:
+        raise InputError(f"--table is for --format csv or jsonl, and this is {form}")
+
+
+@app.command()
+def export(  # noqa: PLR0913
+    path: FilesArgument,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="NEW", help="By default, standard output."),
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", help="By default csv, unless NEW ends in .jsonl or .tsr."),
+    ] = None,
+    table: Annotated[
+        TableName | None, typer.Option(help="For csv and jsonl; by default commands.")
+    ] = None,
+    player: Annotated[str | None, typer.Option(metavar="NAME", help=PLAYER_HELP)] = None,
+    every: Annotated[int, typer.Option(min=1, help="Ticks between positions.")] = 1,
+    embed_map: Annotated[
+        bool, typer.Option("--embed-map", help="Put the map in an exported recording.")
+    ] = False,
+    map_folder: RecordedMapOption = None,
+    assets: AssetsOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    zone: ZoneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a recording as a table, as a trace for `truestep check`, or as a smaller recording."""
+    from ...replay.tools import exporting
+    from ...replay.tools.exact_trace import write_trace
+    from ...replay.tools.exporting import table_rows
+    from ...replay.tools.spans import check_one_run
+
+    form = form or _FORMAT_BY_SUFFIX.get(output.suffix.lower() if output else "", Format.CSV)
+    if output is None and (as_json or form == Format.RECORDING):
+        raise InputError("name the file to write with --output")
+    _check_options(form, table, player, embed_map)
+    table = table or TableName.COMMANDS
+    maps, chosen = Maps(map_folder, assets), choose(path, zone, first, last)
+    if form in (Format.RECORDING, Format.TRACE):
+        check_one_run([file for file, _ in chosen])
+    with compile_progress():
+        for file, _ in chosen:  # so that a refusal comes before any output
+            maps.of(file)
+        sightings = (r.find_player(player or "", s) for r, s in maps.each(chosen, quiet=True))
+        if player is not None and not any(sightings):
+            raise InputError(f"{path}: no player is named {player!r} in these ticks")
+        parts = maps.each(chosen)
+        rows = (row for r, span in parts for row in table_rows(r, table, span, player, every))
+        if output is not None and form == Format.RECORDING:
+            count = exporting.write_recording(parts, output, embed_map)
+        else:
+            with _text_output(output) as out:
+                count = {
+                    Format.CSV: lambda: exporting.write_csv(rows, table, out),
+                    Format.JSONL: lambda: exporting.write_json_lines(rows, out),
+                    Format.TRACE: lambda: write_trace(parts, out, player),
+                }[form]()
+    unit = "ticks" if form == Format.RECORDING else "rows"
+    if as_json:
+        print_json({"output": str(output), "format": form, unit: count})
+    elif output is not None:
+        print(f"Wrote {count:,} {unit} to {output}.")
+
+
+@app.command()
+def view(  # noqa: PLR0913
+    path: FilesArgument,
+    map_folder: RecordedMapOption = None,
+    assets: AssetsOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    zone: ZoneOption = None,
+    player: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Follow this player, or an id after a #.")
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="H", help="Beyond loopback, the address holds a new token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 picks one.")] = 0,
+    browse: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Watch a recording in a browser, until interrupted."""
+    from ...viewer import Access
+    from ...viewer.playback import Playback
+
+    file, span = choose_one(path, zone, first, last)
+    with compile_progress():
+        playback = Playback(file, Maps(map_folder, assets).of(file))
+        start = f"tick={span.first}" if first else ""
+        if player is not None:
+            start = "tick={}&actor={}".format(*playback.find_player(player, span))
+    warn_of_damage(file, playback.damage)
+    access = Access(host)
+
+    def announce(bound_port: int) -> None:
+        url = access.url(bound_port, start)
+        if as_json:
+            print_json({"file": str(file), "url": url})
+        else:
+            print(f"Viewing {file.name} at {url}")
+        sys.stdout.flush()
+        if browse:  # a browser in a terminal does not return until it is closed
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    run(_serve(playback, access, port, announce))
+
+
+async def _serve(
+    playback: "Playback", access: "Access", port: int, announce: Callable[[int], None]
+) -> None:
+    from ...viewer.site import serve_viewer
+
+    stopping = stop_signal()
+    async with serve_viewer(playback, access, port) as bound_port:
+        announce(bound_port)
+        await stopping.wait()

@@ -7,13 +7,13 @@ import msgspec
 
 from ...kernel.intmath import SUB
 from ...replay import Verification
-from ...replay.findings import StateDifference
 from ...replay.format.blocks import Note
 from ...replay.format.header import dotted
 from ...replay.tools.comparing import Comparison, Rejudgement
 from ...replay.tools.explaining import Explanation, Incident, LoggedCommand
 from ...replay.tools.info import Summary
 from ...replay.tools.spans import format_time
+from ...replay.verification import StateDifference
 from ...sim import Button, Func, Gate, Rules
 from ...sim.codes import ABSENT
 

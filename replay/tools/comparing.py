@@ -11,10 +11,10 @@ import numpy as np
 from ...errors import InputError
 from ...sim import Refused, Rules, Tick, Verdict, World
 from ...sim.codes import EventKind
-from ..findings import StateDifference, compare_worlds, name_in
 from ..format.blocks import RecordedTick, Snapshot
 from ..format.header import dotted, parse_rules
 from ..replayer import Replayer, restored
+from ..verification import StateDifference, compare_worlds, name_in
 from .roster import Roster, argument_names, arguments_of, kind_name, verdict_name
 from .spans import WHOLE, Span
 

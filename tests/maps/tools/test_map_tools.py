@@ -12,7 +12,7 @@ from truestep.maps.formats import writers
 from truestep.maps.formats.client_files import read_attributes
 from truestep.maps.generator import generate_world
 from truestep.maps.generator.landscape import Landscape
-from truestep.maps.tools import overlays, render
+from truestep.maps.tools import render
 from truestep.maps.tools.checks import check_map
 from truestep.maps.tools.render import Region, View, render_terrain
 
@@ -127,14 +127,14 @@ def colour_at(picture, view, x, y):
 
 def test_a_picture_shows_each_thing_where_it_lies(sound):
     view = View.of(Region(-2_000, 0, 51_200, 25_600), cm_per_pixel=50)
-    picture = overlays.render_map(load_map(sound), view)
+    picture = render.render_map(load_map(sound), view)
     bridge_x, bridge_y = LAND.bridges()[0]
     assert colour_at(picture, view, -1_000, 500) == render.UNKNOWN
-    assert colour_at(picture, view, TOWN_X, TOWN_Y) == overlays.TOWN_SPAWN
+    assert colour_at(picture, view, TOWN_X, TOWN_Y) == render.TOWN_SPAWN
     assert colour_at(picture, view, TOWN_X + 1_000, TOWN_Y) == pytest.approx(render.SAFE, abs=1)
     assert colour_at(picture, view, bridge_x, bridge_y) == render.FLOOR
     smith = colour_at(picture, view, TOWN_X - 1_900, TOWN_Y + 2_100)
-    assert smith == overlays.SPAWN_COLOURS["npc.txt"]
+    assert smith == render.SPAWN_COLOURS["npc.txt"]
     red, _, blue = colour_at(picture, view, bridge_x, bridge_y + 1_000)
     assert blue > 2 * red, "water"
     cottage = colour_at(picture, view, TOWN_X + 3_000, TOWN_Y + 3_800)
