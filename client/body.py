@@ -19,7 +19,7 @@ from .sending import Progress
 SOLID_KINDS = (Kind.STONE, Kind.DOOR)
 _SELF = 1
 _BLOCKED_VALUE = 4
-"""Where in an ARRIVED event it says whether a wall stopped the actor."""
+"""The index of an ARRIVED event's flag for an actor that a wall stopped."""
 
 
 @kernel

@@ -28,7 +28,7 @@ class Checked(Protocol):
 
 
 class Reporter:
-    """Follows what a session sends and hears, so that each checksum names a moment both know."""
+    """Follows what a session sends and hears, to tie each checksum to a packet or a beat."""
 
     def __init__(self, player: Checked) -> None:
         self._player = player

@@ -19,7 +19,7 @@ from .session import Event, Login, Player, Session
 
 FRAME_HZ = 60
 EVENTS_KEPT = 4_096
-"""Of events that nobody reads, the oldest are forgotten."""
+"""Past this many unread events, the oldest are dropped."""
 _LEAVE_S = 2
 _STALL_MS = 1_000
 
@@ -165,7 +165,7 @@ class Client(Generic[Player]):
 
     def _notice_silence(self, frame_began_ms: float) -> None:
         now_ms = _now_ms()
-        if now_ms - frame_began_ms > _STALL_MS:  # the server's words may be waiting unread
+        if now_ms - frame_began_ms > _STALL_MS:  # data from the server may be waiting unread
             self._heard_ms = now_ms
         elif self._writer and now_ms - self._heard_ms >= self._route.silence_ms_max:
             self._silent = True

@@ -1,6 +1,6 @@
 """From held keys to a heading, and the camera that follows.
 
-These are kernels, so that one player and a swarm of bots steer by the same rules. Angles are
+These are kernels, so that one player and the load bots steer by the same rules. Angles are
 binary, and a positive turn is to the left.
 """
 

@@ -27,16 +27,16 @@ from .walker import Walker
 TERRAIN_MARGIN_CM = 2_000
 """It stands still while a chunk this near has yet to arrive."""
 CATCH_UP_MS = 250
-"""Of a longer gap between frames, the stick is held through only the last this much."""
+"""After a longer gap between frames, the stick counts as held for only this long."""
 FROZEN_MS = 1_000
 WAKING_MS = 100
-"""After so long without a frame it waits this long, since changes may be waiting unread."""
+"""After ``FROZEN_MS`` without a frame, pause this long to read any waiting server changes."""
 
 
 class Platformer:
     """Input takes effect from the next beat.
 
-    The server decides the model. While it has this player classic, ``walker`` moves it instead.
+    The server decides the model. In the classic model, ``walker`` moves the player instead.
     ``ask`` says whether to ask for the platformer model on joining.
     """
 
@@ -57,7 +57,7 @@ class Platformer:
         self._predictor: Predictor | None = None
         self._clock: BeatClock | None = None
         self._placement: messages.Change | None = None
-        self._news: messages.Change | None = None
+        self._update: messages.Change | None = None
         self._discs: list[tuple[int, int, int]] = []
         self._missing: Collection[tuple[int, int]] = ()
         self._framed_ms, self._awake_ms = math.inf, -math.inf
@@ -86,7 +86,7 @@ class Platformer:
 
     @property
     def body(self) -> BodyView | None:
-        """Its predicted velocity, footing and yaw; None while it is classic."""
+        """Its predicted velocity, footing and yaw; None in the classic model."""
         return self._driven.view() if self._driven else None
 
     @property
@@ -106,7 +106,7 @@ class Platformer:
         self.stick = x / max(size, 1), y / max(size, 1)
 
     def steer_toward(self, x: float, y: float, easing_cm: float = 200) -> None:
-        """Point the stick at a place, less than fully within ``easing_cm``. Call it each frame."""
+        """Point the stick at a place, easing off within ``easing_cm``. Call it each frame."""
         at_x, at_y, _ = self.feet
         self.steer((x - at_x) / easing_cm, (y - at_y) / easing_cm)
 
@@ -130,7 +130,7 @@ class Platformer:
     def enter(self, joined: messages.Joined, ground: Queries) -> None:
         self.walker.enter(joined, ground)
         self._ground, self._tick_hz, self.model = ground, joined.tick_hz, Model.CLASSIC
-        self._predictor = self._clock = self._placement = self._news = None
+        self._predictor = self._clock = self._placement = self._update = None
         self._discs = []
 
     def begin(self) -> None:
@@ -167,25 +167,25 @@ class Platformer:
         self._gates = change.gates
         self.walker.change(change)
         if change.body is None:
-            self.model, self._placement, self._news = Model.CLASSIC, None, None
+            self.model, self._placement, self._update = Model.CLASSIC, None, None
         elif self._predictor is None or len(change.body) < len(BODY_FIELDS):
             raise ProtocolError("malformed", "a body came before the physics, or is cut short")
         elif change.cause >= Cause.JOIN or self.model == Model.CLASSIC:
-            self.model, self._placement, self._news = Model.PLATFORMER, change, None
+            self.model, self._placement, self._update = Model.PLATFORMER, change, None
         else:
-            self._news = change
+            self._update = change
 
     def reconcile(self, missing: Collection[tuple[int, int]]) -> None:
-        """After each read: take the changes, unless some of these chunks must come first."""
+        """After each read: apply the server's changes, unless a missing chunk is too near."""
         self._missing, driven = missing, self._driven
-        if driven is None or not (self._placement or self._news) or not self._has_terrain():
+        if driven is None or not (self._placement or self._update) or not self._has_terrain():
             return
         if (placement := self._placement) and placement.body:
             driven.take_placement(placement.number, placement.body, self._discs)
             self.rewinds += 1
-        if (news := self._news) and news.body:
-            driven.take_change(news.number, news.speed_sub_s, news.gates, news.body)
-        self._placement = self._news = None
+        if (update := self._update) and update.body:
+            driven.take_change(update.number, update.speed_sub_s, update.gates, update.body)
+        self._placement = self._update = None
 
     def _has_terrain(self) -> bool:
         assert self._ground is not None
@@ -206,7 +206,7 @@ class Platformer:
         driven, waking = self._driven, self._is_waking(frame)
         if driven is None or self._clock is None:
             return self.walker.advance(frame)
-        if waking or self._placement or self._news:
+        if waking or self._placement or self._update:
             return []
         beat = self._clock.beat(frame.local_ms)
         if beat <= driven.body.beat or not self._has_terrain():

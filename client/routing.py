@@ -19,9 +19,9 @@ REDIRECT_MS_MAX = 30_000
 RETRY_MS = 250
 """Between attempts, on average. It is varied, so that a dead node's clients do not come at once."""
 PROMPT_REDIRECTS_MAX = 4
-"""Of more in a row, each waits like any other attempt."""
+"""This many redirects in a row are followed at once; later ones wait ``RETRY_MS``."""
 NODES_MAX = 64
-_PASSING_TROUBLES = frozenset({"closed", "timeout", "shutdown", "unavailable", "busy"})
+_RETRIED_REASONS = frozenset({"closed", "timeout", "shutdown", "unavailable", "busy"})
 
 
 class Attempt(NamedTuple):
@@ -46,7 +46,7 @@ class Route:
 
     @property
     def silence_ms_max(self) -> int:
-        """How long to wait for any word on the present connection."""
+        """How long to wait for any data on the present connection."""
         session = self._session
         if not session.login.reconnect_s:
             return SILENCE_MS_MAX
@@ -55,7 +55,7 @@ class Route:
     def next_attempt(self, reason: str, now_ms: float) -> Attempt | None:
         """None if the session is over. ``reason`` is the Bye's, or ``closed`` or ``timeout``."""
         session = self._session
-        if self._since_ms is None or session.joined is not self._joined:  # it has played since
+        if self._since_ms is None or session.joined is not self._joined:  # joined in between
             self._joined, self._since_ms, self._redirects = session.joined, now_ms, 0
         redirect, session.redirect = session.redirect, None
         self._redirects += redirect is not None
@@ -70,7 +70,7 @@ class Route:
             self._go_to((redirect.host, port))
             return Attempt(*self.node, delay_ms * (self._redirects > PROMPT_REDIRECTS_MAX))
         ticket_expired = reason == "unauthorized" and session.discard_ticket()
-        if reason not in _PASSING_TROUBLES and not ticket_expired:
+        if reason not in _RETRIED_REASONS and not ticket_expired:
             return None
         known = self._nodes.index(self.node) if self.node in self._nodes else -1
         self._go_to(self._nodes[(known + 1) % len(self._nodes)])

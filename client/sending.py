@@ -9,7 +9,7 @@ from ..sim.codes import DESTINATION_CM_MAX
 MOVING_MS = 300
 """While it moves, a client sends its destination this often."""
 WAITING_MS = 100
-"""While it is blocked it sends its position at most this often, and only if that is news."""
+"""While it is blocked it sends its position at most this often, and only if it has changed."""
 _ROT_STEPS = 72
 _ROUNDING_CM = 2
 

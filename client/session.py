@@ -37,7 +37,7 @@ PING_MS = 3_000
 FRAME_MS_MAX = 40
 """A longer gap between updates is cut into frames of this length."""
 CATCH_UP_MS_MAX = 1_000
-"""Of a still longer gap, the player stands through all but the last this much."""
+"""After a gap between updates, at most this much movement is made up."""
 
 Player = TypeVar("Player", bound=Predictor)
 
@@ -52,7 +52,7 @@ class Login:
     place: tuple[int, int] | None = None
     """Where to spawn, which needs the load-test right."""
     acks: bool = True
-    """Whether to acknowledge changes. The classic client cannot."""
+    """Whether to acknowledge changes. The game's original client cannot."""
     checksums: bool = False
     """Whether to have the server check the predicted state. Needs ``acks`` and an exact player."""
     cache: ChunkCache | None = None
@@ -66,7 +66,7 @@ class Login:
     nodes: Sequence[tuple[str, int]] = ()
     """The hosts and ports of further nodes of a cluster, to ask when reconnecting."""
     fresh_token: Callable[[], str] | None = None
-    """Gives the token for a later connection, by when ``token`` may have expired."""
+    """Gives a fresh token for each later connection, since ``token`` may have expired."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class Ready:
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """News of another actor. ``actor`` is the live record, which later news will change."""
+    """An update on another actor. ``actor`` is the live record, which later updates change."""
 
     record: Record
     actor: Seen
@@ -212,7 +212,7 @@ class Session(Generic[Player]):
         if not self.ready or int(now_ms) <= self._local_ms:
             return
         stamp_ms = int(self.clock.now_ms(now_ms))
-        # Never faster than either clock: credit runs on the server's, and pace on the stamps.
+        # Advance by the slower clock: the server checks speed against both arrivals and stamps.
         passed_ms = int(now_ms) - self._local_ms
         left_ms = min(passed_ms, stamp_ms - self._stamp_ms) if self.clock.steady else passed_ms
         if passed_ms > CATCH_UP_MS_MAX:

@@ -1,6 +1,6 @@
-"""The classic player: keys, clicks and paths, predicted with the server's own step.
+"""A player of the classic model: keys, clicks and paths, predicted with the server's own step.
 
-A gate acts as its row in the gate table says. Held keys outlast all but death, so movement resumes
+A gate acts as its row in the gate table says. Only death clears held keys, so movement resumes
 on the first free frame. A click made under a gate waits for it to end.
 """
 
@@ -62,7 +62,7 @@ class Walker:
     """Input takes effect from the next frame.
 
     An ``exact`` walker's MOVE packets carry its position, and it reports a change of course within
-    100 ms and a corner as it rounds it. Otherwise it sends as the classic client does: a
+    100 ms and a corner as it rounds it. Otherwise it sends as the original client does: a
     destination alone, every 300 ms, and its position while it slides along a wall.
     """
 
@@ -210,7 +210,7 @@ class Walker:
         return self._report_corner(frame, start) + self._report(frame, progress, start)
 
     def _report_corner(self, frame: Frame, start: Point) -> list[Move]:
-        """Claim the last point in sight of the previous claim, so that no way must be sought."""
+        """Report the last point in a straight line from the last report, to spare a path search."""
         assert self._body is not None
         running = self._exact and self._sent.func == Func.MOVE and start != self._sent_position
         if not running or self._body.in_straight_reach(self._sent_position):

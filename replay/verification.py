@@ -18,7 +18,7 @@ from .tools.roster import kind_name, verdict_name
 from .tools.spans import WHOLE, Span
 
 LISTED_MAX = 100
-"""Of differing fields or verdicts in one report. The rest are only counted."""
+"""A report lists at most this many differing fields or verdicts, and counts the rest."""
 
 Fault = Literal["desync", "snapshot", "unsaved_state", "corrupt"]
 

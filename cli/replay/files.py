@@ -58,7 +58,7 @@ class Maps:
     def each(
         self, chosen: "list[tuple[Path, Span]]", quiet: bool = False
     ) -> "Iterator[tuple[Replayer, Span]]":
-        """A replayer for each file in turn. Unless ``quiet``, damage passed over is told."""
+        """A replayer for each file in turn. Warns of skipped damage, unless ``quiet``."""
         for file, span in chosen:
             with self.replayer(file) as replayer:
                 yield replayer, span
@@ -83,7 +83,7 @@ def choose(
     *,
     strict: bool = False,
 ) -> "list[tuple[Path, Span]]":
-    """The files and ticks that the options name. ``strict`` passes over no corrupt header."""
+    """The files and ticks that the options name. ``strict`` refuses a corrupt header."""
     from ...replay.tools.spans import recordings_at, select
 
     return select(recordings_at(path, zone, warn, strict=strict), first, last)

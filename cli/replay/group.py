@@ -175,7 +175,7 @@ def diff(  # noqa: PLR0913
     last: ToOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find where two recordings part, or who fares differently under other rules.
+    """Find where two recordings diverge, or whose verdicts change under other rules.
 
     Exits with 1 if there is a difference.
     """

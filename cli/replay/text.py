@@ -220,7 +220,7 @@ def _print_incident(incident: Incident) -> None:
         for command in (*incident.before, incident.packet, *incident.after)
     )
     if not incident.in_sync:
-        _say("  The replay had parted from the server by this tick: run replay verify.")
+        _say("  The replay had diverged from the server by this tick: run replay verify.")
 
 
 def _note_words(note: Note) -> str:
@@ -241,7 +241,7 @@ def print_explanation(result: Explanation) -> None:
         _say(f"{more:,} more are not shown; use --from, --to or --limit.")
     if result.server_actions:
         _say()
-        _say("The server itself stopped or moved this player, which blames nobody:")
+        _say("The server itself stopped or moved this player, which is no violation:")
         _say_columns(
             (format_time(one.utc_ms), f"tick {one.tick}", _words(one))
             for one in result.server_actions

@@ -56,7 +56,7 @@ class Spawn:
 
     @property
     def is_fixed(self) -> bool:
-        """Whether it names one point. Its number is then a mob's, whatever its type."""
+        """Whether it names one point. Its vnum is then a mob's, whatever its type."""
         return self.type is not SpawnType.ANYWHERE and self.half_width == self.half_height == 0
 
     @property

@@ -31,10 +31,10 @@ _DEN_HALF_CM = 800
 
 
 def creature_files(land: Landscape, free: NDArray[np.bool_]) -> Iterator[tuple[str, bytes]]:
-    """The files that people the world. ``free`` has one value for each square metre."""
-    dens = _dens(land, free)
-    lairs, stones = dens[0::30], dens[1::12]
-    packs = [den for index, den in enumerate(dens) if index % 30 != 0 and index % 12 != 1]
+    """The spawn files and monster table. ``free`` has one value for each square metre."""
+    sites = _sites(land, free)
+    lairs, stones = sites[0::30], sites[1::12]
+    packs = [site for index, site in enumerate(sites) if index % 30 != 0 and index % 12 != 1]
     for name, spawn_type, places, numbers in (
         ("regen.txt", SpawnType.GROUP_OF_GROUPS, packs, (1, 2)),
         ("boss.txt", SpawnType.GROUP, lairs, (4,)),
@@ -70,17 +70,17 @@ def _townsfolk(land: Landscape) -> Iterator[Spawn]:
     yield Spawn(SpawnType.MOB, *paddock_gate(land), vnum=13000, heading_degrees=180)
 
 
-def _dens(land: Landscape, free: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def _sites(land: Landscape, free: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """Open places away from the town. Where ground is scarce there are fewer."""
     dice = land.dice("dens")
     wanted = _DENS_PER_CHUNK * land.columns * land.rows
     reach = _DEN_HALF_CM // 100
-    dens = []
+    sites = []
     for _ in range(wanted * _TRIES_PER_DEN):
         row, column = (dice.between(reach, side - reach - 1) for side in free.shape)
         x, y = 100 * column, 100 * row
         from_town = max(abs(x - land.town[0]), abs(y - land.town[1]))
         around = free[row - reach : row + reach + 1, column - reach : column + reach + 1]
         if from_town > land.town_half_cm + 3_500 and around.all():
-            dens.append((x, y))
-    return dens[:wanted]
+            sites.append((x, y))
+    return sites[:wanted]

@@ -1,4 +1,4 @@
-"""The lie of the land, as a pure function of position: chunks agree along their seams.
+"""Terrain height, as a pure function of position: chunks agree along their seams.
 
 Mountains ring the map. The town stands on a level terrace, with a lake to its south-west and a
 river running from north to south on its east. All lengths are centimetres.

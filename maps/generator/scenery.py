@@ -31,7 +31,7 @@ def paddock_gate(land: Landscape) -> tuple[int, int]:
 
 
 def built_props(land: Landscape) -> list[Prop]:
-    """All that people made."""
+    """The town, its paddock and the bridges."""
     town_x, town_y = land.town
     around_town = (*_walls(land.town_half_cm), *_square(), *_houses(land))
     props = [prop._replace(x=town_x + prop.x, y=town_y + prop.y) for prop in around_town]
@@ -100,15 +100,15 @@ def wild_props(land: Landscape) -> list[Prop]:
         for y in range(0, height - _TREE_SPACING_CM, _TREE_SPACING_CM)
         for x in range(0, width - _TREE_SPACING_CM, _TREE_SPACING_CM)
     ]
-    x, y, luck = np.array(places, np.int64).T
+    x, y, chance = np.array(places, np.int64).T
     ground, rock = land.sample(x, y)
     from_town = np.maximum(abs(x - land.town[0]), abs(y - land.town[1]))
     clear = (ground > BANK_CM + 20) & (rock < -300) & (from_town > land.town_half_cm + 2_000)
     for _, bridge_y in land.bridges():
         clear &= abs(y - bridge_y) > 700
     clear &= abs(x - land.town[0]) > 700
-    wooded = luck < 4 * noise(land.dice("canopy"), x, y, 14_000, 2) - ONE // 3
+    wooded = chance < 4 * noise(land.dice("canopy"), x, y, 14_000, 2) - ONE // 3
     return [
         Prop(models.TREE if wooded[at] else models.BOULDER, int(x[at]), int(y[at]))
-        for at in np.flatnonzero(clear & (wooded | (luck > ONE - 30)))
+        for at in np.flatnonzero(clear & (wooded | (chance > ONE - 30)))
     ]

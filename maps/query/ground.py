@@ -1,6 +1,6 @@
 """Kernels for what lies at a point: terrain height, floors, attributes and water.
 
-Heights are taken at the whole coordinates themselves, as the classic client takes them, and come in
+Heights are taken at the whole coordinates themselves, as in the original client, and come in
 256ths of a centimetre. There is one ground level per point: the highest.
 """
 

@@ -1,7 +1,7 @@
 """The questions that game logic, bots and tools ask of a terrain.
 
-Positions are map-local centimetres, with z up. As in the classic client, a position is rounded down
-to whole centimetres before it is looked up. Answers are in centimetres too, and None where the
+Positions are map-local centimetres, with z up. As in the original client, a position is rounded
+down to whole centimetres before the lookup. Answers are in centimetres too, and None where the
 terrain is unknown: outside the map, or in a chunk that is missing or has not arrived.
 """
 
@@ -186,7 +186,7 @@ class Queries:
     ) -> Pick | None:
         """What a click along a ray selects: a floor or the terrain, whichever is nearer.
 
-        The terrain is marched as in the classic client, so its hit may lie up to one step under
+        The terrain is marched as in the original client, so its hit may lie up to one step under
         the surface. With ``shapes``, walls and solids stop the ray too.
         """
         start, (way, size) = _vector(origin), _unit(*_vector(direction))

@@ -182,7 +182,7 @@ def _clearance(terrain: Terrain, point: Vector) -> float:
 
 @kernel
 def terrain_hit(terrain: Terrain, origin: Vector, direction: Vector, length: float) -> float:
-    """The classic client's march: the distance to its first point at or under the terrain."""
+    """March as the original client does: the distance to the first point on or under terrain."""
     distance = 0.0
     while distance < min(length, PICK_LENGTH_MAX_CM):
         clearance = _clearance(terrain, _along(origin, direction, distance))

@@ -31,7 +31,7 @@ UNREACHABLE_M2_MIN = 25
 NOTE = "note"
 """The code of something worth knowing that is not a fault."""
 
-# The loader describes an oddity in words. The first phrase that it holds gives its code.
+# The loader describes an oddity in words. The first of these phrases in it gives its code.
 _CODES = (
     ("building with no .mdatr", NOTE),
     ("is not used", NOTE),

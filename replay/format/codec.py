@@ -43,7 +43,7 @@ def _mode_of(rows: I64, at: int) -> int:
 
 @kernel
 def _subtract_packet(row: I64, at: int, previous: I64) -> None:
-    """Turn a packet into its position, its reach beyond that and its delay; then into changes."""
+    """Turn a packet into its position, offset to the destination and delay; then into changes."""
     for axis in range(2):
         named, exact = row[at + _X + axis], row[at + _EXACT_X + axis]
         position = exact if row[at + _MODE] == _EXACT_PACKET else named

@@ -1,4 +1,4 @@
-"""Where two recordings part, and what other rules would have made of one."""
+"""Where two recordings diverge, and how other rules would have judged one."""
 
 import collections
 from collections.abc import Iterable
@@ -161,7 +161,7 @@ def _find_state_difference(a: Replayer, b: Replayer, marks: set[int], result: Co
 class ChangedPlayer:
     """A player's first packet that other rules refuse and these did not, or the reverse.
 
-    Only the first is sure: from then on a real client would have sent something else.
+    Only the first is reliable: from then on a real client would have sent something else.
     """
 
     name: str
@@ -203,9 +203,9 @@ def changed_rules(rules: Rules, changes: Iterable[str]) -> Rules:
 
 
 def rejudge(replayer: Replayer, span: Span = WHOLE) -> Rejudgement:
-    """Play a recording through a replayer that has other rules, and list who fares differently."""
+    """Play a recording through a replayer that has other rules, and list changed verdicts."""
     result = Rejudgement()
-    # The state in a later snapshot came of the recorded rules, so start as early as possible.
+    # The state in a later snapshot depends on the recorded rules, so start as early as possible.
     for tick, roster in replayer.play(0, span.last):
         assert replayer.recorded is not None
         if tick.number >= span.first:

@@ -168,7 +168,7 @@ class ExactTrace:
         self.header, self.rules, self._rows, self._player = header, rules, rows, player
 
     def concerns(self, name: str) -> bool:
-        """False for the others in one player's trace, who stand idle in its snapshot."""
+        """Whether the trace holds this player's commands. Others stand idle in its snapshot."""
         return self._player in ("", as_cell(name)) or self._player.startswith("#")
 
     @classmethod

@@ -39,7 +39,7 @@ _SERVER_ACTIONS = {
     CommandKind.LAUNCH,
     CommandKind.PLACE,
 }
-"""These can set a player back as well, and blame nobody."""
+"""Server actions that can also move a player back. They are not violations."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Incident:
     lateness_ms: int
     """How much later than its quickest packet this one arrived."""
     in_sync: bool
-    """False if the replay had parted from the server by then, so that these figures are suspect."""
+    """False if the replay had diverged from the server by then, making these figures suspect."""
     packet: LoggedCommand
     before: list[LoggedCommand]
     after: list[LoggedCommand] = field(default_factory=list)

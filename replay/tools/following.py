@@ -15,7 +15,7 @@ POLL_SECONDS = 0.1
 
 
 class _Patience:
-    """Sleeps between looks at a file, until it has been idle for too long."""
+    """Sleeps between polls of a file, until it has been idle for too long."""
 
     def __init__(self, idle_seconds: float) -> None:
         self._idle_seconds = idle_seconds

@@ -15,7 +15,7 @@ from .roster import kind_name, verdict_name
 from .spans import format_time
 
 _PLACES_MAX = 100
-"""Of gaps, and of damaged places, in one summary. Any more are left out."""
+"""A summary lists at most this many gaps, and as many damaged places."""
 _NOTE_KINDS_MAX = 100
 
 

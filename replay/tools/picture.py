@@ -98,7 +98,7 @@ def draw_incidents(incidents: Sequence[tuple[GameMap, Incident]]) -> Image.Image
     large, small = ImageFont.load_default(16), ImageFont.load_default(13)
     for number, (game_map, incident) in enumerate(shown):
         left, top = _GAP + number % columns * width, _GAP + number // columns * height
-        who = incident.name if incident.name.isascii() else ""  # the font has little else
+        who = incident.name if incident.name.isascii() else ""  # the font covers little else
         title = f"{who[:16] or f'#{incident.actor}'}: {incident.reason.replace('_', ' ')}"
         draw.text((left, top + 2), title, _INK, large)
         when = f"tick {incident.tick}, {format_time(incident.utc_ms)[:19]}"

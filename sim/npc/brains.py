@@ -1,8 +1,8 @@
 """Brains: monsters that wander, and actors that follow another.
 
 Brains think five times a second, and only near a player: elsewhere their state stands still.
-Their luck is a hash of the seed, their serial and the tick, so no stream of numbers is shared.
-A brain only ever sets a destination. The sweep does the moving, and gates hold as for anybody.
+A random choice is a hash of the seed, the actor's serial and the tick: no generator is shared.
+A brain only ever sets a destination. The sweep does the moving, and gates apply as to any actor.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ CALM_PAUSE_MS = (3_000, 5_000)
 AGGRESSIVE_PAUSE_MS = (1_000, 3_000)
 REST_MS = (1_000, 3_000)
 SEARCHES_PER_ROUND_MAX = 4
-"""Followers that may search for a way round at once. Others head straight on, and try again."""
+"""Path searches in one round. Further followers head straight on, and try again later."""
 
 _SECTOR_CM = 3_200
 _SECTOR_REACH = 2  # so a player wakes all within 6,400 cm, and none beyond 9,600 along an axis
@@ -32,7 +32,7 @@ _SEARCH_STEP_CM = 100
 _RETRY_MS = 2_000
 _FANNING = TURN // 8  # followers come to rest within this angle of their line of approach
 
-# Each use of luck within one thought has its own number.
+# Each random choice within one round hashes a different number.
 _PAUSE, _WHETHER, _HEADING, _DISTANCE = range(4)
 
 
@@ -42,7 +42,7 @@ def make_watch() -> Watch:
 
 
 @kernel
-def _luck(state: State, actor: int, use: int, low: int, high: int) -> int:
+def _random(state: State, actor: int, use: int, low: int, high: int) -> int:
     """A number from ``low`` to ``high``, both included."""
     own = mix32(mix32(state.limits.seed + use * 0x9E3779B9) + state.actors.serial[actor])
     return low + mix32(own + mix32(state.totals.tick)) % (high - low + 1)
@@ -95,15 +95,15 @@ def follow(state: State, actor: int, target: int, far_cm: int, near_cm: int) -> 
 def _wander(state: State, actor: int) -> None:
     aggressive = state.brains.temper[actor] == Temper.AGGRESSIVE
     shortest_ms, longest_ms = AGGRESSIVE_PAUSE_MS if aggressive else CALM_PAUSE_MS
-    pause_ms = _luck(state, actor, _PAUSE, shortest_ms, longest_ms)
-    if _luck(state, actor, _WHETHER, 1, WANDER_ODDS) == 1:
-        heading = _luck(state, actor, _HEADING, 0, 359) * TURN // 360
-        distance_cm = _luck(state, actor, _DISTANCE, WANDER_CM[0], WANDER_CM[1])
+    pause_ms = _random(state, actor, _PAUSE, shortest_ms, longest_ms)
+    if _random(state, actor, _WHETHER, 1, WANDER_ODDS) == 1:
+        heading = _random(state, actor, _HEADING, 0, 359) * TURN // 360
+        distance_cm = _random(state, actor, _DISTANCE, WANDER_CM[0], WANDER_CM[1])
         x, y = position_cm(state, actor)
         to_x, to_y = toward(x, y, heading, distance_cm)
         if way_clear(state, actor, x, y, to_x, to_y):
             set_goal(state, actor, to_x, to_y)
-            pause_ms = _luck(state, actor, _PAUSE, REST_MS[0], REST_MS[1])
+            pause_ms = _random(state, actor, _PAUSE, REST_MS[0], REST_MS[1])
             pause_ms += _travel_ms(state, actor, distance_cm)
     _pause(state, actor, pause_ms)
 
@@ -113,7 +113,7 @@ def _place_beside(state: State, actor: int, target: int) -> tuple[int, int]:
     """Where a follower aims: on its own side of the target, and within sight of it."""
     x, y = position_cm(state, actor)
     target_x, target_y = position_cm(state, target)
-    # The choice is by serial alone, so that a follower does not zigzag from thought to thought.
+    # The choice is by serial alone, so that a follower does not zigzag from round to round.
     own, near_cm = mix32(state.actors.serial[actor]), state.brains.near_cm[actor]
     distance_cm = near_cm * 3 // 8 + own % (near_cm * 5 // 8 + 1)
     heading = heading_of(x - target_x, y - target_y) + (own >> 16) % (2 * _FANNING) - _FANNING
@@ -151,7 +151,7 @@ def _head_for(state: State, actor: int, to_x: int, to_y: int) -> None:
 
 @kernel
 def _keep_up(state: State, actor: int) -> bool:
-    """One thought of a follower. Returns whether following keeps it busy."""
+    """One round for a follower. Returns whether it is busy following."""
     brains, target = state.brains, state.brains.target[actor]
     if (
         not has_row(state.actors.rows, target)
@@ -168,7 +168,7 @@ def _keep_up(state: State, actor: int) -> bool:
         return False
     if apart_cm <= brains.near_cm[actor]:
         brains.closing_in[actor] = 0
-        _pause(state, actor, _luck(state, actor, _PAUSE, REST_MS[0], REST_MS[1]))
+        _pause(state, actor, _random(state, actor, _PAUSE, REST_MS[0], REST_MS[1]))
     elif state.totals.tick >= brains.think_tick[actor]:
         to_x, to_y = _place_beside(state, actor, target)
         _head_for(state, actor, to_x, to_y)
@@ -182,7 +182,7 @@ def _sector(column: int, row: int) -> int:
 
 @kernel
 def _watch_around_players(state: State) -> bool:
-    """Stamp the sectors near players with a new round's number. False if there is no player."""
+    """Mark the sectors near players with this round's number. False if there is no player."""
     actors, watch = state.actors, state.watch
     watch.round, watch.searches = watch.round + 1, 0
     anybody = False

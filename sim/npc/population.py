@@ -30,7 +30,7 @@ from .species import DEFAULT_RADIUS_CM, MonsterTable
 POPULATION_MAX = 100_000
 """Records are left out, with a warning, once they could bring the number of actors past this."""
 EXCLUDED_AREAS_MAX = 256
-"""Further ones are ignored, with a warning."""
+"""Excluded areas past this many are ignored, with a warning."""
 RESPAWNS_PER_TICK_MAX = 16
 """Further packs that are due wait for the next tick."""
 
@@ -44,7 +44,7 @@ Pack = tuple[int, list[int]]
 
 
 @dataclass(frozen=True)
-class _Den:
+class _Spawner:
     """A spawn record that can be used, and the packs among which it picks."""
 
     record: spawn_files.Spawn
@@ -56,7 +56,7 @@ class Population:
     """The monsters, NPCs, stones and doors of one world.
 
     Call ``populate`` once, and ``respawn`` with each tick's result. When the leader of a pack is
-    removed, a new pack comes after its record's time, and the rest of the old one gives way to it.
+    removed, a new pack comes after its record's time, and the old followers are removed then.
     """
 
     def __init__(self, world: World, files: SpawnFiles, table: MonsterTable | None = None) -> None:
@@ -71,9 +71,9 @@ class Population:
             limit = f"an excluded area past the limit of {EXCLUDED_AREAS_MAX} is ignored"
             self._oddities.note(limit, area.where)
         del self._excluded[EXCLUDED_AREAS_MAX:]
-        self._packs: dict[int, tuple[_Den, list[int]]] = {}  # by leader
-        self._followers: dict[int, list[int]] = {}  # each one's fellows, itself among them
-        self._due: list[tuple[int, int, _Den, list[int]]] = []
+        self._packs: dict[int, tuple[_Spawner, list[int]]] = {}  # by leader
+        self._followers: dict[int, list[int]] = {}  # each follower -> all those of its pack
+        self._due: list[tuple[int, int, _Spawner, list[int]]] = []
         self._unconfirmed: list[int] = []  # a spawn may be refused, and its id given to another
         self._order = itertools.count()
 
@@ -85,45 +85,47 @@ class Population:
     def populate(self, commands: Commands, spared: Container[int] = ()) -> int:
         """Add the commands that spawn everybody. Returns how many actors the files then have.
 
-        In a restored world those who are there stay, and only the missing are spawned. Actors of
-        the files' numbers that no record has room for are removed, unless they are ``spared``.
+        In a restored world existing actors stay, and only the missing are spawned. An actor whose
+        vnum the files use, but that no record has room for, is removed unless it is ``spared``.
         """
-        dens = list(self._dens())
-        present = self._adopt_survivors(dens, commands, spared)
-        for number, den in enumerate(dens):
-            missing = den.record.count - present[number]
-            if not all(self._spawn_pack(den, commands) for _ in range(missing)):
-                self._oddities.note("a spawn with no free ground is left out", den.record.where)
+        spawners = list(self._spawners())
+        present = self._adopt_survivors(spawners, commands, spared)
+        for number, spawner in enumerate(spawners):
+            missing = spawner.record.count - present[number]
+            if not all(self._spawn_pack(spawner, commands) for _ in range(missing)):
+                self._oddities.note("a spawn with no free ground is left out", spawner.record.where)
         return len(self._packs) + len(self._followers)
 
-    def _dens(self) -> Iterator[_Den]:
+    def _spawners(self) -> Iterator[_Spawner]:
         for problem in self._files.problems:
             self._oddities.note("a spawn or group record that cannot be used is left out", problem)
         room = POPULATION_MAX
         for record in self._files.spawns:
             if record.type is SpawnType.EXCLUDED or not record.respawn_s:
                 continue
-            den = _Den(record, self._files.line_ups(record), _default_kind(record))
-            most = record.count * max(map(len, den.line_ups), default=0)
-            if not den.line_ups:
+            spawner = _Spawner(record, self._files.line_ups(record), _default_kind(record))
+            most = record.count * max(map(len, spawner.line_ups), default=0)
+            if not spawner.line_ups:
                 self._oddities.note("a spawn of an unknown group is left out", record.where)
             elif most > room:
                 limit = f"a spawn past the limit of {POPULATION_MAX:,} actors is left out"
                 self._oddities.note(limit, record.where)
             else:
                 room -= most
-                yield den
+                yield spawner
 
     def _adopt_survivors(
-        self, dens: list[_Den], commands: Commands, spared: Container[int]
+        self, spawners: list[_Spawner], commands: Commands, spared: Container[int]
     ) -> list[int]:
-        """Returns how many packs each den has already."""
-        numbers = {number for den in dens for line_up in den.line_ups for number in line_up}
-        survivors, present = Survivors(self._world, numbers), [0] * len(dens)
-        for number, den in sorted(enumerate(dens), key=lambda pair: _breadth(pair[1])):
-            for leader, followers in survivors.claim(den.record, den.line_ups):
+        """Returns how many packs each spawner has already."""
+        numbers = {
+            number for spawner in spawners for line_up in spawner.line_ups for number in line_up
+        }
+        survivors, present = Survivors(self._world, numbers), [0] * len(spawners)
+        for number, spawner in sorted(enumerate(spawners), key=lambda pair: _claim_order(pair[1])):
+            for leader, followers in survivors.claim(spawner.record, spawner.line_ups):
                 present[number] += 1
-                self._packs[leader] = den, followers
+                self._packs[leader] = spawner, followers
                 self._followers |= dict.fromkeys(followers, followers)
         for actor in sorted(survivors.unclaimed):
             if actor not in spared:
@@ -143,26 +145,26 @@ class Population:
         for _ in range(RESPAWNS_PER_TICK_MAX):
             if not self._due or self._due[0][0] > tick.number + 1:
                 break
-            _, _, den, followers = heapq.heappop(self._due)
+            _, _, spawner, followers = heapq.heappop(self._due)
             for follower in followers:
                 commands.remove(follower)
-            if not self._spawn_pack(den, commands):
-                self._schedule(tick, den, [])
+            if not self._spawn_pack(spawner, commands):
+                self._schedule(tick, spawner, [])
 
-    def _schedule(self, tick: Tick, den: _Den, followers: list[int]) -> None:
-        due = tick.number + self._world.rules.ticks(1000 * den.record.respawn_s)
-        heapq.heappush(self._due, (due, next(self._order), den, followers))
+    def _schedule(self, tick: Tick, spawner: _Spawner, followers: list[int]) -> None:
+        due = tick.number + self._world.rules.ticks(1000 * spawner.record.respawn_s)
+        heapq.heappush(self._due, (due, next(self._order), spawner, followers))
 
-    def _spawn_pack(self, den: _Den, commands: Commands) -> bool:
-        place = self._find_place(den.record)
+    def _spawn_pack(self, spawner: _Spawner, commands: Commands) -> bool:
+        place = self._find_place(spawner.record)
         if place is None:
             return False
-        first, *others = self._dice.pick(den.line_ups)
-        leader, _ = self._spawn_one(den, first, place, commands)
+        first, *others = self._dice.pick(spawner.line_ups)
+        leader, _ = self._spawn_one(spawner, first, place, commands)
         followers: list[int] = []
-        self._packs[leader] = den, followers
+        self._packs[leader] = spawner, followers
         for vnum in others:
-            follower, kind = self._spawn_one(den, vnum, self._beside(place), commands)
+            follower, kind = self._spawn_one(spawner, vnum, self._beside(place), commands)
             if kind is Kind.MONSTER:
                 commands.follow(follower, leader)
             followers.append(follower)
@@ -170,19 +172,19 @@ class Population:
         return True
 
     def _spawn_one(
-        self, den: _Den, vnum: int, place: Point, commands: Commands
+        self, spawner: _Spawner, vnum: int, place: Point, commands: Commands
     ) -> tuple[int, Kind]:
-        species, record, actor = self._table.of(vnum), den.record, self._world.new_id()
-        kind = den.default_kind if species.kind is None else species.kind
+        species, record, actor = self._table.of(vnum), spawner.record, self._world.new_id()
+        kind = spawner.default_kind if species.kind is None else species.kind
         heading = record.heading_degrees if record.is_fixed else self._dice.between(0, 359)
-        looks = Spawn(
+        traits = Spawn(
             kind=kind,
             name=species.name,
             heading_degrees=45 * self._dice.between(0, 7) if heading is None else heading,
             race=vnum,
             radius_cm=DEFAULT_RADIUS_CM[kind] if species.radius_cm is None else species.radius_cm,
         )
-        commands.spawn(actor, *place, looks)
+        commands.spawn(actor, *place, traits)
         self._unconfirmed.append(actor)
         commands.set_gait(actor, species.gait)
         if kind is Kind.MONSTER and species.run_cm_s != 0:
@@ -224,9 +226,11 @@ class Population:
         return place
 
 
-def _breadth(den: _Den) -> tuple[bool, int]:
-    """The less choice a den has, the sooner it takes its pick of the survivors."""
-    return den.record.type is SpawnType.ANYWHERE, len({line_up[0] for line_up in den.line_ups})
+def _claim_order(spawner: _Spawner) -> tuple[bool, int]:
+    """Sort key: spawners with a fixed area and fewer kinds of leader claim survivors first."""
+    return spawner.record.type is SpawnType.ANYWHERE, len(
+        {line_up[0] for line_up in spawner.line_ups}
+    )
 
 
 def _default_kind(record: spawn_files.Spawn) -> Kind:
@@ -237,7 +241,7 @@ def _default_kind(record: spawn_files.Spawn) -> Kind:
 
 
 class Survivors:
-    """The actors of a world, other than players, whose numbers the spawn files use.
+    """The actors of a world, other than players, whose vnums the spawn files use.
 
     A restored world does not say which spawn record made each, so a record claims the nearest packs
     that it could have made.
@@ -251,7 +255,7 @@ class Survivors:
             if actors.kind[actor] != Kind.PLAYER and int(actors.race[actor]) in numbers
         }
         self._followers: dict[int, list[int]] = collections.defaultdict(list)
-        self._leaders: dict[int, set[int]] = collections.defaultdict(set)  # by number
+        self._leaders: dict[int, set[int]] = collections.defaultdict(set)  # by vnum
         brains = world.state.brains
         targets = {a: int(brains.target[a]) for a in self.unclaimed if brains.rows.live[a]}
         for actor in sorted(self.unclaimed):
