@@ -1,9 +1,12 @@
-"""Writes the golden recordings of the present rules version: `python tests/golden/record.py`.
+"""Writes the golden files that the present rules version lacks: `python tests/golden/record.py`.
 
-Each file carries its own map, so nothing but the simulation can change its hashes. Once a rules
-version has been released its files must never be written again: raise the version instead.
+Each recording carries its own map, so nothing but the rules can change its hashes. No file is
+written twice. To record an unreleased version again, delete its files first; for a released one,
+raise the version instead. The pins of the sample maps need TRUESTEP_SAMPLES.
 """
 
+import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -11,7 +14,10 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "support"))
 
-from recordings import record_scene  # noqa: E402
+import pins  # noqa: E402
+from melee import PLANS, Melee  # noqa: E402
+from recordings import record_scene, start_recorder  # noqa: E402
+from yards import make_maps  # noqa: E402
 
 from truestep.lab.soak.cheats import CHEATS  # noqa: E402
 from truestep.lab.soak.faults import Weather  # noqa: E402
@@ -42,19 +48,55 @@ def record_crowd(path, game_map):
     recording.recorder.close()
 
 
+def town(scratch):
+    generate_world(scratch / "golden", size=(1, 1))
+    # Packed and unpacked, so that the header names no folder.
+    return load_packed_map(load_map(scratch / "golden").pack())
+
+
+def record_melee(path, name):
+    scene = Melee(name, pins.golden_map(PLANS[name].map))
+    with start_recorder(path, scene, settings={"embed_map": True, "snapshot_seconds": 10}) as to:
+        for _ in range(PLANS[name].seconds * scene.world.rules.tick_hz):
+            to.record(scene.step())
+
+
+def write_pins(path, table):
+    path.write_text(json.dumps(table, indent=2) + "\n")
+
+
+def writers(version):
+    """For each file, in order, what writes it to a path in an empty folder."""
+    for name in pins.MAPS:
+        yield (
+            HERE / "maps" / f"{name}.tsmp",
+            lambda path, name=name: path.write_bytes(make_maps(path.parent)[name].pack()),
+        )
+    yield (
+        HERE / f"rules-{version}.tsr",
+        lambda path: record_scene(path, game_map=town(path.parent), settings={"embed_map": True}),
+    )
+    yield HERE / f"crowds/rules-{version}.tsr", lambda path: record_crowd(path, town(path.parent))
+    folder = pins.corpus_folder(version)
+    for name in PLANS:
+        yield folder / f"{name}.tsr", lambda path, name=name: record_melee(path, name)
+    yield folder / "pins.json", lambda path: write_pins(path, pins.observe_all(version))
+    if samples := os.environ.get("TRUESTEP_SAMPLES"):
+        table = {name: (Path(samples), name, version) for name in pins.SAMPLES}
+        yield (
+            folder / "samples.json",
+            lambda path: write_pins(path, {name: pins.sample(*table[name]) for name in table}),
+        )
+
+
 def main():
-    target = HERE / f"rules-{RULES_VERSION}.tsr"
-    with tempfile.TemporaryDirectory() as scratch:
-        generate_world(Path(scratch, "golden"), size=(1, 1))
-        # Packed and unpacked, so that the header names no folder.
-        game_map = load_packed_map(load_map(Path(scratch, "golden")).pack())
-        path = Path(scratch, target.name)
-        played = record_scene(path, game_map=game_map, settings={"embed_map": True})
-        target.write_bytes(path.read_bytes())
-        path.unlink()
-        record_crowd(path, game_map)
-        (HERE / "crowds" / target.name).write_bytes(path.read_bytes())
-    print(f"Wrote {target}: {len(played)} ticks, last hash {played[-1][1]:016x}")
+    for target, write in writers(RULES_VERSION):
+        if not target.exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                write(path := Path(scratch, target.name))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(path.read_bytes())
+            print(f"Wrote {target.relative_to(HERE)}")
 
 
 if __name__ == "__main__":
