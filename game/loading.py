@@ -1,12 +1,12 @@
 """Finding a game's ``setup`` function in a Python file."""
 
-import codecs
 import sys
 import traceback
 import types
 from pathlib import Path
 
 from ..errors import InputError
+from ..maps.formats.text import decode
 from .core import Game, Setup
 from .handlers import check_function
 
@@ -23,10 +23,9 @@ def _blame(path: Path, error: BaseException) -> InputError:
 
 
 def _read(path: Path) -> str | bytes:
-    """Python works out the encoding itself, unless it is UTF-16, as some Windows tools save."""
+    """Source for ``compile``, which obeys a ``coding:`` line in bytes but refuses UTF-16's NULs."""
     content = path.read_bytes()
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16") if wide else content
+    return decode(content) if b"\0" in content else content
 
 
 def load_setup(file: str | Path) -> Setup:

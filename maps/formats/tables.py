@@ -1,12 +1,10 @@
 """Reading CSV tables as people and spreadsheets save them.
 
-The encoding, the separator, the header's line and the decimal mark are worked out from the head
-of the file; the rows are then streamed. A value that could be read in two ways is refused.
+The separator, the header's line and the decimal mark are worked out from the first lines. A value
+that could be read in two ways is refused.
 """
 
-import codecs
 import csv
-import io
 import itertools
 import re
 import unicodedata
@@ -14,16 +12,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import TextIO
 
 from ...errors import InputError
-from .text import encoding_of, shown
+from .text import decode, shown
 
+TABLE_BYTES_MAX = 2 << 30
 LINE_CHARACTERS_MAX = 1 << 16
 ROWS_MAX = 50_000_000
 HEAD_LINES = 200
 """The header must be among this many first lines, which also settle the decimal mark."""
 
+_BLOCK_BYTES = 1 << 20
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
@@ -35,15 +35,6 @@ _GROUPED = {
 }
 _FRACTION = re.compile(r"[+-]?[0-9][0-9.,]*([.,])(?:[0-9]{1,2}|[0-9]{4,})|[+-]?[0-9]{4,}([.,])\d+")
 _DIGITS_MAX = 18
-_LATIN_FALLBACK = "truestep-windows-1252"
-
-
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_LATIN_FALLBACK, _as_windows_text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,29 +116,38 @@ class Row:
 def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), rows_max: int = ROWS_MAX
 ) -> Iterator[Row]:
-    """Stream the rows under the first line that names every ``required`` column.
+    """The rows under the first line that names every ``required`` column.
 
     Give column names in lower case with underscores; the file may write ``Time (ms)`` for
     ``time_ms``. Other columns, blank rows, ``#`` comment rows and repeats of the header are
     skipped. Raises InputError for an unreadable file, no header, or more than ``rows_max`` rows.
     """
+    rows = _rows(path, _lines(path, decode(_read(path), "cp1252")), required, optional)
+    yield from itertools.islice(rows, rows_max)
+    if next(rows, None):
+        raise InputError(f"{path}: more than the limit of {rows_max:,} rows")
+
+
+def _read(path: Path) -> bytes:
+    """The content of a file, or of a pipe, whose size is not known beforehand."""
+    blocks = []
     try:
-        with path.open("rb") as binary:
-            head = binary.peek(4)
-            if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                raise InputError(f"{path}: this is a workbook or an archive; save it as CSV")
-            encoding = encoding_of(head) or "utf-8"
-            with io.TextIOWrapper(binary, encoding, _LATIN_FALLBACK, newline="") as file:
-                rows = _rows(path, _bounded_lines(path, file), required, optional)
-                yield from itertools.islice(rows, rows_max)
-                if next(rows, None):
-                    raise InputError(f"{path}: more than the limit of {rows_max:,} rows")
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            while size <= TABLE_BYTES_MAX and (block := file.read(_BLOCK_BYTES)):
+                blocks.append(block)
+                size = max(size, (len(blocks) - 1) * _BLOCK_BYTES + len(block))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if size > TABLE_BYTES_MAX:
+        raise InputError(f"{path}: over the limit of {TABLE_BYTES_MAX:,} bytes")
+    if blocks and blocks[0].startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path}: this is a workbook or an archive; save it as CSV")
+    return b"".join(blocks)
 
 
-def _bounded_lines(path: Path, file: TextIO) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(LINE_CHARACTERS_MAX + 1), ""), 1):
+def _lines(path: Path, text: str) -> Iterator[str]:
+    for number, line in enumerate((match[0] for match in _LINE.finditer(text)), 1):
         if len(line) > LINE_CHARACTERS_MAX:
             raise InputError(
                 f"{path}, line {number}: over the limit of {LINE_CHARACTERS_MAX:,} characters"

@@ -4,8 +4,8 @@ Tokens are separated by ASCII blanks only, so the bytes of a Korean comment neve
 Double quotes hold one token and have no escapes. A file is measured before it is read.
 """
 
-import codecs
 import contextlib
+import logging
 import math
 import os
 import re
@@ -14,25 +14,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from bs4.dammit import UnicodeDammit
+
 from ...errors import InputError
 
 TEXT_BYTES_MAX = 8 << 20
 """The largest text file that is read. Real ones stay under a tenth of this."""
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _LINE_END = re.compile(r"\r*\n|\r")
 # Ctrl-Z is the end mark of DOS editors, and a byte order mark turns up inside joined files.
 _TOKEN = re.compile(r'"([^"]*)"?|([^ \t\v\f\0\x1a\ufeff]+)')
+_SPLIT_BY_NULS = re.compile(r".{0,3}(?:[^\0]\0){2}", re.DOTALL)
 _WHOLE = re.compile(r"([+-]?[0-9]{1,19})(?:\.0*)?")
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _SHOWN_CHARACTERS_MAX = 40
 _FOLDERS_UP = 3  # group.txt lies beside map/, and a map may be nested once inside that
+
+# It warns of replaced characters for every empty file, and ``decode`` never lets it replace one.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 class Line(NamedTuple):
@@ -56,26 +55,13 @@ def read_bytes(path: Path, bytes_max: int) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def encoding_of(head: bytes) -> str | None:
-    """The Unicode encoding that a file's first bytes give away, if any."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 4 and head[0] and head[2] and not head[1] and not head[3]:
-        return "utf-16-le"
-    if len(head) >= 4 and head[1] and head[3] and not head[0] and not head[2]:
-        return "utf-16-be"
-    return None
+def decode(data: bytes, code_page: str = "latin-1") -> str:
+    """A file's text, by the first that fits: its byte order mark, UTF-8, ``code_page``, Latin-1.
 
-
-def decode(data: bytes) -> str:
-    """Text from bytes: by byte order mark, else as UTF-8 if it is valid, else as Latin-1."""
-    if encoding := encoding_of(data):
-        return data.decode(encoding, "replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
+    Latin-1 fits any bytes, so the library never goes on to guess. Map digests are taken of this
+    text, so a change here is a change of the rules.
+    """
+    return UnicodeDammit(data, user_encodings=["utf-8", code_page, "latin-1"]).unicode_markup or ""
 
 
 def tokenise(text: str, comments: tuple[str, ...] = ()) -> Iterator[Line]:
@@ -96,7 +82,10 @@ def read_lines(
     path: Path, comments: tuple[str, ...] = (), bytes_max: int = TEXT_BYTES_MAX
 ) -> Iterator[Line]:
     """A file's lines as tokens. Raises InputError if it is unreadable or over ``bytes_max``."""
-    return tokenise(decode(read_bytes(path, bytes_max)), comments)
+    text = decode(read_bytes(path, bytes_max))
+    if _SPLIT_BY_NULS.match(text):  # NUL separates tokens, so 100 would be read as 1, 0 and 0
+        raise InputError(f"{path}: has NUL bytes between its letters; save it as UTF-8")
+    return tokenise(text, comments)
 
 
 def parse_entries(lines: Iterator[Line]) -> dict[str, list[str]]:

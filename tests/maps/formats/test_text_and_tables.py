@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,15 +13,46 @@ def tokens_of(content, comments=()):
     return [tuple(line) for line in text.tokenise(text.decode(content), comments)]
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_every_encoding_and_line_end_gives_the_same_tokens(encoding, end):
     content = end.join(['Key \t 1  "a b"', "", 'other ""']).encode(encoding)
     assert tokens_of(content) == [(1, ["Key", "1", "a b"]), (3, ["other", ""])]
 
 
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        (b"", ""),
+        (b"\xef\xbb\xbf", ""),
+        ("늑대 Zoë".encode(), "늑대 Zoë"),
+        ("\ufeff늑대".encode("utf-16-be"), "늑대"),
+        ("늑대".encode("cp949"), "\xb4\xc1\xb4\xeb"),
+        (b"\xc3\xab \x80\x81", "\xc3\xab \x80\x81"),
+        (b'<?xml encoding="cp1251"?>\xe0', '<?xml encoding="cp1251"?>\xe0'),
+    ],
+)
+def test_bytes_give_the_text_that_stored_map_digests_were_taken_of(content, wanted, caplog):
+    assert text.decode(content) == wanted
+    assert not caplog.records
+
+
+@given(st.binary(max_size=40))
+def test_no_byte_of_a_code_page_is_lost(tail):
+    assert text.decode(b"\xb4" + tail).encode("latin-1") == b"\xb4" + tail
+
+
 def test_korean_bytes_that_look_like_blanks_do_not_split_a_word_or_a_line():
     assert tokens_of(b"a\x85b\xa0c d") == [(1, ["a\x85b\xa0c", "d"])]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_refused_but_nul_padding_is_not(tmp_path, encoding):
+    (path := tmp_path / "regen.txt").write_bytes("m 100".encode(encoding))
+    with pytest.raises(InputError, match=r"regen\.txt: has NUL bytes between its letters"):
+        text.read_lines(path)
+    path.write_bytes(b"m 100\0\0\0\0")
+    assert list(text.read_lines(path)) == [(1, ["m", "100"])]
 
 
 def test_a_comment_ends_the_line_except_inside_quotes():
@@ -104,6 +136,31 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
 def test_a_bad_table_is_refused_with_its_place_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         read(tmp_path, content)
+
+
+def test_a_table_that_is_not_utf_8_is_in_the_windows_code_page(tmp_path):
+    assert read(tmp_path, "name,x,time_ms\nŠœ€,1,2".encode("cp1252")) == [("Šœ€", 1, 2)]
+
+
+def test_a_table_may_come_through_a_pipe_up_to_the_limit(monkeypatch):
+    def piped(content):
+        out, into = os.pipe()
+        with open(out, "rb"):
+            with open(into, "wb") as file:
+                file.write(content)
+            return [row.text("x") for row in tables.read_table(Path(f"/dev/fd/{out}"), ["x"])]
+
+    monkeypatch.setattr(tables, "TABLE_BYTES_MAX", 4)
+    assert piped(b"x\n12") == ["12"]
+    with pytest.raises(InputError, match="over the limit of 4 bytes"):
+        piped(b"x\n123")
+
+
+def test_an_oversized_table_is_refused_unread(tmp_path):
+    (tmp_path / "t.csv").touch()
+    os.truncate(tmp_path / "t.csv", tables.TABLE_BYTES_MAX + 1)
+    with pytest.raises(InputError, match=r"t\.csv: over the limit of 2,147,483,648 bytes"):
+        next(tables.read_table(tmp_path / "t.csv", ["x"]))
 
 
 def test_rows_past_the_limit_are_refused(tmp_path):
