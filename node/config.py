@@ -22,7 +22,7 @@ from ..server.service import DEFAULT_PORT
 from ..sim import RULES_VERSION, Rules
 from ..sim.rules import check_range
 from ..viewer.access import check_access
-from .layering import Layers, PathText, Port
+from .layering import Layers, PathText
 
 CONFIG_VERSION = 1
 KICK_SCORE = 5
@@ -32,10 +32,11 @@ WARPS_MAX = 64
 """Per zone."""
 ADMIN_TOKEN_CHARACTERS_MIN = 16
 ROUNDS_PER_LEASE = 12
-_OTHER_VARIABLES = ("TRUESTEP_CONFIG", "TRUESTEP_CACHE", "TRUESTEP_MAP_CACHE", "TRUESTEP_TOKEN")
+_OTHER_VARIABLES = ("CONFIG", "CACHE", "MAP_CACHE", "TOKEN")
 _ORIGIN = re.compile(r"\*|null|[A-Za-z][\w+.-]*://[^/*\s]+/?")
 _ZONE_NAME = re.compile(r"\w[\w-]{0,47}")
 
+Port = Annotated[int, msgspec.Meta(ge=0, le=65_535)]
 Centimetres = Annotated[int, msgspec.Meta(ge=0, le=2**30)]
 
 

@@ -22,7 +22,7 @@ from ...server.transport.limits import Failures, source_of
 from ...sim import Gate
 from ..config import Centimetres, Config
 from ..feature import Feature
-from ..layering import complaint_of
+from ..layering import key_and_cause
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -152,7 +152,7 @@ class Admin(Feature):
             listed = await self._players() if what == "players" else self._zones()
             return web.json_response(body=msgspec.json.encode(listed))
         except msgspec.ValidationError as error:
-            key, cause = complaint_of(error)
+            key, cause = key_and_cause(error)
             return web.json_response({"error": f"{key or what}: {cause}"}, status=400)
         except (InputError, msgspec.DecodeError, UnicodeError) as error:
             status = 404 if isinstance(error, _NoSuchPlayerError) else 400
