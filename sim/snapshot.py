@@ -1,17 +1,18 @@
 """The state's canonical form: its hash, its snapshot, and the difference between two.
 
-The form is each table's columns in order of name, cut at the highest row in use, little-endian.
-An empty table adds nothing. Capacity, layout and what is cached therefore never show.
+The form is each table's columns in order of stored name, cut at the highest row in use,
+little-endian. An empty table adds nothing. Capacity, layout, caches and Python names never show.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgpack
 import msgspec
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from .codes import ACTORS_MAX
@@ -20,9 +21,42 @@ from .tables import Table
 
 SNAPSHOT_VERSION = 1
 
+STORED_NAMES: dict[str, str] = {}
+"""The stored name of each ``table``, ``table.column`` or ``totals.field`` that Python calls
+something else. Hashes, snapshots and reports use stored names, so those never change."""
+ADDED_IN: dict[str, int] = {}
+"""The rules version that added a table, column or total, keyed likewise. Earlier versions neither
+hash nor save it, so their results must not depend on it."""
 
-def tables_of(state: State) -> Iterator[tuple[str, Table]]:
-    return ((name, getattr(state, name)) for name in sorted(TABLES))
+
+def _stored(state: State, prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
+    """The stored name and Python name of each member that the state's rules version has."""
+    version = state.limits.version
+    present = (name for name in names if ADDED_IN.get(prefix + name, 1) <= version)
+    return [(STORED_NAMES.get(prefix + name, name), name) for name in present]
+
+
+def _totals(state: State) -> list[tuple[str, str]]:
+    return _stored(state, "totals.", state.totals.integers())
+
+
+def _tables(state: State) -> list[tuple[str, str]]:
+    return sorted(_stored(state, "", TABLES))
+
+
+def _columns(state: State, name: str, table: Table) -> dict[str, NDArray[Any]]:
+    views = dict(table.fields())
+    return {stored: views[field] for stored, field in sorted(_stored(state, f"{name}.", views))}
+
+
+def stored_tables(state: State) -> Iterator[tuple[str, dict[str, NDArray[Any]]]]:
+    """Each table's columns as writable views, under their stored names and in canonical order."""
+    for stored, name in _tables(state):
+        yield stored, _columns(state, name, getattr(state, name))
+
+
+def stored_totals(state: State) -> dict[str, int]:
+    return {stored: getattr(state.totals, name) for stored, name in _totals(state)}
 
 
 class Hasher:
@@ -30,7 +64,8 @@ class Hasher:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._totals = sorted(state.totals.integers())
+        self._totals = [name for _, name in sorted(_totals(state))]
+        self._tables = _tables(state)
         self._totals_layout = struct.Struct(f"<{len(self._totals)}q")
         self._views: dict[str, tuple[Table, int, list[Any]]] = {}
 
@@ -40,27 +75,29 @@ class Hasher:
             self._totals_layout.pack(*[getattr(totals, n) for n in self._totals])
         )
         update = digest.update
-        for name, table in tables_of(self._state):
-            for view in self._views_of(name, table):
+        for stored, name in self._tables:
+            for view in self._views_of(stored, name):
                 update(view)
         return digest.intdigest()
 
-    def _views_of(self, name: str, table: Table) -> list[Any]:
+    def _views_of(self, stored: str, name: str) -> list[Any]:
+        table = getattr(self._state, name)
         top = table.rows.top
         known = self._views.get(name)
         if known is None or known[0] is not table or known[1] != top:
-            views = [f"{name} {top}".encode(), *(column.data for _, column in table.fields())]
+            columns = _columns(self._state, name, table).values()
+            views = [f"{stored} {top}".encode(), *(column.data for column in columns)]
             known = self._views[name] = (table, top, views if top else [])
         return known[2]
 
 
 def save_state(state: State) -> bytes:
     tables = {
-        name: {field: [column.dtype.str, column.data] for field, column in table.fields()}
-        for name, table in tables_of(state)
-        if table.rows.top
+        name: {field: [column.dtype.str, column.data] for field, column in columns.items()}
+        for name, columns in stored_tables(state)
+        if len(columns["live"])
     }
-    content = {"version": SNAPSHOT_VERSION, "totals": state.totals.integers(), "tables": tables}
+    content = {"version": SNAPSHOT_VERSION, "totals": stored_totals(state), "tables": tables}
     return msgspec.msgpack.encode(content)  # copies once, where msgpack would twice
 
 
@@ -78,8 +115,11 @@ def restore_state(state: State, snapshot: bytes) -> None:
         if rows > ACTORS_MAX:
             raise ValueError(f"it has {rows} rows")
         capacity = max(rows, len(state.actors.rows.live))
-        tables = {name: _restored(kind, saved.get(name), capacity) for name, kind in TABLES.items()}
-        totals = {name: int(content["totals"].get(name, 0)) for name in state.totals.integers()}
+        tables = {name: kind.allocate(capacity) for name, kind in TABLES.items()}
+        for stored, name in _tables(state):
+            if saved.get(stored):
+                _fill(state, name, tables[name], saved[stored])
+        totals = {name: int(content["totals"].get(stored, 0)) for stored, name in _totals(state)}
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, IndexError, AttributeError) as error:
@@ -90,19 +130,16 @@ def restore_state(state: State, snapshot: bytes) -> None:
         setattr(state, name, table)
 
 
-def _restored(kind: type[Table], fields: dict[str, Any] | None, capacity: int) -> Table:
-    table = kind.allocate(capacity)
-    if fields:
-        table.rows.top = len(fields["live"][1])
-        for name, column in table.fields():
-            if name in fields:
-                dtype, data = fields[name]
-                column[:] = np.frombuffer(data, dtype).reshape(column.shape)
-    return table
+def _fill(state: State, name: str, table: Table, saved: dict[str, Any]) -> None:
+    table.rows.top = len(saved["live"][1])
+    for stored, column in _columns(state, name, table).items():
+        if stored in saved:
+            dtype, data = saved[stored]
+            column[:] = np.frombuffer(data, dtype).reshape(column.shape)
 
 
 class Difference(NamedTuple):
-    """One field that differs between two states. ``actor`` is None for the world's own totals."""
+    """One field that differs, by its stored name. ``actor`` is None for the world's totals."""
 
     actor: int | None
     field: str
@@ -111,15 +148,18 @@ class Difference(NamedTuple):
 
 
 def compare_states(ours: State, theirs: State) -> Iterator[Difference]:
-    """Every field that differs, the totals first, then by table, field and actor."""
-    their_totals = theirs.totals.integers()
-    for name, value in ours.totals.integers().items():
-        if value != their_totals[name]:
+    """Every field that both have and that differs: the totals, then by table, field and actor."""
+    their_totals = stored_totals(theirs)
+    for name, value in stored_totals(ours).items():
+        if value != their_totals.get(name, value):
             yield Difference(None, name, value, their_totals[name])
-    for (name, mine), (_, other) in zip(tables_of(ours), tables_of(theirs), strict=True):
-        top = max(mine.rows.top, other.rows.top)
-        for (field, a), (_, b) in zip(mine.fields(), other.fields(), strict=True):
-            width = mine.WIDTHS.get(field, 1)
+    their_tables = dict(stored_tables(theirs))
+    for name, mine in stored_tables(ours):
+        other = their_tables.get(name, mine)
+        top = max(len(mine["live"]), len(other["live"]))
+        for field in (field for field in mine if top and field in other):
+            a, b = mine[field], other[field]
+            width = max(len(a), len(b)) // top
             a, b = (np.pad(c, (0, top * width - len(c))).reshape(top, width) for c in (a, b))
             for actor in np.flatnonzero((a != b).any(axis=1)).tolist():
                 values = [c[actor].tolist() if width > 1 else int(c[actor, 0]) for c in (a, b)]

@@ -48,8 +48,8 @@ class Table(Struct):
         return cls(rows=rows, **columns)
 
     def fields(self) -> Iterator[tuple[str, NDArray[Any]]]:
-        """Each column up to ``top``, in order of name, as a writable view."""
-        for name in sorted(["live", *self.column_dtypes()]):
+        """Each column up to ``top``, by its Python name, as a writable view."""
+        for name in ("live", *self.column_dtypes()):
             column = self.rows.live if name == "live" else getattr(self, name)
             yield name, np.asarray(column)[: self.rows.top * self.WIDTHS.get(name, 1)]
 

@@ -11,7 +11,7 @@ from truestep import InputError
 from truestep.maps import load_map
 from truestep.sim import Rules, World
 from truestep.sim.codes import CommandKind
-from truestep.sim.snapshot import tables_of
+from truestep.sim.snapshot import stored_tables
 
 FORBIDDEN = {
     "time",
@@ -86,8 +86,8 @@ def test_the_hash_covers_every_field(demo):
         world.step(rows)
     other = World(demo)
     other.restore(world.snapshot())
-    for name, table in tables_of(other.state):
-        for field, column in table.fields():
+    for name, columns in stored_tables(other.state):
+        for field, column in columns.items():
             if len(column):
                 column[-1] ^= 1
                 assert other.hash() != world.hash(), field

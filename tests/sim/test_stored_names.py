@@ -1,0 +1,57 @@
+"""Hashes and snapshots go by stored names, which are fixed for each rules version."""
+
+from pathlib import Path
+
+import msgpack
+import pytest
+
+from truestep.sim import Rules, World, snapshot
+from truestep.sim.state import TABLES
+
+RELEASED = Path(__file__).with_name("stored-names-1.txt").read_text(encoding="utf-8").splitlines()
+
+
+def one_row_each(ground):
+    world = World(ground, Rules(version=1))
+    for name in TABLES:
+        rows = getattr(world.state, name).rows
+        rows.live[0] = rows.top = 1
+    return world
+
+
+def listing(world):
+    """What a snapshot holds, in its order: each column with its type and its values per row."""
+    content = msgpack.unpackb(world.snapshot())
+    return [f"totals.{name}" for name in content["totals"]] + [
+        f"{table}.{name} {dtype} {len(data) // int(dtype[2:])}"
+        for table, columns in content["tables"].items()
+        for name, (dtype, data) in columns.items()
+    ]
+
+
+def test_version_1_stores_the_released_names_types_and_order(field):
+    assert listing(one_row_each(field)) == RELEASED
+
+
+def test_a_changed_stored_name_is_noticed(field, monkeypatch):
+    monkeypatch.setitem(snapshot.STORED_NAMES, "actors.race", "look")
+    assert set(listing(one_row_each(field))) - set(RELEASED) == {"actors.look <i4 1"}
+
+
+@pytest.mark.parametrize("added", ["brains", "brains.target", "totals.spawned"])
+def test_what_a_later_version_adds_is_not_hashed_saved_or_compared(field, monkeypatch, added):
+    def change(state):
+        if added.startswith("totals"):
+            state.totals.spawned = 7
+        else:
+            state.brains.target[0] = 7
+
+    monkeypatch.setitem(snapshot.ADDED_IN, added, 2)
+    plain, changed = one_row_each(field), one_row_each(field)
+    change(changed.state)
+    assert (plain.hash(), plain.snapshot()) == (changed.hash(), changed.snapshot())
+    assert not list(plain.differences(changed))
+    plain.state.limits.version = changed.state.limits.version = 2
+    assert plain.snapshot() != changed.snapshot()
+    assert snapshot.Hasher(plain.state).digest() != snapshot.Hasher(changed.state).digest()
+    assert len(list(plain.differences(changed))) == 1
