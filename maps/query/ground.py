@@ -6,7 +6,7 @@ Heights are taken at the whole coordinates themselves, as in the original client
 
 from ...kernel import I32, I64, inlined_kernel, kernel
 from ...kernel.intmath import SUB_BITS
-from ...kernel.prefetch import prefetch
+from ...kernel.intrinsics import prefetch
 from ..terrain import (
     FLOOR_GRAIN_BITS,
     HEIGHT_SCALE_BITS,
