@@ -1,9 +1,7 @@
 """``truestep cluster``."""
 
-import contextlib
 import dataclasses
 import logging
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,8 +13,8 @@ from .running import run
 from .serve import ConfigOption
 
 if TYPE_CHECKING:
+    from ..lab.drills.cluster.running import Incident
     from ..node import Config
-    from ..node.cluster.drill.running import Incident
 
 app = typer.Typer(help="Look at a cluster, or put one through faults.", no_args_is_help=True)
 _STATUS_WAIT_S = 5
@@ -79,7 +77,8 @@ def drill(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Start NATS and nodes on loopback, and kill and pause them while players change nodes."""
-    from ..node.cluster.drill.running import Plan, run_drill
+    from ..lab.drills.cluster.running import Plan, run_drill
+    from ..lab.drills.harness import drill_folder
 
     logging.disable(logging.WARNING)  # this process, too, loses NATS now and then
     plan = Plan(
@@ -90,11 +89,8 @@ def drill(  # noqa: PLR0913
         lease_s=lease_s,
         seed=seed,
     )
-    with contextlib.ExitStack() as exits:
-        if keep is not None:
-            keep.mkdir(parents=True)
-        folder = keep or Path(exits.enter_context(tempfile.TemporaryDirectory()))
-        report = run(run_drill(plan, folder.resolve(), _tell))
+    with drill_folder(keep) as folder:
+        report = run(run_drill(plan, folder, _tell))
     if as_json:
         print_json({"ok": not report.findings} | dataclasses.asdict(report))
     else:

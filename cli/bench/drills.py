@@ -2,21 +2,19 @@
 
 import contextlib
 import dataclasses
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...errors import InputError
 from ..common import EXIT_FINDING, JsonOption, print_json, stderr, stdout
 from ..running import run
 
 if TYPE_CHECKING:
     from ...lab.drills.churn import ChurnReport
     from ...lab.drills.kills import KillReport
-    from ...lab.drills.subject import Subject
+    from ...lab.drills.server import DrillServer
 
 KeepOption = Annotated[
     Path | None,
@@ -25,16 +23,13 @@ KeepOption = Annotated[
 
 
 @contextlib.contextmanager
-def _subject(keep: Path | None) -> Iterator["Subject"]:
+def _server(keep: Path | None) -> Iterator["DrillServer"]:
     from ...lab.drills import game
-    from ...lab.drills.subject import Subject
+    from ...lab.drills.harness import drill_folder
+    from ...lab.drills.server import DrillServer
 
-    if keep and keep.exists():
-        raise InputError(f"{keep}: exists already; a drill needs a new folder")
-    if keep:
-        keep.mkdir(parents=True)
-    with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
-        yield Subject(Path(folder), Path(game.__file__))
+    with drill_folder(keep) as folder:
+        yield DrillServer(folder, Path(game.__file__))
 
 
 def _conclude(report: "KillReport | ChurnReport", as_json: bool) -> None:
@@ -64,8 +59,8 @@ def kills(
     def progress(report: "KillReport") -> None:
         stderr.print(f"kill {report.kills} of {count}")
 
-    with _subject(keep) as subject:
-        _conclude(run(run_kills(subject, count, players, seed, progress)), as_json)
+    with _server(keep) as server:
+        _conclude(run(run_kills(server, count, players, seed, progress)), as_json)
 
 
 def churn(
@@ -81,5 +76,5 @@ def churn(
     def show(reading: Reading) -> None:
         stderr.print("{:6} s  {:7.1f} MB  {:5} handles  {:5} connections".format(*reading))
 
-    with _subject(keep) as subject:
-        _conclude(run(run_churn(subject, seconds, clients, seed, show)), as_json)
+    with _server(keep) as server:
+        _conclude(run(run_churn(server, seconds, clients, seed, show)), as_json)

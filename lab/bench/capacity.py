@@ -4,15 +4,14 @@ import asyncio
 import contextlib
 import os
 import platform
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...client.sending import MOVING_MS
-from ...errors import InputError
 from ...maps.generator import generate_world
+from ..drills.harness import HOST, ServerProcess
 from ..load.plan import Plan
 from ..load.report.figures import Report
 from ..load.report.limits import Threshold, findings
@@ -26,8 +25,6 @@ PLAYERS_MAX = 16_000
 RESOLUTION = 0.05
 """The search ends when the number that failed is within this part of the one that held."""
 _OFFERED_PART_MIN = 0.97
-_START_S_MAX = 300
-_STOP_S_MAX = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +33,7 @@ class Case:
 
     place: str = "spread"
     batched: bool = False
-    """Whether the server may hold news back for some ticks, against a longer limit on delay."""
+    """Whether the server may hold updates back for some ticks, against a longer limit on delay."""
     seconds: float = 10
     map_folder: Path | None = None
     """By default a generated world."""
@@ -55,7 +52,7 @@ class Case:
 
     def plan(self, port: int, players: int) -> Plan:
         return Plan(
-            host="127.0.0.1",
+            host=HOST,
             port=port,
             bots=players,
             seconds=self.seconds,
@@ -109,42 +106,19 @@ class Bench:
 
     @contextlib.asynccontextmanager
     async def _server(self, recording: Path) -> AsyncIterator[int]:
-        command = [sys.executable, "-m", "truestep", "serve", str(self._map_folder), "--port", "0"]
-        command += ["--record", str(recording), "--no-monsters", "--view-cm", str(VIEW_CM)]
-        command += [f"--assets={tree}" for tree in self._case.assets]
+        arguments = [str(self._map_folder), "--record", str(recording), "--no-monsters"]
+        arguments += [f"--view-cm={VIEW_CM}", *(f"--assets={tree}" for tree in self._case.assets)]
         settings = {} if self._case.batched else {"TRUESTEP_SERVER_BATCH_TICKS_MAX": "1"}
         log = self._folder / "server.log"
-        with log.open("wb") as errors:
-            server = await asyncio.create_subprocess_exec(
-                *command, stdout=asyncio.subprocess.PIPE, stderr=errors, env=os.environ | settings
-            )
+        server = ServerProcess("the server", log, arguments, os.environ | settings)
+        server.launch()
         try:
             if self._server_core is not None:
                 os.sched_setaffinity(server.pid, {self._server_core})
-            yield await _announced_port(server, log)
+            await server.wait_until_listening()
+            yield server.port
         finally:
-            await _stop(server)
-
-
-async def _announced_port(server: asyncio.subprocess.Process, log: Path) -> int:
-    assert server.stdout is not None
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_START_S_MAX):
-            while line := await server.stdout.readline():
-                if line.startswith(b"Serving "):
-                    return int(line.rpartition(b":")[2])
-    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
-    raise InputError(f"the server did not start: {last_line.removeprefix('truestep: ')}")
-
-
-async def _stop(server: asyncio.subprocess.Process) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        server.terminate()
-        try:
-            await asyncio.wait_for(server.wait(), _STOP_S_MAX)
-        except TimeoutError:
-            server.kill()
-    await server.wait()
+            await server.stop()
 
 
 @contextlib.contextmanager

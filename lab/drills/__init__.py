@@ -1,1 +1,1 @@
-"""Drills on a real server process: killing it again and again, and long churn."""
+"""Drills on real server processes: repeated kills, long churn, and a cluster under faults."""

@@ -17,7 +17,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from ...client.connection import prepare_client
 from ...errors import InputError
 from ...maps import load_map
-from .subject import Subject
+from .harness import Players
+from .server import DrillServer
 from .visitors import Visitors
 
 GROWTH_MB_MAX = 5.0
@@ -56,7 +57,7 @@ def _by_quarter(values: Sequence[float]) -> list[float]:
 
 
 def judge(report: ChurnReport) -> list[str]:
-    """What is not level, and which kinds of trouble never happened and so went untested."""
+    """Any growth in memory or handles, and any kind of drop that the run never tested."""
     failures = []
     _, second, _, last = report.memory_mb_by_quarter
     if last - second > GROWTH_MB_MAX:
@@ -67,8 +68,8 @@ def judge(report: ChurnReport) -> list[str]:
     return failures + [f"no client was dropped as {kind}" for kind in missing]
 
 
-async def _read(subject: Subject, report: ChurnReport, began: float) -> Reading:
-    async with subject.operator() as operator:
+async def _read(server: DrillServer, report: ChurnReport, began: float) -> Reading:
+    async with server.operator() as operator:
         text = await (await operator.get("/metrics")).text()
     samples = [each for family in text_string_to_metric_families(text) for each in family.samples]
     values = {sample.name: sample.value for sample in samples}
@@ -92,54 +93,54 @@ async def _keep_visiting(visit: Callable[[], Awaitable[None]], delay_s: float) -
         await asyncio.sleep(_BETWEEN_VISITS_S)
 
 
-def _crowd(visitors: Visitors, clients: int) -> Sequence[Callable[[], Awaitable[None]]]:
+def _visits(visitors: Visitors, clients: int) -> Sequence[Callable[[], Awaitable[None]]]:
     few = max(1, clients // 20)
     odd = [visitors.browser, visitors.stalled_reader, visitors.garbage] * few
     return [visitors.player] * max(1, clients - len(odd)) + odd + [visitors.operator]
 
 
 async def _churn(
-    subject: Subject, report: ChurnReport, clients: int, seed: int, show: Callable[[Reading], None]
+    server: DrillServer,
+    report: ChurnReport,
+    clients: int,
+    seed: int,
+    show: Callable[[Reading], None],
 ) -> None:
     stay_s = min(_STAY_S_MAX, report.seconds / 6)
-    visitors, readings, began = Visitors(subject, load_map(), stay_s, seed), [], time.monotonic()
-    report.handles_before = (await _read(subject, report, began)).handles
-    async with asyncio.TaskGroup() as group:
-        crowd = _crowd(visitors, clients)
-        tasks = [
-            group.create_task(_keep_visiting(visit, stay_s * number / len(crowd)))
-            for number, visit in enumerate(crowd)
-        ]
+    visitors, readings, began = Visitors(server, load_map(), stay_s, seed), [], time.monotonic()
+    report.handles_before = (await _read(server, report, began)).handles
+    async with Players() as players:
+        visits = _visits(visitors, clients)
+        for number, visit in enumerate(visits):
+            players.start(f"visitor{number}", _keep_visiting(visit, stay_s * number / len(visits)))
         for number in range(1, _READINGS + 1):
             await asyncio.sleep(began + report.seconds * number / _READINGS - time.monotonic())
-            readings.append(await _read(subject, report, began))
+            readings.append(await _read(server, report, began))
             show(readings[-1])
-        for task in tasks:
-            task.cancel()
+            players.check()
     report.visits = dict(visitors.counts)
     report.memory_mb_by_quarter = _by_quarter([reading.memory_mb for reading in readings])
     report.handles_by_quarter = _by_quarter([reading.handles for reading in readings])
     deadline = time.monotonic() + _SETTLE_S
     while time.monotonic() < deadline:
-        report.handles_after = (await _read(subject, report, began)).handles
+        report.handles_after = (await _read(server, report, began)).handles
         if report.handles_after <= report.handles_before:
             break
         await asyncio.sleep(0.25)
 
 
 async def run_churn(
-    subject: Subject, seconds: float, clients: int, seed: int, show: Callable[[Reading], None]
+    server: DrillServer, seconds: float, clients: int, seed: int, show: Callable[[Reading], None]
 ) -> ChurnReport:
-    """Keep about this many clients coming and going, then stop the server in good order."""
+    """Keep about this many clients coming and going, then stop the server with SIGTERM."""
     report = ChurnReport(seconds)
     prepare_client()
     try:
-        await subject.start()
-        await _churn(subject, report, clients, seed, show)
+        await server.start()
+        await _churn(server, report, clients, seed, show)
         report.failures = judge(report)
-        if status := await subject.stop():
-            report.failures.append(f"SIGTERM ended the server with status {status}")
+        report.failures += await server.stop_cleanly()
     finally:
-        await subject.kill()
-    report.failures += [f"logged: {line}" for line in subject.logged(level="error")[:10]]
+        server.kill()
+    report.failures += server.logged_errors()[:10]
     return report

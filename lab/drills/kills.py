@@ -16,9 +16,11 @@ from ...replay import verify
 from ...replay.format.reader import CutShortError
 from ...replay.format.segments import list_segments
 from ...sim import Gate, Rules
-from .subject import HOST, WAIT_S, ZONES, Subject
+from .harness import HOST, Players
+from .server import ZONES, DrillServer
 
 LOSS_S_MAX = 1.0
+_ANSWER_S = 30
 _PLAY_S = (1.2, 2.5)
 _STRIDE_CM = 3_000
 _AHEAD_CM_MAX = 500
@@ -53,9 +55,9 @@ class _Witness:
 
 
 class _Drill:
-    def __init__(self, subject: Subject, game_map: GameMap, players: int, seed: int) -> None:
+    def __init__(self, server: DrillServer, game_map: GameMap, players: int, seed: int) -> None:
         self.report = KillReport()
-        self._subject, self._map, self._dice = subject, game_map, random.Random(seed)
+        self._server, self._map, self._dice = server, game_map, random.Random(seed)
         self._witnesses = [
             _Witness(f"player{n}", ZONES[n % len(ZONES)], asleep=n == 2) for n in range(players)
         ]
@@ -67,37 +69,38 @@ class _Drill:
     async def play(self, *, then_kill: bool) -> None:
         """Start the server, check what it remembers, and walk until the kill."""
         report, began = self.report, time.monotonic()
-        await self._subject.start()
+        await self._server.start()
         if report.kills:
             report.worst_restart_s = max(report.worst_restart_s, time.monotonic() - began)
         failures = len(report.failures)
-        async with contextlib.AsyncExitStack() as stack:
+        async with contextlib.AsyncExitStack() as stack, Players() as players:
             clients = await asyncio.gather(*(self._rejoin(stack, w) for w in self._witnesses))
             await self._check_actors()
             report.recovered += bool(report.kills) and len(report.failures) == failures
             if then_kill:
-                walks = asyncio.gather(*map(self._walk, clients, self._witnesses))
+                for client, witness in zip(clients, self._witnesses, strict=True):
+                    players.start(witness.name, self._walk(client, witness))
                 await asyncio.sleep(self._dice.uniform(*_PLAY_S))
-                await self._subject.kill()
+                self._server.kill()
                 report.kills += 1
-                await walks
+                await players.wait()
 
     async def kill_during_start(self) -> None:
-        await self._subject.launch()
+        self._server.launch()
         await asyncio.sleep(self._dice.uniform(0.6, 1.0) * self.report.worst_restart_s)
-        await self._subject.kill()
+        self._server.kill()
         self.report.kills_during_start += 1
 
     async def _rejoin(self, stack: contextlib.AsyncExitStack, witness: _Witness) -> Client[Walker]:
-        login = Login(token=self._subject.token, zone=witness.zone, ground=self._map)
-        joining = connect(HOST, self._subject.ports["native"], witness.name, Walker(), login)
+        login = Login(token=self._server.token, zone=witness.zone, ground=self._map)
+        joining = connect(HOST, self._server.port, witness.name, Walker(), login)
         client = await stack.enter_async_context(joining)
         client.send("report")
-        restored = (await asyncio.wait_for(client.next_event(GameMessage), WAIT_S)).value
+        restored = (await asyncio.wait_for(client.next_event(GameMessage), _ANSWER_S)).value
         if witness.trail:
             self._check(client, witness, restored)
         elif witness.asleep:
-            async with self._subject.operator() as operator:
+            async with self._server.operator() as operator:
                 await operator.post("/admin/gate", json={"name": witness.name, "gate": "sleep"})
         return client
 
@@ -111,7 +114,7 @@ class _Drill:
             self._fail(f"{witness.zone} came back {loss_s:.2f} s behind")
         since = last_tick - LOSS_S_MAX * _TICK_HZ
         lately = [place for tick, place in witness.trail.items() if tick >= since]
-        # The recording may also hold a tick whose news never left the server.
+        # The recording may also hold a tick whose updates never left the server.
         ahead = restored.get("tick", 0) > last_tick
         off_cm = min(math.dist(client.player.position, place) for place in lately)
         if off_cm > (_AHEAD_CM_MAX if ahead else STAND_OFF_CM_MAX):
@@ -123,7 +126,7 @@ class _Drill:
             self._fail(f"{witness.name} is in {client.session.joined.zone}")
 
     async def _check_actors(self) -> None:
-        async with self._subject.operator() as operator:
+        async with self._server.operator() as operator:
             zones = await (await operator.get("/admin/zones")).json()
         actors = [zone["actors"] for zone in zones]
         if self._actors not in (None, actors):
@@ -142,7 +145,7 @@ class _Drill:
                     )
 
     def verify_recordings(self) -> None:
-        for path in list_segments(self._subject.recordings):
+        for path in list_segments(self._server.recordings):
             with contextlib.suppress(CutShortError):  # killed before it held a snapshot
                 if (result := verify(path, self._map)).ok:
                     self.report.recordings_verified += 1
@@ -151,10 +154,10 @@ class _Drill:
 
 
 async def run_kills(
-    subject: Subject, kills: int, players: int, seed: int, progress: Callable[[KillReport], None]
+    server: DrillServer, kills: int, players: int, seed: int, progress: Callable[[KillReport], None]
 ) -> KillReport:
-    """Kill the server this many times in a row, and then stop it in good order."""
-    drill = _Drill(subject, load_map(), players, seed)
+    """Kill the server this many times in a row, and then stop it with SIGTERM."""
+    drill = _Drill(server, load_map(), players, seed)
     try:
         for number in range(1, kills + 1):
             await drill.play(then_kill=True)
@@ -162,10 +165,9 @@ async def run_kills(
             if number % _START_KILL_EVERY == 0:
                 await drill.kill_during_start()
         await drill.play(then_kill=False)
-        if status := await subject.stop():
-            drill.report.failures.append(f"SIGTERM ended the server with status {status}")
+        drill.report.failures += await server.stop_cleanly()
     finally:
-        await subject.kill()
+        server.kill()
     drill.verify_recordings()
-    drill.report.failures += [f"logged: {line}" for line in subject.logged(level="error")]
+    drill.report.failures += server.logged_errors()
     return drill.report

@@ -14,7 +14,8 @@ import aiohttp
 from ...client import Login, Session, Walker
 from ...maps import CHUNK_CM, GameMap
 from ...protocol import encode, messages
-from .subject import HOST, ZONES, Subject
+from .harness import HOST
+from .server import ZONES, DrillServer
 
 _FRAME_S = 0.2
 _STRIDE_CM = 2_000
@@ -34,9 +35,9 @@ Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 class Visitors:
     """Each public coroutine is one visit, from connecting to the end."""
 
-    def __init__(self, subject: Subject, game_map: GameMap, stay_s: float, seed: int) -> None:
+    def __init__(self, server: DrillServer, game_map: GameMap, stay_s: float, seed: int) -> None:
         self.counts: collections.Counter[str] = collections.Counter()
-        self._subject, self._map, self._stay_s = subject, game_map, stay_s
+        self._server, self._map, self._stay_s = server, game_map, stay_s
         self._dice = random.Random(seed)
         self._newcomers = itertools.count()
 
@@ -51,7 +52,7 @@ class Visitors:
         return x, y
 
     def _greeting(self, *offers: str) -> bytes:
-        hello = messages.Hello(messages.PROTOCOL_VERSION, list(offers), self._subject.token)
+        hello = messages.Hello(messages.PROTOCOL_VERSION, list(offers), self._server.token)
         return encode(hello) + encode(messages.Join(self._name(), self._dice.choice(ZONES)))
 
     @contextlib.asynccontextmanager
@@ -60,7 +61,7 @@ class Visitors:
             raw.setblocking(False)
             if buffer_bytes:
                 raw.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, buffer_bytes)
-            address = HOST, self._subject.ports[listener]
+            address = HOST, self._server.ports[listener]
             await asyncio.get_running_loop().sock_connect(raw, address)
             reader, writer = await asyncio.open_connection(sock=raw)
             try:
@@ -74,7 +75,7 @@ class Visitors:
         self, read: Callable[[], Awaitable[bytes]], write: Callable[[bytes], Awaitable[None]]
     ) -> None:
         place, zone = self._near(self._map.spawn_cm, _SPREAD_CM), self._dice.choice(ZONES)
-        login = Login(token=self._subject.token, zone=zone, place=place, ground=self._map)
+        login = Login(token=self._server.token, zone=zone, place=place, ground=self._map)
         session = Session(self._name(), walker := Walker(), login)
         until = time.monotonic() + self._dice.uniform(0.2, 1.8) * self._stay_s
 
@@ -109,7 +110,7 @@ class Visitors:
             await self._play(lambda: reader.read(1 << 16), write)
 
     async def browser(self) -> None:
-        url = f"ws://{HOST}:{self._subject.ports['websocket']}/"
+        url = f"ws://{HOST}:{self._server.ports['websocket']}/"
         async with aiohttp.ClientSession() as session, session.ws_connect(url) as link:
             pieces: list[bytes] = []
 
@@ -168,7 +169,7 @@ class Visitors:
 
     async def operator(self) -> None:
         """Lists the players, and kicks, gates or moves one."""
-        async with self._subject.operator() as operator:
+        async with self._server.operator() as operator:
             if players := await (await operator.get("/admin/players")).json():
                 x, y = self._map.spawn_cm
                 action, order = self._dice.choice(

@@ -8,7 +8,7 @@ from worlds import Bench
 from truestep.lab.drills import game
 from truestep.lab.drills.churn import ChurnReport, judge, run_churn
 from truestep.lab.drills.kills import STAND_OFF_CM_MAX, run_kills
-from truestep.lab.drills.subject import Subject
+from truestep.lab.drills.server import DrillServer
 from truestep.maps import load_map
 
 FORGETFUL = """
@@ -36,14 +36,14 @@ def test_the_kill_drill_allows_for_how_far_a_return_moves_a_player_off_a_wall():
 
 async def test_the_kill_drill_finds_a_server_that_forgets_its_game(tmp_path):
     (tmp_path / "forgetful.py").write_text(FORGETFUL)
-    report = await run_kills(Subject(tmp_path, tmp_path / "forgetful.py"), 1, 3, 0, print)
+    report = await run_kills(DrillServer(tmp_path, tmp_path / "forgetful.py"), 1, 3, 0, print)
     assert report.recovered == 0
     assert "is not of its world's moment" in report.failures[0]
     assert "actors, and held" in report.failures[-1]
 
 
 async def test_churn_leaves_no_file_handle_and_logs_no_error(tmp_path):
-    report = await run_churn(Subject(tmp_path, Path(game.__file__)), 2, 10, 0, print)
+    report = await run_churn(DrillServer(tmp_path, Path(game.__file__)), 2, 10, 0, print)
     assert report.visits["garbage"] and report.visits["stalled_readers"]
     assert report.handles_after == report.handles_before
     assert not [failure for failure in report.failures if "logged" in failure or "SIG" in failure]

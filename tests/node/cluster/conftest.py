@@ -1,7 +1,7 @@
 import pytest
 
+from truestep.lab.drills.harness import NatsServer, find_nats_server
 from truestep.node.cluster.bucket import Bucket
-from truestep.node.cluster.drill.processes import NatsServer, find_nats_server
 from truestep.node.config import ClusterConfig
 
 

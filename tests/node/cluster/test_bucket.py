@@ -7,8 +7,8 @@ import time
 import pytest
 
 from truestep.errors import InputError
+from truestep.lab.drills.harness import NatsServer
 from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
-from truestep.node.cluster.drill.processes import NatsServer
 from truestep.node.cluster.records import LeaseRecord, character_key
 from truestep.node.config import ClusterConfig
 

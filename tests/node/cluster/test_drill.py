@@ -4,8 +4,8 @@ import asyncio
 import json
 
 from truestep.client import Login, Walker, connect
-from truestep.node.cluster.drill.checking import Itinerary, State, overlaps, read_journals
-from truestep.node.cluster.drill.running import Drill, Fault, Plan
+from truestep.lab.drills.cluster.checking import Itinerary, State, overlaps, read_journals
+from truestep.lab.drills.cluster.running import Drill, Fault, Plan
 from truestep.node.cluster.records import CharacterRecord, character_key
 from truestep.server.storage.characters import Character
 

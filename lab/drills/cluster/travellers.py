@@ -10,9 +10,9 @@ from typing import Any
 from ....client import Client, Login, Walker, connect
 from ....maps import GameMap
 from ....protocol.messages import GameMessage, Redirect
+from ..harness import PATIENCE_S
 from .checking import Itinerary, State
 
-PATIENCE_S = 120
 _PLACES = 512
 _PLACES_ACROSS = 32
 _PLACE_STEP_CM = 7

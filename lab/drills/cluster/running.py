@@ -16,15 +16,23 @@ from pathlib import Path
 from typing import Self
 
 from ....maps import load_map
-from ..bucket import Bucket, Unavailable
-from ..records import CharacterRecord, character_key
-from ..settings import ClusterConfig
+from ....node.cluster.bucket import Bucket, Unavailable
+from ....node.cluster.records import CharacterRecord, character_key
+from ....node.config import ClusterConfig
+from ..harness import (
+    HOST,
+    PATIENCE_S,
+    POLL_S,
+    NatsServer,
+    Players,
+    ServerProcess,
+    Stuck,
+    isolated_environment,
+)
 from .checking import State, overlaps, read_journals
-from .processes import HOST, NatsServer, NodeProcess
-from .travellers import PATIENCE_S, Ground, Traveller
+from .travellers import Ground, Traveller
 
 ZONES_PER_NODE = 2
-_POLL_S = 0.05
 _BRIEF_LEASES = 0.3
 _LONG_LEASES = 1.3
 
@@ -42,10 +50,6 @@ class Fault(enum.StrEnum):
     """SIGKILL to NATS, which is away for longer than a lease."""
     STOP = "stop"
     """SIGTERM to a node."""
-
-
-class Stuck(Exception):
-    """The cluster did not get over something."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +94,10 @@ class Drill:
         self.plan = plan
         self.nats = NatsServer(folder)
         self.zones = [f"zone{number}" for number in range(plan.nodes * ZONES_PER_NODE)]
+        arguments = "--config", folder / "drill.toml"
+        environment = isolated_environment(DRILL_JOURNALS=str(folder))
         self.nodes = [
-            NodeProcess(folder / f"node{number}.log", folder / "drill.toml")
+            ServerProcess(f"node{number}", folder / f"node{number}.log", arguments, environment)
             for number in range(plan.nodes)
         ]
         self.residents: list[Traveller] = []
@@ -100,7 +106,7 @@ class Drill:
         self.stuck: list[str] = []
         self._folder = folder
         self._random = random.Random(plan.seed)
-        self._tasks: list[asyncio.Task[None]] = []
+        self._playing = Players()
 
     @property
     def hand_offs(self) -> int:
@@ -120,7 +126,7 @@ class Drill:
             config = ClusterConfig(urls=(self.nats.url,))
             self.bucket = await exits.enter_async_context(Bucket(config).opened())
             await asyncio.gather(*(node.start() for node in self.nodes))
-            exits.push_async_callback(self._dismiss_players)
+            await exits.enter_async_context(self._playing)
             self._admit_players()
             yield self
 
@@ -140,25 +146,7 @@ class Drill:
                 Traveller(f"rover{number}", number, zone, ground, self.plan.seed)
             )
         for player in self.players:
-            play = player.play(travels=player in self.travellers)
-            self._tasks.append(asyncio.create_task(play, name=player.name))
-
-    async def _dismiss_players(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        self._tasks.clear()
-
-    async def until(self, what: str, condition: Callable[[], object]) -> None:
-        """Raises Stuck."""
-        deadline_s = time.monotonic() + PATIENCE_S
-        while not condition():
-            for task in self._tasks:
-                if task.done():
-                    raise Stuck(f"{task.get_name()} gave up: {task.exception()!r}")
-            if time.monotonic() > deadline_s:
-                raise Stuck(f"{what} did not happen within {PATIENCE_S} s")
-            await asyncio.sleep(_POLL_S)
+            self._playing.start(player.name, player.play(travels=player in self.travellers))
 
     async def stored(self, name: str) -> State | None:
         while True:
@@ -179,7 +167,7 @@ class Drill:
             async with asyncio.timeout(PATIENCE_S):
                 for player in self.players:
                     while await self.stored(player.name) != player.start:
-                        await asyncio.sleep(_POLL_S)
+                        await asyncio.sleep(POLL_S)
         except TimeoutError:
             raise Stuck(f"{player.name} was not saved within {PATIENCE_S} s") from None
         for traveller in self.travellers:
@@ -192,9 +180,9 @@ class Drill:
 
     async def travel(self, hand_offs: int) -> None:
         """Wait for the zones to be shared out evenly, and then for more hand-offs."""
-        await self.until("an even spread of zones", self._spread_evenly)
+        await self._playing.until("an even spread of zones", self._spread_evenly)
         goal = self.hand_offs + hand_offs
-        await self.until(f"hand-off {goal}", lambda: self.hand_offs >= goal)
+        await self._playing.until(f"hand-off {goal}", lambda: self.hand_offs >= goal)
 
     async def inflict(self, fault: Fault) -> Incident:
         """Cause a fault, and wait until everyone plays again. A node that ends stays down."""
@@ -207,13 +195,13 @@ class Drill:
         else:
             await self._harm(node, fault)
         if fault is Fault.OUTAGE:
-            await self.until(
+            await self._playing.until(
                 "the zones' return", lambda: all(r.arrivals > arrivals[r] for r in self.residents)
             )
         moved = [r.arrived_s - began_s for r in self.residents if r.arrivals > arrivals[r]]
         self.incidents.append(Incident(fault, under_way, len(moved), max(moved, default=0)))
         since_s = time.monotonic()
-        await self.until(
+        await self._playing.until(
             "every traveller's return", lambda: all(t.arrived_s > since_s for t in self.travellers)
         )
         return self.incidents[-1]
@@ -223,16 +211,18 @@ class Drill:
         await asyncio.sleep(self.plan.lease_s * away_leases)
         await self.nats.start()
 
-    async def _harm(self, node: NodeProcess, fault: Fault) -> None:
+    async def _harm(self, node: ServerProcess, fault: Fault) -> None:
         pid = node.pid
         signals = {Fault.KILL: signal.SIGKILL, Fault.STOP: signal.SIGTERM}
         node.send(signals.get(fault, signal.SIGSTOP))
         if fault is Fault.STALL:
             await asyncio.sleep(self.plan.lease_s * _BRIEF_LEASES)
         else:
-            await self.until("a take-over", lambda: all(r.process != pid for r in self.residents))
+            await self._playing.until(
+                "a take-over", lambda: all(r.process != pid for r in self.residents)
+            )
         if fault in signals:
-            await self.until("the node's end", lambda: not node.running)
+            await self._playing.until("the node's end", lambda: not node.running)
         else:
             node.send(signal.SIGCONT)
 
@@ -241,10 +231,10 @@ class Drill:
 
     async def finish(self) -> None:
         """Stop the players and the nodes, and check what is left in the store."""
-        await self._dismiss_players()
+        await self._playing.dismiss()
         for node in self.nodes:
             node.send(signal.SIGCONT)
-        if not all(await asyncio.gather(*(node.stop() for node in self.nodes))):
+        if None in await asyncio.gather(*(node.stop() for node in self.nodes)):
             self.stuck.append("a node did not stop on SIGTERM")
         for player in self.players:
             player.itinerary.found(await self.stored(player.name), "in the store")
