@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
-from .check_capture import SizesOption, load_capture, notes_as_json, print_notes
 from .common import (
     EXIT_FINDING,
     AssetsOption,
@@ -16,16 +15,18 @@ from .common import (
     MapOption,
     compile_progress,
     print_json,
+    stdout,
 )
 
 if TYPE_CHECKING:
     from ..lab.check.capture import Note
-    from ..lab.check.checking import PlayerReport
+    from ..lab.check.reports import PlayerReport
     from ..lab.check.timeline import Moment, Timeline
 
 Reports = dict[str, "PlayerReport"]
 REFUSALS_SHOWN_MAX = 10
 """For each player, unless one is chosen, and as many ignored rows. The JSON holds them all."""
+NOTES_SHOWN_MAX = 40
 
 
 def check(  # noqa: PLR0913
@@ -41,7 +42,10 @@ def check(  # noqa: PLR0913
     lag_window_ms: Annotated[
         int | None, typer.Option(help="Judge under this lag window instead of the default.")
     ] = None,
-    config: SizesOption = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For a capture: a TOML file with classic packet sizes."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a trace of packets through the server's validator. Exits with 1 on any violation."""
@@ -53,7 +57,7 @@ def check(  # noqa: PLR0913
     if player is not None:
         reports = _choose(reports, player, trace)
     if as_json:
-        print_json(_document(reports, timeline) | {"notes": notes_as_json(notes)})
+        print_json(_document(reports, timeline) | {"notes": list(map(dataclasses.asdict, notes))})
     else:
         if timeline is not None:
             _print_table([_timeline_row(moment) for moment in timeline.moments])
@@ -63,7 +67,7 @@ def check(  # noqa: PLR0913
         cheats = sum(report.violations > 0 for report in reports.values())
         print(f"Players with violations: {cheats} of {len(reports)}.")
         _print_ignored(reports, shown_max)
-        print_notes(notes)
+        _print_notes(notes)
     if any(report.violations for report in reports.values()):
         raise typer.Exit(EXIT_FINDING)
 
@@ -75,7 +79,7 @@ def _judge(
     lag_window_ms: int | None,
     timeline: "Timeline | None",
 ) -> "tuple[Reports, list[Note]]":
-    from ..lab.check.capture import is_capture
+    from ..lab.check.capture import is_capture, read_capture
     from ..lab.check.checking import check_trace
     from ..lab.check.exact_checking import check_exact_trace
     from ..lab.check.traces import read_trace
@@ -85,8 +89,10 @@ def _judge(
 
     rules = Rules() if lag_window_ms is None else Rules(lag_window_ms=lag_window_ms)
     if is_capture(trace):
+        from ..node import load_config
+
         game_map = load_map(ground[0], assets=ground[1])
-        capture = load_capture(trace, game_map, config)
+        capture = read_capture(trace, game_map, load_config(config).classic if config else None)
         return check_trace(capture.rows, game_map, rules, timeline), capture.notes
     # A pipe can be read only once, so it is taken for an ordinary trace.
     if trace.is_file() and (exact := ExactTrace.open(trace)):
@@ -185,6 +191,18 @@ def _print_ignored(reports: Reports, shown_max: int | None) -> None:
     _print_table(rows)
     if hidden := sum(len(report.ignored) for report in reports.values()) - len(rows):
         print(f"And {hidden:,} more; --player NAME shows all of one player's.")
+
+
+def _print_notes(notes: "list[Note]") -> None:
+    if notes:
+        stdout.print("\nNotes, which accuse nobody:")
+    for note in notes[:NOTES_SHOWN_MAX]:
+        times = f" ({note.count} times)" if note.count > 1 else ""
+        who = f", {note.player}" if note.player else ""
+        line = f"  frame {note.frame}{who}: {note.text}{times}"
+        stdout.print(line, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if len(notes) > NOTES_SHOWN_MAX:
+        stdout.print(f"  and {len(notes) - NOTES_SHOWN_MAX} more, which --json lists")
 
 
 def _cell(value: object) -> str:

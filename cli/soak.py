@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +50,7 @@ def soak(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Prove fairness on a simulated network. Exits with 1 on any failure."""
+    from ..lab.load.team import usable_cores
     from ..lab.soak.runner import Soak
 
     folders = [None if str(path) == DEMO and not path.is_dir() else path for path in maps or []]
@@ -68,17 +68,13 @@ def soak(  # noqa: PLR0913
         if not 1 <= only_round <= len(rounds):
             raise InputError(f"--round is {only_round}, but this soak has 1 to {len(rounds)}")
         rounds = [rounds[only_round - 1]]
-    findings = _play(plan, rounds, processes or _cores())
+    findings = _play(plan, rounds, processes or usable_cores())
     if as_json:
         print_json(_summary(seed, findings))
     else:
         _print_findings(seed, findings)
     if findings.failures:
         raise typer.Exit(EXIT_FINDING)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hours_column(total: float) -> TextColumn:

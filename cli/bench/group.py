@@ -1,16 +1,16 @@
-"""`truestep bench`: the group of benchmarks. Each has a module of its own."""
+"""`truestep bench`: the group of benchmarks."""
 
 import typer
 
-from . import capacity, drills, game, kernel, maps, monsters, replay
+from . import capacity, costs, drills
 
 app = typer.Typer(help="Measure speed and memory.", no_args_is_help=True)
 
 app.command()(capacity.capacity)
-app.command()(kernel.kernel)
-app.command()(maps.maps)
-app.command()(monsters.monsters)
-app.command()(game.game)
-app.command()(replay.replay)
+app.command()(costs.kernel)
+app.command()(costs.maps)
+app.command()(costs.monsters)
+app.command()(costs.game)
+app.command()(costs.replay)
 app.command()(drills.kills)
 app.command()(drills.churn)

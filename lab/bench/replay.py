@@ -29,7 +29,7 @@ _TURN_TRIES = 8
 _JOIN_CHANGE = 1
 _SEEKS = 20
 _FLUSH_TICKS = 250
-"""Made-up ticks come faster than real ones, so the recorder is let catch up this often."""
+"""Made-up ticks come faster than real ones, so the recorder is flushed this often."""
 
 
 @dataclass
@@ -42,8 +42,8 @@ class _Walker:
     angle: float = 0
 
 
-class Crowd:
-    """Honest players who wander a world's map."""
+class SyntheticPlayers:
+    """The commands of honest players who wander a world's map, with no client or socket."""
 
     def __init__(self, world: World, game_map: GameMap, players: int, seed: int = 0) -> None:
         self._world, self._map, self._random = world, game_map, random.Random(seed)
@@ -110,6 +110,9 @@ class Crowd:
         return self.pending
 
 
+Crowd = SyntheticPlayers
+
+
 @dataclass(frozen=True)
 class ReplayCosts:
     """Times are CPU time, but for ``record_wait_worst_ms``."""
@@ -151,7 +154,7 @@ def _other_threads_seconds() -> float:
 
 def _record(path: Path, game_map: GameMap, players: int, ticks: int) -> _Recorded:
     world, result, others_before = World(game_map), _Recorded(), _other_threads_seconds()
-    crowd = Crowd(world, game_map, players)
+    crowd = SyntheticPlayers(world, game_map, players)
     with Recorder(path, world, game_map) as recorder:
         for number in range(1, ticks + 1):
             tick = world.step(crowd.commands())

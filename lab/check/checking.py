@@ -1,35 +1,19 @@
-"""Running a trace through the server's own validator."""
+"""Judging an ordinary trace, whose rows are turned into commands as a server would turn them."""
 
 import difflib
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import msgspec
-import numpy as np
 
 from ...errors import InputError
 from ...maps import GameMap
 from ...server.storage.characters import Character, character_of, spawn_character
 from ...sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ...sim.codes import ABSENT, EventKind
-from .ignored import Ignored, any_ignored, ignored_rows
+from .reports import PLAY_OUT_TICKS_MAX, Checker, PlayerReport
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
-
-PLAY_OUT_TICKS_MAX = 100_000
-"""After the last row, players finish their moves and their timed gates end, for at most this."""
-
-
-@dataclass
-class PlayerReport:
-    corrections: int = 0
-    violations: int = 0
-    x: int = 0
-    y: int = 0
-    distance_cm: float = 0
-    refusals: list[tuple[TraceRow, Refused]] = field(default_factory=list)
-    ignored: list[Ignored] = field(default_factory=list)
 
 
 def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
@@ -43,13 +27,11 @@ def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
     }
 
 
-class _Checker:
+class _RowChecker(Checker):
     def __init__(
         self, rows: Sequence[TraceRow], game_map: GameMap, rules: Rules, timeline: Timeline | None
     ) -> None:
-        self._timeline = timeline
-        self.world = World(game_map, rules)
-        self.reports: dict[str, PlayerReport] = {}
+        super().__init__(World(game_map, rules), timeline)
         self._traits = _traits_by_player(rows)
         self._ids: dict[str, int] = {}
         self._commands = Commands()
@@ -68,7 +50,7 @@ class _Checker:
     def _due_ms(self) -> int:
         return self._start_ms + self._ticks * 1000 // self.world.rules.tick_hz
 
-    def _step(self) -> None:
+    def step(self) -> None:
         tick = self.world.step(self._commands, self._due_ms())
         self._ticks += 1
         self._take_events(tick)
@@ -78,7 +60,7 @@ class _Checker:
                     f"line {row.line}: {row.player} joins at {row.x}, {row.y}, which is not on"
                     " or near open ground; coordinates are map-local, so check the map"
                 )
-        self._note_rows(tick)
+        self.note_rows(tick, self._sources)
         self._rows.clear()
         self._joining.clear()
         self._busy.clear()
@@ -96,19 +78,11 @@ class _Checker:
                 left = self._characters[player]
                 self._characters[player] = msgspec.structs.replace(left, debt_cm=event.debt_cm)
 
-    def _note_rows(self, tick: Tick) -> None:
-        if self._timeline is None and not any_ignored(tick):
-            return
-        sources = {at: Source(r.line, r.player, r.event_name) for at, r in self._rows.items()}
-        for ignored in ignored_rows(self.world, tick, sources):
-            self.reports[ignored.player].ignored.append(ignored)
-        if self._timeline is not None:
-            self._timeline.note(self.world, tick, sources)
+    def _sources(self) -> dict[int, Source]:
+        return {at: Source(row.line, row.player, row.event_name) for at, row in self._rows.items()}
 
-    def _is_quiet(self) -> bool:
-        actors = self.world.state.actors
-        travelling = np.asarray(actors.has_goal)[np.asarray(actors.speed_sub_s) > 0].any()
-        return not (len(self._commands) or travelling or (actors.gate_ticks > 0).any())
+    def is_quiet(self) -> bool:
+        return not len(self._commands) and self.is_at_rest(slice(None))
 
     def advance_to(self, arrival_ms: int) -> None:
         """Step until the next tick is the one that takes a command arriving at this time."""
@@ -116,16 +90,16 @@ class _Checker:
         for _ in range(PLAY_OUT_TICKS_MAX):
             if self._due_ms() >= arrival_ms:
                 return
-            if arrival_ms - self._due_ms() > 1000 and self._is_quiet():
+            if arrival_ms - self._due_ms() > 1000 and self.is_quiet():
                 break
-            self._step()
+            self.step()
         # Nothing happens in between, so leap over it; the server itself did not stall.
         self._ticks = -((self._start_ms - arrival_ms) * hz // 1000)
         self.world.state.totals.now_ms = self._due_ms() - 1000 // hz
 
     def add(self, row: TraceRow) -> None:
         if row.event == "join" and row.player in self._ids:
-            self._make_way(row)
+            self._leave_before_rejoining(row)
         if self._must_wait(row):
             self._waiting.setdefault(row.player, []).append(row)
             return
@@ -155,10 +129,10 @@ class _Checker:
         what = f"{row.player!r} has a {row.event_name} but has not joined"
         return InputError(f"line {row.line}: {what}{hint}")
 
-    def _make_way(self, join: TraceRow) -> None:
+    def _leave_before_rejoining(self, join: TraceRow) -> None:
         """Have a player that joins while it is still there leave first."""
         if join.afresh and len(self._commands):
-            self._step()
+            self.step()
         if join.player not in self._busy:
             self._commands.arrival_ms = join.arrival_ms
             self._busy.add(join.player)
@@ -170,10 +144,10 @@ class _Checker:
             saved or Character(name=""), place=(row.x, row.y), heading_degrees=row.rot * 5
         )
         actor = self._ids[row.player] = self.world.new_id()
-        traits = self._traits[row.player]
+        traits, self.counted_cm[actor] = self._traits[row.player], 0
         spawn_character(self._commands, actor, character, traits, self.world.rules)
         self._joining.append(row)
-        self.reports.setdefault(row.player, PlayerReport())
+        self.report_of(row.player)
 
     def _leave(self, player: str) -> None:
         self._tally(player)
@@ -213,18 +187,13 @@ class _Checker:
                 commands.clear_gate(actor, gate)
 
     def _tally(self, player: str) -> None:
-        actor, report = self.world.actor(self._ids[player]), self.reports[player]
-        assert actor.track is not None
-        report.x, report.y = actor.x, actor.y
-        report.corrections += actor.track.corrections
-        report.violations += actor.track.violations
-        report.distance_cm += actor.track.distance_cm
+        track, report = self.tally(player, self._ids[player]).track, self.reports[player]
+        assert track is not None
+        report.corrections += track.corrections
+        report.violations += track.violations
 
     def finish(self) -> None:
-        for _ in range(PLAY_OUT_TICKS_MAX):
-            if self._is_quiet():
-                break
-            self._step()
+        self.play_out()
         for player in self._ids:
             self._tally(player)
 
@@ -244,7 +213,7 @@ def check_trace(
     """Judge every packet of a trace, and report on each player once its last has played out."""
     if not rows:
         return {}
-    checker = _Checker(rows, game_map, rules or Rules(), timeline)
+    checker = _RowChecker(rows, game_map, rules or Rules(), timeline)
     for row in rows:
         checker.advance_to(row.arrival_ms)
         checker.add(row)

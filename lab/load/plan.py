@@ -12,15 +12,15 @@ from ...sim.rules import check_range
 from .behaviours import Behaviour, Mix
 
 if TYPE_CHECKING:
-    from .bots.crowd import Crowd
+    from .bots.driver import Driver
 
 BOTS_MAX = 100_000
 PLACES = {"spread": 16 * CHUNK_CM, "town": 20_000, "spot": 700}
 """The side, in centimetres, of each placement's square around the spawn point."""
-CROWDS = {
-    ("native", "classic"): "bots.native:NativeCrowd",
-    ("classic", "classic"): "bots.classic:ClassicCrowd",
-    ("native", "platformer"): "bots.platformers:PlatformerCrowd",
+DRIVERS = {
+    ("native", "classic"): "bots.native:NativeDriver",
+    ("classic", "classic"): "bots.classic:ClassicDriver",
+    ("native", "platformer"): "bots.platformers:PlatformerDriver",
 }
 """The module and class that play each wire and movement model."""
 
@@ -77,8 +77,8 @@ class Plan:
             raise InputError(f"--place is {self.place!r}, but must be one of {', '.join(PLACES)}")
         if self.replay and self.model != "classic":
             raise InputError("--replay follows classic players, so it needs --model classic")
-        if (self.wire, self.model) not in CROWDS:
-            known = "; ".join(f"--wire {wire} --model {model}" for wire, model in CROWDS)
+        if (self.wire, self.model) not in DRIVERS:
+            known = "; ".join(f"--wire {wire} --model {model}" for wire, model in DRIVERS)
             raise InputError(f"there are no {self.model} bots on a {self.wire} wire, only: {known}")
 
     @property
@@ -89,9 +89,9 @@ class Plan:
     def address(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
-    def crowd_class(self) -> "type[Crowd]":
-        module, name = CROWDS[self.wire, self.model].split(":")
-        found: type[Crowd] = getattr(importlib.import_module(f".{module}", __package__), name)
+    def driver_class(self) -> "type[Driver]":
+        module, name = DRIVERS[self.wire, self.model].split(":")
+        found: type[Driver] = getattr(importlib.import_module(f".{module}", __package__), name)
         return found
 
 

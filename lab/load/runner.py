@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 from ...client.connection import Disconnected, prepare_client
 from ...errors import InputError
 from ...kernel.compiler import prepare
-from .bots.crowd import Share
+from .bots.driver import Share
 from .bots.sockets import READ_MS_MAX
-from .cast import cast_roles
-from .classic_ports import with_classic_ports
 from .monitor import Monitor, open_monitor
-from .nodes import at_node_of_zone
 from .plan import Plan
 from .report.figures import Observations, Report, timeline_point
+from .roles import assign_roles
 from .scripts import read_scripts
 from .survey import survey
+from .targets import at_node_of_zone, with_classic_ports
 from .team import Team, count_processes
 from .worker import Phase
 
@@ -47,7 +46,7 @@ Observer = Callable[[Status], None]
 def prepare_load(plan: Plan) -> None:
     """Compile what a run needs, so that its processes find it in the cache."""
     prepare_client()
-    prepare(*plan.crowd_class().KERNELS)
+    prepare(*plan.driver_class().KERNELS)
 
 
 class _Run:
@@ -150,7 +149,7 @@ async def run_load(
             if plan.replay and scripts.map_name != site.joined.map_name:
                 maps = f"{scripts.map_name}, but {plan.address} serves {site.joined.map_name}"
                 raise InputError(f"{plan.replay}: was recorded on the map {maps}")
-            share = Share(plan, site, cast_roles(plan, site, tag, scripts), scripts)
+            share = Share(plan, site, assign_roles(plan, site, tag, scripts), scripts)
             seen = Observations(share, team, await monitor.figures(reset=True))
             await team.hand_out(share)
             await _Run(monitor, seen, observer or (lambda _: None), stop or asyncio.Event()).play()

@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from ...errors import InputError
-from .bots.crowd import Share
+from .bots.driver import Share
 from .plan import Plan
 from .tally import Tally
-from .worker import News, Phase, work
+from .worker import Phase, WorkerReport, work
 
 BOTS_PER_PROCESS = 4_000
 """By default there is a process for each so many bots, as far as the cores go."""
@@ -37,7 +37,7 @@ def count_processes(plan: Plan) -> int:
     return count
 
 
-def _start_deaf(process: BaseProcess) -> None:
+def _start_ignoring_ctrl_c(process: BaseProcess) -> None:
     """Start a process that ignores Ctrl-C from its first instruction. Its parent ends it."""
     if threading.current_thread() is not threading.main_thread():
         process.start()
@@ -59,14 +59,14 @@ class Team:
         """For the caller to take."""
         self.measured = [Tally() for _ in range(count)]
         """Of each worker."""
-        self.latest: list[News | None] = [None] * count
+        self.latest: list[WorkerReport | None] = [None] * count
         self._pipes: list[Connection] = []
         self._processes: list[BaseProcess] = []
         context = multiprocessing.get_context("spawn")
         for _ in range(count):
             ours, theirs = context.Pipe()
             process = context.Process(target=work, args=(theirs,), daemon=True)
-            _start_deaf(process)
+            _start_ignoring_ctrl_c(process)
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)
@@ -86,23 +86,23 @@ class Team:
         """Take in the reports that have come."""
         for index, pipe in enumerate(self._pipes):
             while not self._is_done(index) and pipe.poll():
-                news = self.latest[index] = _receive(pipe)
-                self.whole.add(news.tally)
-                self.recent.add(news.tally)
-                if news.phase == Phase.MEASURING:
-                    self.measured[index].add(news.tally)
+                report = self.latest[index] = _receive(pipe)
+                self.whole.add(report.tally)
+                self.recent.add(report.tally)
+                if report.phase == Phase.MEASURING:
+                    self.measured[index].add(report.tally)
 
     def _is_done(self, index: int) -> bool:
-        return (news := self.latest[index]) is not None and news.phase == Phase.DONE
+        return (report := self.latest[index]) is not None and report.phase == Phase.DONE
 
     @property
     def in_step(self) -> bool:
         """Whether every worker has reported from the present phase."""
-        return all(news is not None and news.phase == self.phase for news in self.latest)
+        return all(report is not None and report.phase == self.phase for report in self.latest)
 
     def total(self, figure: str) -> int:
-        """The sum of a field of the workers' latest news."""
-        return sum(getattr(news, figure) for news in self.latest if news is not None)
+        """The sum of a field of the workers' latest report."""
+        return sum(getattr(report, figure) for report in self.latest if report is not None)
 
     def close(self) -> None:
         for pipe in self._pipes:
@@ -113,11 +113,11 @@ class Team:
             process.join()
 
 
-def _receive(pipe: Connection) -> News:
+def _receive(pipe: Connection) -> WorkerReport:
     try:
-        news: News | OSError = pipe.recv()
+        report: WorkerReport | OSError = pipe.recv()
     except (EOFError, OSError):
-        raise InputError("a process of bots has ended before its time") from None
-    if isinstance(news, OSError):
-        raise InputError(f"the bots cannot connect: {news.strerror or news}")
-    return news
+        raise InputError("a process of bots has exited before the end of the run") from None
+    if isinstance(report, OSError):
+        raise InputError(f"the bots cannot connect: {report.strerror or report}")
+    return report

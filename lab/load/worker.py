@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...kernel.compiler import prepare
 from .behaviours import Behaviour
-from .bots.crowd import Share
+from .bots.driver import Share
 from .bots.sockets import Sockets
 from .survey import now_ms
 from .tally import Tally
@@ -38,7 +38,7 @@ class Phase(enum.IntEnum):
     DONE = 4
 
 
-class News(NamedTuple):
+class WorkerReport(NamedTuple):
     """A worker's report of the period since its last."""
 
     phase: Phase
@@ -53,9 +53,9 @@ class News(NamedTuple):
 class Worker:
     def __init__(self, share: Share) -> None:
         self.phase = Phase.JOINING
-        self._crowd = share.plan.crowd_class()(share)
-        prepare(*self._crowd.KERNELS)
-        self._sockets = Sockets(self._crowd)
+        self._driver = share.plan.driver_class()(share)
+        prepare(*self._driver.KERNELS)
+        self._sockets = Sockets(self._driver)
         self._roles, self._draw = share.roles, random.Random(share.plan.seed)
         self._reported_ms, self._cpu_s = now_ms(), time.process_time()
         ramp_ms, count = int(share.plan.ramp_s * 1000), len(share.roles)
@@ -85,11 +85,11 @@ class Worker:
     def _play(self) -> None:
         if self.phase < Phase.SETTLING:
             start_ms = now_ms()
-            self._sockets.send(self._crowd.due(start_ms), start_ms)
+            self._sockets.send(self._driver.due(start_ms), start_ms)
             self._come_and_go(start_ms)
         self._sockets.serve(now_ms())
         if self.phase < Phase.SETTLING:
-            self._crowd.audit(now_ms())
+            self._driver.audit(now_ms())
         if self._joining:
             self._follow_joins(now_ms())
 
@@ -113,8 +113,8 @@ class Worker:
 
     def _follow_joins(self, at_ms: int) -> None:
         for bot, since_ms in list(self._joining.items()):
-            if bot in self._crowd.playing:
-                self._crowd.tally.times["join_ms"][at_ms - since_ms] += 1
+            if bot in self._driver.playing:
+                self._driver.tally.times["join_ms"][at_ms - since_ms] += 1
                 if self._roles[bot].behaviour == Behaviour.VISIT:
                     heapq.heappush(self._visits, (at_ms + self._draw.randint(*_VISIT_MS), bot))
             elif bot in self._sockets.open or bot in self._sockets.turned_away:
@@ -133,16 +133,18 @@ class Worker:
             del self._retries[bot]
             self._sockets.connect(bot, at_ms)
 
-    def _report(self) -> News:
-        crowd, at_ms, cpu_s = self._crowd, now_ms(), time.process_time()
+    def _report(self) -> WorkerReport:
+        driver, at_ms, cpu_s = self._driver, now_ms(), time.process_time()
         if self.phase < Phase.SETTLING:
-            self._sockets.send(crowd.upkeep(at_ms), at_ms)
-        elapsed_ms, playing = at_ms - self._reported_ms, len(crowd.playing)
+            self._sockets.send(driver.upkeep(at_ms), at_ms)
+        elapsed_ms, playing = at_ms - self._reported_ms, len(driver.playing)
         cpu_ms = round((cpu_s - self._cpu_s) * 1000)
-        crowd.tally.counts.update(ms=elapsed_ms, bot_ms=elapsed_ms * playing, cpu_ms=cpu_ms)
+        driver.tally.counts.update(ms=elapsed_ms, bot_ms=elapsed_ms * playing, cpu_ms=cpu_ms)
         self._reported_ms, self._cpu_s = at_ms, cpu_s
-        connected = len((crowd.playing | self._away) - self._cheaters)
-        return News(self.phase, crowd.tally.take(), playing, connected, len(self._unjoined))
+        connected = len((driver.playing | self._away) - self._cheaters)
+        return WorkerReport(
+            self.phase, driver.tally.take(), playing, connected, len(self._unjoined)
+        )
 
 
 def work(pipe: Connection) -> None:

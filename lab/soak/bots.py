@@ -79,8 +79,8 @@ class Bot(abc.ABC):
     def mount(self, *, mounted: bool, walking: bool) -> None:  # noqa: B027
         """Show the client a mount or walk mode, if it cares about more than the speed."""
 
-    def hear_of_stone(self, stone: int) -> None:  # noqa: B027
-        """The server has just sent news of a row of ``Stones``. Most clients read it in a View."""
+    def learn_of_stone(self, stone: int) -> None:  # noqa: B027
+        """The server has just announced a row of ``Stones``. Most clients read it in a View."""
 
     @property
     def actor(self) -> int:
@@ -222,10 +222,10 @@ class ModelBot(Bot):
     def mount(self, *, mounted: bool, walking: bool) -> None:
         self.set(mounted=mounted, walks=walking)
 
-    def hear_of_stone(self, stone: int) -> None:
+    def learn_of_stone(self, stone: int) -> None:
         sent_ms = max(self.rig.now_ms, self.socket.down.held_until_ms)
         due_ms = sent_ms + self.route.down_ms + self.route.jitter_ms
-        self.rig.crowd.clients.stone_news_ms[self.row * STONES_MAX + stone] = due_ms
+        self.rig.crowd.clients.stone_known_at_ms[self.row * STONES_MAX + stone] = due_ms
 
     def _order(self, order: Order, first: float = 0, second: float = 0) -> None:
         obey(self.rig.crowd, self.row, order.value, float(first), float(second))

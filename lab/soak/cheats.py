@@ -1,4 +1,4 @@
-"""The cheats. Each script plays one, or with ``cheating`` off its nearest honest neighbour."""
+"""The cheats. Each script plays one, or with ``cheating`` off the honest play most like it."""
 
 import functools
 import math
@@ -16,13 +16,13 @@ from .rig import Rig, Script
 
 TRIAL_MS = 150_000
 """How long each cheat is given."""
-_RUNWAY_CM = 12_000
-_WALL_CM = 1_400
+RUNWAY_CM = 12_000
+WALL_CM = 1_400
 _RUN_CM_S = 450
-_ROUTE = Route(40, 40, 5)
+CHEAT_ROUTE = Route(40, 40, 5)
 
 
-class Contest(Protocol):
+class AnyCheat(Protocol):
     """A cheat of any movement model."""
 
     def enter(self, rig: Rig, places: Places) -> Iterator[tuple[Bot, Bot]]:
@@ -30,11 +30,11 @@ class Contest(Protocol):
 
 
 def _runway(rig: Rig, places: Places) -> Way | None:
-    return places.wide_runway(rig.dice, _RUNWAY_CM)
+    return places.wide_runway(rig.dice, RUNWAY_CM)
 
 
 def _wall(rig: Rig, places: Places) -> Way | None:
-    return places.through_wall(rig.dice, _WALL_CM)
+    return places.through_wall(rig.dice, WALL_CM)
 
 
 def _gap(rig: Rig, places: Places) -> Way | None:
@@ -55,7 +55,7 @@ class Cheat:
         for exact in (False, True) if way else ():
             assert way is not None
             manner = Manner.ACKS if self.needs_acks else rig.dice.choice(list(Manner))
-            profile = Profile(manner=manner, exact=exact, route=_ROUTE)
+            profile = Profile(manner=manner, exact=exact, route=CHEAT_ROUTE)
             name = f"{self.name} {'exact' if exact else 'classic'}"
             pair = (
                 ModelBot(rig, name, way[0], profile),
@@ -121,7 +121,7 @@ def _back_dated_burst(bot: ModelBot, way: Way, cheating: bool) -> Script:
         if cheating:
             bot.set(frame_at_ms=bot.get("frame_at_ms") - burst_ms)
         else:
-            bot.stall(bot.rig.world.rules.lag_window_ms - _ROUTE.round_trip_ms_max)
+            bot.stall(bot.rig.world.rules.lag_window_ms - CHEAT_ROUTE.round_trip_ms_max)
         yield 2_000
         bot.let_go()
         yield 500
@@ -187,7 +187,7 @@ def _ignore_knock_backs(bot: ModelBot, way: Way, cheating: bool) -> Script:
 
 
 def _lag_switch(bot: ModelBot, way: Way, cheating: bool) -> Script:
-    """Cut the line, run fast while it is cut, and let the packets arrive together."""
+    """Hold the upstream, run fast meanwhile, and let the packets arrive together."""
     yield from _speed(1, bot, way, cheating)
     for _ in range(20):
         bot.stall(1_800, down=False)

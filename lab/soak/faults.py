@@ -1,4 +1,4 @@
-"""What happens to players: faults of the network and the machines, and what the game does to them.
+"""Fault injection: faults of the network and the machines, and the game's changes to players.
 
 Each fault stays within the lag window, which bounds the round trip, unless it says otherwise.
 """
@@ -16,15 +16,15 @@ _FAULT_EVERY_MS = 12_000
 _CHANGE_EVERY_MS = 9_000
 _HITCH_EVERY_MS = 90_000
 _STONE_LIFE_MS = 20_000
-_FLURRY_SHARE = 0.35
+_OVERLAP_SHARE = 0.35
 """How often a change is followed by another while it is still in flight."""
 
 
-class Weather:
-    """Makes scripts, and counts what they did. They all end once ``calm`` is set."""
+class FaultInjector:
+    """Makes scripts, and counts what they did. They all end once ``stopped`` is set."""
 
     def __init__(self, rig: Rig, places: Places) -> None:
-        self.calm = False
+        self.stopped = False
         self.counts: collections.Counter[str] = collections.Counter()
         self._rig, self._places, self._dice = rig, places, rig.dice
 
@@ -36,9 +36,15 @@ class Weather:
         while self._rig.world.tick == tick:
             yield 1
 
+    def start_shared_faults(self, bots: Sequence[Bot], stones: int) -> None:
+        """Start what affects everyone: server stalls, and up to this many stones at a time."""
+        self._rig.start(self.hitches())
+        for row in range(stones):
+            self._rig.start(self.stones(row, bots))
+
     def hitches(self) -> Script:
         yield self._pause_ms(_HITCH_EVERY_MS / 3)
-        while not self.calm:
+        while not self.stopped:
             duration_ms = self._dice.choice((100, 300, 1_000, 3_000, 5_000))
             self._rig.stall_server(duration_ms, catch_up=self._dice.random() < 0.5)
             self.counts["server hitches"] += 1
@@ -48,7 +54,7 @@ class Weather:
         """One stone after another, each by some player or right on top of it."""
         rig, stones = self._rig, self._rig.crowd.stones
         yield self._pause_ms(_STONE_LIFE_MS)
-        while not self.calm:
+        while not self.stopped:
             x, y = (at + self._dice.gauss(0, 300) for at in self._dice.choice(bots).position)
             actor, radius_cm = rig.world.new_id(), self._dice.choice((60, 150, 400))
             rig.commands.spawn(actor, x, y, Spawn(kind=Kind.STONE, radius_cm=radius_cm))
@@ -59,7 +65,7 @@ class Weather:
             stones.x[row], stones.y[row] = stone.x + 0.5, stone.y + 0.5
             stones.radius_cm[row] = radius_cm
             for bot in bots:
-                bot.hear_of_stone(row)
+                bot.learn_of_stone(row)
             self.counts["stones"] += 1
             yield self._dice.uniform(0, 2 * _STONE_LIFE_MS)
             rig.commands.remove(actor)
@@ -72,7 +78,7 @@ class Weather:
         faults += [self._set_clock, *[self._reconnect, self._go_half_open] * reconnects]
         while True:
             yield bot.route.round_trip_ms_max + self._pause_ms(_FAULT_EVERY_MS)
-            if self.calm:
+            if self.stopped:
                 return
             if bot.playing:
                 yield from self._dice.choice(faults)(bot)
@@ -101,7 +107,7 @@ class Weather:
     def _reconnect(self, bot: Bot) -> Script:
         bot.hang_up()
         self.counts["reconnects"] += 1
-        # Its own close must not overtake the new login and be taken for a second player.
+        # The new login may reach the server before or after the old connection's close.
         yield self._dice.choice((0, 100, 3_000))
         bot.connect()
 
@@ -110,7 +116,7 @@ class Weather:
         old = bot.socket
         old.up.dead = old.down.dead = True
         self.counts["half-open sockets"] += 1
-        yield self._dice.choice((1_000, 1_000, 4_000, 4_000, 10_000, 50_000 * (not self.calm)))
+        yield self._dice.choice((1_000, 1_000, 4_000, 4_000, 10_000, 50_000 * (not self.stopped)))
         bot.connect()
         yield 2 * bot.route.round_trip_ms_max + self._dice.randint(100, 2_000)
         old.connection.drop("closed")
@@ -120,7 +126,7 @@ class Weather:
         window_ms = self._rig.world.rules.lag_window_ms
         while True:
             yield 10_000 + self._pause_ms(30_000)
-            if self.calm:
+            if self.stopped:
                 return
             duration_ms = window_ms + self._dice.choice((500, 2_000, 8_000, 28_000))
             bot.stall(duration_ms, down=self._dice.random() < 0.5)
@@ -128,16 +134,16 @@ class Weather:
             yield duration_ms
 
     def changes(self, bot: Bot, *, rider: bool = False, homebound: bool = False) -> Script:
-        """The game's doings. A rider is mostly mounted; a homebound player is not teleported."""
+        """The game's changes. A rider is mostly mounted; a homebound player is not teleported."""
         changes = [self._set_speed] * 5 + [self._gate] * 4 + [self._knock_back] * 3
         changes += [self._grant_leap] + [self._teleport] * (0 if homebound else 2)
-        while not self.calm:
+        while not self.stopped:
             if bot.actor and self._dice.random() < 0.12:
                 self._set_gait(bot, mounted=self._dice.random() < (0.9 if rider else 0.05))
             elif bot.actor:
                 self._dice.choice(changes)(bot)
-            flurry = self._dice.random() < _FLURRY_SHARE
-            yield self._pause_ms(300 if flurry else _CHANGE_EVERY_MS)
+            overlaps = self._dice.random() < _OVERLAP_SHARE
+            yield self._pause_ms(300 if overlaps else _CHANGE_EVERY_MS)
 
     def _set_speed(self, bot: Bot) -> None:
         percent = self._dice.choice((30, 50, 70, 100, 100, 100, 100, 130, 160, 200))
@@ -185,3 +191,6 @@ class Weather:
             self._rig.commands.grant(bot.actor, 800, 500)
             player.link.send_game_message("leap", 800)
             self.counts["jump skills"] += 1
+
+
+Weather = FaultInjector

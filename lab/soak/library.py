@@ -1,17 +1,78 @@
-"""A player on our own client library, which shares the server's step."""
+"""Players on our own client library, which shares the server's step."""
 
+import abc
 import math
+from typing import Generic, TypeVar
 
+from ...client import Login, Platformer, Session, Walker
 from ...client.keyboard import Key
-from ...client.session import Login, Session
-from ...client.walker import Walker
 from ...sim import Func
+from .bots import Bot
 from .network import Route
 from .places import Point
-from .rig import Rig, Script
-from .sessions import SessionBot
+from .rig import Rig, Script, Socket
 
+Player = TypeVar("Player", Walker, Platformer)
 _KEYS = (Key.UP, Key.UP | Key.LEFT, Key.UP | Key.RIGHT, Key.LEFT, Key.RIGHT, Key.DOWN)
+
+
+class SessionBot(Bot, Generic[Player]):
+    """Connects at once, and runs a frame on every tick. Its own clock runs at ``clock_rate``."""
+
+    session: Session[Player]
+
+    def __init__(self, rig: Rig, name: str, place: Point, route: Route, clock_rate: float) -> None:
+        super().__init__(rig, name, route)
+        self.clock_rate = clock_rate
+        self.resting = False
+        self._frozen_until_ms = 0
+        self._unread: list[bytes] = []
+        self.connect(place)
+        rig.start(self._frames())
+
+    @abc.abstractmethod
+    def _new_session(self, login: Login) -> Session[Player]:
+        """Called for each connection, the first time from ``__init__``."""
+
+    @property
+    def position(self) -> tuple[float, float]:
+        x, y = self.session.player.position
+        return x + 0.5, y + 0.5
+
+    @property
+    def playing(self) -> bool:
+        return self.session.ready
+
+    def connect(self, place: Point | None = None) -> None:
+        def receive(data: bytes) -> None:
+            if self.socket is socket:
+                self._unread.append(data)
+
+        self.session = self._new_session(Login(place=place, ground=self.rig.map))
+        self._unread.clear()
+        socket: Socket = Socket(self.rig, self.route, receive)
+        self.socket = socket
+
+    def freeze(self, duration_ms: int, *, loses_time: bool) -> None:
+        self._frozen_until_ms = self.rig.now_ms + duration_ms
+
+    def rest(self) -> None:
+        self.resting = True
+        self.session.player.stop()
+
+    def _frames(self) -> Script:
+        while True:
+            if self.rig.now_ms >= self._frozen_until_ms:
+                self._frame()
+            yield 1
+
+    def _frame(self) -> None:
+        local_ms = self.rig.now_ms * self.clock_rate
+        if data := b"".join(self._unread):
+            self._unread.clear()
+            self.session.receive(data, local_ms)
+        self.session.update(local_ms)
+        self.socket.up.write(self.rig.now_ms, self.session.take_output())
 
 
 class LibraryBot(SessionBot[Walker]):
@@ -22,7 +83,7 @@ class LibraryBot(SessionBot[Walker]):
     ) -> None:
         self._exact = exact
         super().__init__(rig, name, place, route, clock_rate)
-        rig.start(self._whims())
+        rig.start(self._play_at_random())
 
     def _new_session(self, login: Login) -> Session[Walker]:
         return Session(self.name, Walker(exact=self._exact), login)
@@ -31,25 +92,25 @@ class LibraryBot(SessionBot[Walker]):
         self.session.player.camera_degrees = heading_degrees
         self.session.player.press(Key.UP)
 
-    def _whims(self) -> Script:
+    def _play_at_random(self) -> Script:
         dice = self.rig.dice
         while not self.resting:
             if self.playing:
                 self._act(self.session.player, dice.random())
             yield 4_000 * dice.uniform(0.15, 1) ** 2
 
-    def _act(self, walker: Walker, luck: float) -> None:
+    def _act(self, walker: Walker, roll: float) -> None:
         dice = self.rig.dice
         heading, reach_cm = dice.uniform(0, math.tau), 40 * 100 ** dice.random()
         x, y = walker.position
         target = x + reach_cm * math.sin(heading), y + reach_cm * math.cos(heading)
         walker.stop()
-        if luck < 0.4:
+        if roll < 0.4:
             walker.camera_degrees = math.degrees(heading)
             walker.press(dice.choice(_KEYS))
-        elif luck < 0.7:
+        elif roll < 0.7:
             walker.click(*target)
-        elif luck < 0.8:
+        elif roll < 0.8:
             walker.walk_to(*target)
-        elif luck < 0.9:
+        elif roll < 0.9:
             walker.act(Func.ATTACK)

@@ -16,30 +16,28 @@ from ...sim import Button, Func, Gate, Platform
 from ...sim.platformer.platforms import PLATFORMS_MAX
 from ...sim.platformer.views import BODY_FIELDS
 from .bots import Bot
-from .faults import Weather
+from .cheats import CHEAT_ROUTE, RUNWAY_CM, WALL_CM
+from .faults import FaultInjector
+from .honest import DRIFT_MAX
+from .library import SessionBot
 from .network import Route
 from .places import Places, Point, Way
 from .rig import Rig, Script
-from .sessions import SessionBot
 
 Edit = Callable[[messages.Input], Sequence[messages.Input]]
 
-_DRIFT_MAX = 200e-6
 _FOREIGN_EVERY = 4
-_ROUTE = Route(40, 40, 5)
-_RUNWAY_CM = 12_000
-_WALL_CM = 1_400
 
 
 class _Player(Platformer):
-    """The library's, with a hand on what it hears and sends."""
+    """The library's, with hooks that edit the changes it receives and the inputs it sends."""
 
     def __init__(self, bot: "PlatformerBot") -> None:
         super().__init__()
         self._bot = bot
 
     def change(self, change: messages.Change) -> None:
-        if (heard := self._bot.mishear(change)) is not None:
+        if (heard := self._bot.edit_change(change)) is not None:
             super().change(heard)
 
     def advance(self, frame: Frame) -> list[messages.Message]:
@@ -56,7 +54,9 @@ class PlatformerBot(SessionBot[Platformer]):
         self, rig: Rig, name: str, place: Point, route: Route, clock_rate: float = 1
     ) -> None:
         self.edit: Edit = lambda item: [item]
-        self.mishear: Callable[[messages.Change], messages.Change | None] = lambda change: change
+        self.edit_change: Callable[[messages.Change], messages.Change | None] = lambda change: (
+            change
+        )
         super().__init__(rig, name, place, route, clock_rate)
 
     def _new_session(self, login: Login) -> Session[Platformer]:
@@ -68,33 +68,33 @@ class PlatformerBot(SessionBot[Platformer]):
         self.player.steer(strength * math.sin(heading), strength * math.cos(heading))
 
 
-def _whims(bot: PlatformerBot) -> Script:
+def _play_at_random(bot: PlatformerBot) -> Script:
     dice = bot.rig.dice
     while not bot.resting:
-        if (luck := dice.random()) < 0.5:
+        if (roll := dice.random()) < 0.5:
             bot.run(dice.uniform(0, 360), dice.choice((1, 1, 1, dice.random(), 0)))
-        elif luck < 0.95:
+        elif roll < 0.95:
             bot.player.jump()
         else:
             bot.player.act(Func.ATTACK)
         yield 2_000 * dice.uniform(0.1, 1) ** 2
 
 
-def _stunts(bot: PlatformerBot, weather: Weather, number: int) -> Script:
+def _platform_changes(bot: PlatformerBot, injector: FaultInjector, number: int) -> Script:
     """What a game does only to platformers: launches, drops, and platforms that come and go."""
     rig, dice = bot.rig, bot.rig.dice
     while True:
         yield dice.expovariate(1 / 15_000)
-        if weather.calm:
+        if injector.stopped:
             rig.commands.remove_platform(number)
             return
         if bot.actor not in rig.world:
             continue
-        shown, luck = bot.on_server, dice.random()
-        if luck < 0.3:
+        shown, roll = bot.on_server, dice.random()
+        if roll < 0.3:
             across = dice.randint(-900, 900), dice.randint(-900, 900)
             rig.commands.launch(bot.actor, *across, dice.randint(0, 1_500))
-            weather.counts["launches"] += 1
+            injector.counts["launches"] += 1
         elif rig.world.state.platforms.rows.live[number]:
             rig.commands.remove_platform(number, dice.choice((-1, 0)))
         else:
@@ -103,7 +103,7 @@ def _stunts(bot: PlatformerBot, weather: Weather, number: int) -> Script:
             platform = Platform(at=at, size=(2_000, 2_000, 60), route=route, grip_percent=40)
             rig.commands.add_platform(number, platform, dice.choice((-1, 0)))
             rig.commands.place(bot.actor, shown.x, shown.y, at[2] + 400)
-            weather.counts["platforms"] += 1
+            injector.counts["platforms"] += 1
 
 
 def _moved(item: messages.Input, dx_sub: float, dy_sub: float, dz_sub: float = 0) -> messages.Input:
@@ -118,31 +118,31 @@ def _from_another_engine(bot: PlatformerBot, item: messages.Input) -> list[messa
 
 
 def _add_bot(rig: Rig, places: Places, name: str) -> PlatformerBot:
-    rate = 1 + rig.dice.uniform(-1, 1) * _DRIFT_MAX
+    rate = 1 + rig.dice.uniform(-1, 1) * DRIFT_MAX
     bot = PlatformerBot(rig, name, places.draw(rig.dice), Route.draw(rig.dice), rate)
-    rig.start(_whims(bot))
+    rig.start(_play_at_random(bot))
     return bot
 
 
-def add_platformer(rig: Rig, places: Places, weather: Weather, number: int) -> Bot:
+def add_platformer(rig: Rig, places: Places, injector: FaultInjector, number: int) -> Bot:
     foreign = number % _FOREIGN_EVERY == 1
     bot = _add_bot(rig, places, f"platformer-{'foreign' if foreign else 'exact'}-{number}")
     if foreign:
         bot.edit = functools.partial(_from_another_engine, bot)
-    rig.start(weather.faults(bot))
-    rig.start(weather.changes(bot))
-    rig.start(_stunts(bot, weather, 1 + number % (PLATFORMS_MAX - 1)))
+    rig.start(injector.faults(bot))
+    rig.start(injector.changes(bot))
+    rig.start(_platform_changes(bot, injector, 1 + number % (PLATFORMS_MAX - 1)))
     return bot
 
 
-def add_lagging_platformer(rig: Rig, places: Places, weather: Weather, number: int) -> Bot:
+def add_lagging_platformer(rig: Rig, places: Places, injector: FaultInjector, number: int) -> Bot:
     bot = _add_bot(rig, places, f"laggard-platformer-{number}")
-    rig.start(weather.long_stalls(bot))
+    rig.start(injector.long_stalls(bot))
     return bot
 
 
 @dataclass(frozen=True)
-class Trick:
+class PlatformerCheat:
     """A cheat. Both bots run to and fro along a way, and the script has one of them cheat."""
 
     name: str
@@ -150,10 +150,10 @@ class Trick:
     at_wall: bool = False
 
     def enter(self, rig: Rig, places: Places) -> Iterator[tuple[Bot, Bot]]:
-        wall = places.through_wall(rig.dice, _WALL_CM) if self.at_wall else None
-        if way := wall if self.at_wall else places.runway(rig.dice, _RUNWAY_CM):
-            cheater = PlatformerBot(rig, self.name, way[0], _ROUTE)
-            neighbour = PlatformerBot(rig, f"no {self.name}", way[0], _ROUTE)
+        wall = places.through_wall(rig.dice, WALL_CM) if self.at_wall else None
+        if way := wall if self.at_wall else places.runway(rig.dice, RUNWAY_CM):
+            cheater = PlatformerBot(rig, self.name, way[0], CHEAT_ROUTE)
+            neighbour = PlatformerBot(rig, f"no {self.name}", way[0], CHEAT_ROUTE)
             for bot in (cheater, neighbour):
                 rig.start(_shuttle(bot, way), after_ms=1_000)
                 rig.start(self.script(bot, bot is cheater), after_ms=2_000)
@@ -204,7 +204,7 @@ def _repeat(bot: PlatformerBot, cheating: bool) -> Script:
 def _bank_time(bot: PlatformerBot, cheating: bool) -> Script:
     """Hold inputs for the whole window, and send them with those of the future."""
     for _ in range(10):
-        bot.stall(bot.rig.world.rules.lag_window_ms - _ROUTE.round_trip_ms_max, down=False)
+        bot.stall(bot.rig.world.rules.lag_window_ms - CHEAT_ROUTE.round_trip_ms_max, down=False)
         yield from _renumber(1.5, bot, cheating)
         yield 6_000
 
@@ -219,14 +219,14 @@ def _forget(change: messages.Change, field: str, value: int) -> messages.Change:
 
 def _ignore_gate(gate: Gate, bot: PlatformerBot, cheating: bool) -> Script:
     if cheating:
-        bot.mishear = lambda change: _forget(change, "gates", 0)
+        bot.edit_change = lambda change: _forget(change, "gates", 0)
     bot.rig.commands.apply_gate(bot.actor, gate, bot.rig.world.rules.ticks(8_000))
     yield 0
 
 
 def _ignore_slow(bot: PlatformerBot, cheating: bool) -> Script:
     if cheating:
-        bot.mishear = lambda change: _forget(change, "speed_sub_s", 800 * SUB)
+        bot.edit_change = lambda change: _forget(change, "speed_sub_s", 800 * SUB)
     bot.rig.commands.set_speed(bot.actor, 50)
     yield 0
 
@@ -234,21 +234,24 @@ def _ignore_slow(bot: PlatformerBot, cheating: bool) -> Script:
 def _hear_nothing(bot: PlatformerBot, cheating: bool) -> Script:
     """Its inputs never acknowledge a slow, nor the knock-back that follows."""
     if cheating:
-        bot.mishear = lambda _change: None
+        bot.edit_change = lambda _change: None
     bot.rig.commands.set_speed(bot.actor, 30)
     yield 5_000
     bot.rig.commands.knock_back(bot.actor, 300, 300)
 
 
-TRICKS = (
-    Trick("claims 5% more speed", functools.partial(_claim_ahead, 1.6, 0)),
-    Trick("claims a teleport", functools.partial(_claim_ahead, 3_000, 0)),
-    Trick("claims to fly", functools.partial(_claim_ahead, 0, 300)),
-    Trick("claims to pass a wall", functools.partial(_claim_ahead, 300, 0), at_wall=True),
-    *(Trick(f"inputs x{rate}", functools.partial(_renumber, rate)) for rate in (1.05, 2)),
-    Trick("repeats inputs", _repeat),
-    Trick("banks time", _bank_time),
-    *(Trick(f"ignores {g.name.lower()}", functools.partial(_ignore_gate, g)) for g in Gate),
-    Trick("ignores slow", _ignore_slow),
-    Trick("hears no change", _hear_nothing),
+PLATFORMER_CHEATS = (
+    PlatformerCheat("claims 5% more speed", functools.partial(_claim_ahead, 1.6, 0)),
+    PlatformerCheat("claims a teleport", functools.partial(_claim_ahead, 3_000, 0)),
+    PlatformerCheat("claims to fly", functools.partial(_claim_ahead, 0, 300)),
+    PlatformerCheat("claims to pass a wall", functools.partial(_claim_ahead, 300, 0), at_wall=True),
+    *(PlatformerCheat(f"inputs x{rate}", functools.partial(_renumber, rate)) for rate in (1.05, 2)),
+    PlatformerCheat("repeats inputs", _repeat),
+    PlatformerCheat("banks time", _bank_time),
+    *(
+        PlatformerCheat(f"ignores {g.name.lower()}", functools.partial(_ignore_gate, g))
+        for g in Gate
+    ),
+    PlatformerCheat("ignores slow", _ignore_slow),
+    PlatformerCheat("hears no change", _hear_nothing),
 )

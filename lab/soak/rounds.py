@@ -1,26 +1,31 @@
-"""One round of a soak: a server, a crowd or the cheats, and the checks that end it."""
+"""One round of a soak: a server, honest players or the cheats, and the checks that end it."""
 
 import math
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...maps import GameMap
 from ...protocol.stamps import STAMPS
 from ...replay import RecordSettings, verify
 from ...server.recording import Recording
-from ..keeping import keep
+from ...sim import Rules
+from .body_monitor import BodyMonitor
 from .bots import Bot
-from .cheats import TRIAL_MS
-from .faults import Weather
-from .findings import Failure, Findings, Trial
-from .models import MODELS
-from .monitor import BrokenInvariant
+from .cheats import CHEATS, TRIAL_MS, AnyCheat
+from .faults import FaultInjector
+from .findings import Failure, Findings, Trial, keep
+from .honest import add_laggard, add_player
+from .model_client.state import STONES_MAX
+from .monitor import BrokenInvariant, Monitor
 from .places import Places
+from .platformers import PLATFORMER_CHEATS, add_lagging_platformer, add_platformer
 from .rig import Rig
 
+AddPlayer = Callable[[Rig, Places, FaultInjector, int], Bot]
+"""Adds the crowd's player of a number, and starts the faults that it meets."""
 HOUR_MS = 3_600_000
 FAILURES_PER_ROUND_MAX = 20
 """Further ones are counted, and are in the recording, but are not described."""
@@ -30,6 +35,37 @@ _BOTS_PER_CHEAT_MAX = 4
 _SETTLE_SLICES_MAX = 12
 _AGREED_CM = 5.0
 _HEADINGS = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """Who plays in a movement model's rounds, and what is checked there."""
+
+    add_player: AddPlayer
+    add_laggard: AddPlayer | None = None
+    """For a player with stalls beyond the window, who may be resynced but gets no violation."""
+    cheats: Sequence[AnyCheat] = ()
+    stones: int = 0
+    """How many stand at one time, at the most."""
+    players: int = 100
+    """In a full round."""
+    rules: Rules = field(default_factory=Rules)
+    monitor: type[Monitor] = Monitor
+    """A subclass may replace ``check_movement``."""
+
+
+MODELS = {
+    "classic": Model(
+        add_player=add_player, add_laggard=add_laggard, cheats=CHEATS, stones=STONES_MAX
+    ),
+    "platformer": Model(
+        add_player=add_platformer,
+        add_laggard=add_lagging_platformer,
+        cheats=PLATFORMER_CHEATS,
+        players=30,
+        monitor=BodyMonitor,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -106,7 +142,7 @@ class _Play:
             start_ms=start_ms,
             monitor=model.monitor,
         )
-        self.weather = Weather(self.rig, places)
+        self.injector = FaultInjector(self.rig, places)
         self.findings = Findings()
         self.honest: list[Bot] = []
         self.laggards: list[Bot] = []
@@ -123,7 +159,7 @@ class _Play:
             rig.run(slice_ms)
             self.findings.player_hours += plan.players * slice_ms / HOUR_MS
             on_progress(plan.players * slice_ms / HOUR_MS)
-        self.weather.calm = True
+        self.injector.stopped = True
         if plan.players:
             self.findings.longest_round_hours = plan.duration_ms / HOUR_MS
             check_recovery(rig, self.honest + self.laggards)
@@ -132,14 +168,13 @@ class _Play:
                 raise BrokenInvariant(f"{bot.name} never entered the world")
 
     def _add_crowd(self) -> None:
-        stage = self.rig, self.places, self.weather
+        stage = self.rig, self.places, self.injector
         self.honest = [self.model.add_player(*stage, n) for n in range(self.plan.players)]
         if add_laggard := self.model.add_laggard:
             count = math.ceil(self.plan.players / _LAGGARDS_EVERY)
             self.laggards = [add_laggard(*stage, n) for n in range(count)]
-        self.rig.start(self.weather.hitches())
-        for row in range(min(self.model.stones, len(self.honest))):
-            self.rig.start(self.weather.stones(row, self.honest + self.laggards))
+        stones = min(self.model.stones, len(self.honest))
+        self.injector.start_shared_faults(self.honest + self.laggards, stones)
 
     def _add_cheats(self) -> None:
         for cheat in self.model.cheats:
@@ -153,7 +188,7 @@ class _Play:
         findings.trials = [Trial(b.name, b.corrections > 0, b.gain_cm) for b in self.cheaters]
         findings.false_corrections = sum(bot.corrections for bot in self.honest)
         findings.lag_resyncs = sum(bot.corrections - bot.violations for bot in self.laggards)
-        findings.counts += self.weather.counts
+        findings.counts += self.injector.counts
         findings.counts.update(packets=self.rig.zone.counts["packets"], ticks=self.rig.world.tick)
         wrong = [
             (tick, bot.name, refusal.explain())

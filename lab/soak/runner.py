@@ -18,11 +18,9 @@ from ...errors import InputError
 from ...maps import GameMap, load_map
 from ...maps.formats.assets import check_asset_tree
 from ...server.logs import logger
-from ..keeping import check_keepable
-from .findings import Findings
-from .models import MODELS
+from .findings import Findings, check_keepable
 from .places import Places
-from .rounds import HOUR_MS, Round, play_round
+from .rounds import HOUR_MS, MODELS, Round, play_round
 
 PLAYER_HOURS_MAX = 1_000_000
 _ROUND_MS = 15 * 60_000
@@ -55,7 +53,7 @@ class Soak:
             raise InputError(f"{self.model!r} is not one of the models: {', '.join(MODELS)}")
 
     def check_folders(self) -> None:
-        """Raises InputError for a folder that a round would find wanting too late, or never."""
+        """Raises InputError for a folder that a round would find unusable too late, or never."""
         check_keepable(self.keep_in)
         for tree in self.assets:  # the demo world takes none
             check_asset_tree(tree)
@@ -92,7 +90,7 @@ def _ground(folder: Path | None, assets: tuple[Path, ...]) -> tuple[GameMap, Pla
 
 def _play(soak: Soak, plan: Round, on_progress: Callable[[float], None]) -> Findings:
     level = logger.level
-    logger.setLevel(logging.ERROR)  # the cheats' refusals are no news
+    logger.setLevel(logging.ERROR)  # the cheats' refusals are expected
     try:
         ground = _ground(soak.maps[plan.map_index], soak.assets)
         return play_round(plan, *ground, soak.keep_in, on_progress)

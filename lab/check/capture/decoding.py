@@ -1,4 +1,4 @@
-"""A reassembled stream to classic packets, finding its footing again after what it cannot read.
+"""A reassembled stream to classic packets, resynchronising after bytes that it cannot read.
 
 Packets carry no marker to search for. Senders write whole packets, though, so after a loss reading
 starts again at the first segment that holds whole, known packets and nothing else, or sooner at a

@@ -20,7 +20,7 @@ from .decoding import Item, Loss
 
 AFRESH = "; started afresh"
 IN_FLIGHT_MS = Rules().lag_window_ms
-"""How long after news that was missed a client's packets may still predate it."""
+"""How long after a lost server update a client's packets may still predate it."""
 _MAIN_CHARACTER_HEADERS = frozenset({15, 113, 137, 138})
 """Its variants, which all begin with the id, the race and the name."""
 _UNJUDGED = "a movement packet was not judged"
@@ -120,7 +120,7 @@ class Follower:
         if header in _MAIN_CHARACTER_HEADERS and may_name:
             self._meet(packets.MainCharacter.unpack(frame.ljust(packets.MainCharacter.size())))
         elif header == _DYING_HEADER:
-            self._hear_of_own(packets.Dead.unpack(frame.ljust(packets.Dead.size())))
+            self._take_own(packets.Dead.unpack(frame.ljust(packets.Dead.size())))
         elif header in packets.FROM_SERVER and header != packets.Moved.HEADER:
             self._hear_packet(packets.FROM_SERVER[header].unpack(frame))
 
@@ -138,7 +138,7 @@ class Follower:
                     if actor == self._actor and not self._affects & _IGNORES_PUSHES_FLAG:
                         self._slide(self._map.to_local(x, y))
             case _:
-                self._hear_of_own(packet)
+                self._take_own(packet)
 
     def _meet(self, main: packets.MainCharacter) -> None:
         text = "".join(filter(str.isprintable, self._dialect.to_text(main.name)))
@@ -146,7 +146,7 @@ class Follower:
         self._speed_percent, self._affects, self._blind_until_ms = None, 0, 0
         self._walking = self._mounted = self._judging = self._has_entered = False
 
-    def _hear_of_own(self, packet: packets.Packet) -> None:
+    def _take_own(self, packet: packets.Packet) -> None:
         if self._actor is None or getattr(packet, "actor", None) != self._actor:
             return
         match packet:

@@ -102,14 +102,14 @@ def _begins_with(pieces: list[Piece], start: bytes) -> bool:
 
 
 def _client_of(talk: Conversation, pieces: dict[End, list[Piece]]) -> End:
-    """By who called, or else who was greeted, or else who has the higher port."""
+    """The end that connected, or else the one sent the handshake, or else the higher port."""
     return talk.caller or max(
         pieces, key=lambda end: (not _begins_with(pieces[end], _GREETING), end.port)
     )
 
 
 def _client_items(pieces: list[Piece], dialect: Dialect) -> list[Item]:
-    """Read with sequence bytes and without. The wrong way stumbles at nearly every packet."""
+    """Read with sequence bytes and without. The wrong way fails at nearly every packet."""
 
     def merit(items: list[Item]) -> int:
         return sum(

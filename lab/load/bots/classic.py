@@ -13,7 +13,7 @@ from ....protocol.messages import Change
 from ....sim import Cause, Func, Gate, Kind
 from ..behaviours import Behaviour
 from . import swarm
-from .crowd import Crowd, Frames, Share
+from .driver import Driver, Frames, Share
 from .state import PACKET_WIDTH
 
 SOLID_RADIUS_CM = 300
@@ -23,7 +23,7 @@ _MOVED_HEADER = packets.Moved.HEADER
 
 
 @dataclass(slots=True)
-class _Line:
+class _Connection:
     """One bot's connection, and what it has been told of its own actor."""
 
     reader: Reader
@@ -46,7 +46,7 @@ class _Line:
         return False
 
 
-class ClassicCrowd(Crowd):
+class ClassicDriver(Driver):
     """Each bot gives its password on the game port, so it needs one socket.
 
     The wire does not say why a player is put somewhere, so corrections are counted by the server.
@@ -61,14 +61,14 @@ class ClassicCrowd(Crowd):
         behaviours[behaviours == Behaviour.WALK] = Behaviour.CLICK
         self._dialect = share.plan.dialect or Dialect()
         self._base = share.site.joined.base_x, share.site.joined.base_y
-        self._lines: dict[int, _Line] = {}
+        self._connections: dict[int, _Connection] = {}
         self._bots: dict[int, int] = {}
         self._solids: dict[int, Seen] = {}
         self._solids_changed = False
 
     def open(self, bot: int, now_ms: int) -> bytes:
         dialect = self._dialect
-        self._lines[bot] = _Line(
+        self._connections[bot] = _Connection(
             Reader(dialect, from_client=False), Writer(dialect, from_client=True)
         )
         return b""
@@ -76,8 +76,8 @@ class ClassicCrowd(Crowd):
     def closed(self, bot: int) -> None:
         super().closed(bot)
         self.swarm.stop(bot)
-        if line := self._lines.pop(bot, None):
-            self._bots.pop(line.actor, None)
+        if connection := self._connections.pop(bot, None):
+            self._bots.pop(connection.actor, None)
 
     def is_eager(self, bot: int) -> bool:
         return super().is_eager(bot) or self.roles[bot].watches
@@ -90,7 +90,7 @@ class ClassicCrowd(Crowd):
         (base_x, base_y), frames = self._base, []
         for bot, row in zip(senders, rows.reshape(-1, PACKET_WIDTH).tolist(), strict=True):
             func, arg, rot, x, y, stamp_ms, _, *exact = row
-            writer = self._lines[bot].writer
+            writer = self._connections[bot].writer
             if func == Func.MOVE and self.roles[bot].cheats:
                 # A destination proves little, so a cheater also says where it has got to.
                 here = exact[0] + base_x, exact[1] + base_y
@@ -106,37 +106,41 @@ class ClassicCrowd(Crowd):
         return (), ()
 
     def receive(self, bot: int, data: bytes, now_ms: int) -> bytes:
-        line, watches = self._lines[bot], self.roles[bot].watches
-        for frame in line.reader.frames(data):
+        connection, watches = self._connections[bot], self.roles[bot].watches
+        for frame in connection.reader.frames(data):
             if frame[0] == _MOVED_HEADER and not watches:
                 continue
-            packet = line.reader.decode(frame)
-            if packet is not None and getattr(packet, "actor", None) == line.actor:
-                self._hear_of_self(bot, line, packet, now_ms)
+            packet = connection.reader.decode(frame)
+            if packet is not None and getattr(packet, "actor", None) == connection.actor:
+                self._take_own(bot, connection, packet, now_ms)
             elif packet is not None:
-                self._hear_of_others(bot, line, packet, now_ms)
-                self._answer(bot, line, packet)
-        return line.writer.take()
+                self._take_others(bot, connection, packet, now_ms)
+                self._answer(bot, connection, packet)
+        return connection.writer.take()
 
-    def _answer(self, bot: int, line: _Line, packet: Packet) -> None:
+    def _answer(self, bot: int, connection: _Connection, packet: Packet) -> None:
         match packet:
             case packets.Handshake():
-                kind = packets.TimeSync if line.actor else packets.Handshake
-                line.writer.add(kind(packet.token, packet.time_ms))
+                kind = packets.TimeSync if connection.actor else packets.Handshake
+                connection.writer.add(kind(packet.token, packet.time_ms))
             case packets.Phase(phase=PhaseCode.LOGIN):
                 if key := self._dialect.first_key():
-                    line.reader.set_key(key)
-                    line.writer.set_key(key)
+                    connection.reader.set_key(key)
+                    connection.writer.set_key(key)
                 role = self.roles[bot]
                 password = password_for_place(*role.place)
-                line.writer.add(packets.PasswordLogin(role.name.encode(), password))
+                connection.writer.add(packets.PasswordLogin(role.name.encode(), password))
             case packets.Phase(phase=PhaseCode.SELECT):
-                line.writer.add(packets.Select(0))
+                connection.writer.add(packets.Select(0))
             case packets.MainCharacter():
-                line.actor, line.race, self._bots[packet.actor] = packet.actor, packet.race, bot
-                line.writer.add(packets.EnterGame())
+                connection.actor, connection.race, self._bots[packet.actor] = (
+                    packet.actor,
+                    packet.race,
+                    bot,
+                )
+                connection.writer.add(packets.EnterGame())
             case packets.Ping():
-                line.writer.add(packets.Pong())
+                connection.writer.add(packets.Pong())
             case packets.LoginFailure():
                 raise ProtocolError(packet.status.decode("ascii", "replace").lower(), "")
             case packets.Warp():
@@ -145,8 +149,8 @@ class ClassicCrowd(Crowd):
     def _local(self, x: int, y: int) -> tuple[int, int]:
         return x - self._base[0], y - self._base[1]
 
-    def _hear_of_others(self, bot: int, line: _Line, packet: Packet, now_ms: int) -> None:
-        relayed = line.is_relay(packet)
+    def _take_others(self, bot: int, connection: _Connection, packet: Packet, now_ms: int) -> None:
+        relayed = connection.is_relay(packet)
         match packet:
             case packets.Moved() if (mover := self._bots.get(packet.actor)) is not None:
                 number = self.swarm.find_point(mover, self._local(packet.x, packet.y))
@@ -159,31 +163,37 @@ class ClassicCrowd(Crowd):
                 self._solids[packet.actor], self._solids_changed = solid, True
             case packets.Sync():
                 for actor, x, y in packet.entries:
-                    if actor == line.actor:
-                        self._change(bot, line, self._local(x, y), now_ms)
+                    if actor == connection.actor:
+                        self._change(bot, connection, self._local(x, y), now_ms)
                         self.swarm.bots.due_ms[bot] = now_ms + SLIDE_MS
 
-    def _hear_of_self(self, bot: int, line: _Line, packet: Packet, now_ms: int) -> None:
+    def _take_own(self, bot: int, connection: _Connection, packet: Packet, now_ms: int) -> None:
         place = None
         if isinstance(packet, packets.Add | packets.Update):
-            line.speed_percent = packet.speed_percent
-            line.held = bool(packet.affects & packets.STUN_FLAG | packet.state & packets.STATE_DEAD)
+            connection.speed_percent = packet.speed_percent
+            connection.held = bool(
+                packet.affects & packets.STUN_FLAG | packet.state & packets.STATE_DEAD
+            )
         match packet:
             case packets.Add():
-                place, line.walking = self._local(packet.x, packet.y), False
+                place, connection.walking = self._local(packet.x, packet.y), False
             case packets.WalkMode():
-                line.walking = bool(packet.walking)
+                connection.walking = bool(packet.walking)
             case packets.Dead():
-                line.held = True
+                connection.held = True
             case packets.Chat() | packets.Delete() | packets.Info():
                 return
-        self._change(bot, line, place, now_ms)
+        self._change(bot, connection, place, now_ms)
         if place is not None and bot not in self.playing:
             self.playing.add(bot)
             self.swarm.start(bot, now_ms)
 
-    def _change(self, bot: int, line: _Line, place: tuple[int, int] | None, now_ms: int) -> None:
-        speed_cm_s = base_speed_cm_s(line.race, line.walking) * line.speed_percent / 100
+    def _change(
+        self, bot: int, connection: _Connection, place: tuple[int, int] | None, now_ms: int
+    ) -> None:
+        speed_cm_s = (
+            base_speed_cm_s(connection.race, connection.walking) * connection.speed_percent / 100
+        )
         cause = Cause.SPEED if place is None else Cause.TELEPORT
-        status = int(speed_cm_s * SUB), line.held << Gate.SLEEP
+        status = int(speed_cm_s * SUB), connection.held << Gate.SLEEP
         self.swarm.change(bot, Change(0, cause, *(place or (0, 0)), *status), now_ms)

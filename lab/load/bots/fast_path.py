@@ -79,7 +79,7 @@ def _find_solids(data: U8, at: int, end: int, solids: I64) -> None:
 
 
 @kernel
-def skim_views(data: U8, at: int, solids: I64) -> int:
+def skip_views(data: U8, at: int, solids: I64) -> int:
     """Pass over whole View frames, and return where the first other or partial frame starts.
 
     Doors and stones that enter the view go into ``solids`` by actor id, and set its element 0.

@@ -15,8 +15,8 @@ from ....sim import Cause, Kind
 from ....sim.codes import ACTORS_MAX, COORDINATE_CM_MAX
 from ..behaviours import Behaviour
 from . import swarm
-from .crowd import Crowd, Frames, Share
-from .fast_path import MOVE_FRAME_BYTES_MAX, SOLID_X_SHIFT, SOLID_Y_SHIFT, skim_views, write_moves
+from .driver import Driver, Frames, Share
+from .fast_path import MOVE_FRAME_BYTES_MAX, SOLID_X_SHIFT, SOLID_Y_SHIFT, skip_views, write_moves
 from .watching import Watch
 
 WATCHER_PING_MS = 1_000
@@ -24,8 +24,8 @@ QUIET_MS_MAX = 10_000
 """Any other bot pings only once it has sent nothing for this long."""
 
 
-class NativeCrowd(Crowd):
-    KERNELS: ClassVar[Sequence[Callable[..., Any]]] = (*swarm.KERNELS, skim_views, write_moves)
+class NativeDriver(Driver):
+    KERNELS: ClassVar[Sequence[Callable[..., Any]]] = (*swarm.KERNELS, skip_views, write_moves)
     SWARM = swarm.Swarm
 
     def __init__(self, share: Share) -> None:
@@ -101,10 +101,10 @@ class NativeCrowd(Crowd):
     def receive(self, bot: int, data: bytes, now_ms: int) -> bytes:
         data, at, answer = self._partial[bot] + data, 0, b""
         while True:
-            skimmed = skim_views(cast(U8, data), at, self._solids)  # any buffer will do
+            skipped = skip_views(cast(U8, data), at, self._solids)  # any buffer will do
             if bot in self.watch.views:
-                self._show(bot, data[at:skimmed], now_ms)
-            at = skimmed
+                self._show(bot, data[at:skipped], now_ms)
+            at = skipped
             if at + PREFIX_BYTES > len(data):
                 break
             size = int.from_bytes(data[at : at + PREFIX_BYTES], "little")

@@ -10,19 +10,26 @@ from ....sim.platformer.body import make_mover
 from ....sim.platformer.tables import Bodies
 from ....sim.platformer.views import BODY_FIELDS, put_body, put_platforms
 from ..behaviours import Behaviour
-from ..cast import Role
+from ..roles import Role
 from ..scripts import Scripts
 from ..survey import Site
-from .crowd import Frames
-from .hopping import BEATS_KEPT, BEATS_PER_TURN_MAX, INPUT_FRAME_BYTES_MAX, Inputs, hop_due, replay
-from .native import NativeCrowd
+from .driver import Frames
+from .native import NativeDriver
+from .platformer_playing import (
+    BEATS_KEPT,
+    BEATS_PER_TURN_MAX,
+    INPUT_FRAME_BYTES_MAX,
+    Inputs,
+    play_platformers_due,
+    replay,
+)
 from .swarm import LOOK_AROUND_MS, Swarm
 
 _HELD_UNTIL = BODY_FIELDS.index("held_until")
 _ATTACK_EVERY_UPKEEPS = 8
 
 
-class Hoppers(Swarm):
+class PlatformerSwarm(Swarm):
     """Bodies in a private world, stepped by the server's kernel."""
 
     def __init__(self, roles: list[Role], site: Site, scripts: Scripts) -> None:
@@ -44,13 +51,13 @@ class Hoppers(Swarm):
         elif message.rules != self._rules:
             self._rules = message.rules
             self._state.mover = make_mover(message.rules, self._state.limits.tick_hz)
-            wraps = round((message.time_ms - now_ms - self._flock.clock_offset_ms) / STAMPS)
-            self._flock.clock_offset_ms += wraps * STAMPS
+            wraps = round((message.time_ms - now_ms - self._batch.clock_offset_ms) / STAMPS)
+            self._batch.clock_offset_ms += wraps * STAMPS
 
     def start(self, bot: int, now_ms: int) -> None:
         super().start(bot, now_ms)
         tick_ms = max(1000 // self._state.limits.tick_hz, 1)
-        first_ms, phase_ms = now_ms + LOOK_AROUND_MS, bot * tick_ms // self._flock.count
+        first_ms, phase_ms = now_ms + LOOK_AROUND_MS, bot * tick_ms // self._batch.count
         self.bots.due_ms[bot] = first_ms + (phase_ms - first_ms) % tick_ms
 
     def stop(self, bot: int) -> None:
@@ -70,21 +77,21 @@ class Hoppers(Swarm):
             bodies.speed_sub_s[bot], bodies.gates[bot] = change.speed_sub_s, change.gates
             bodies.held_until[bot] = change.body[_HELD_UNTIL]
 
-    def hop(self, now_ms: int) -> tuple[Frames, int]:
+    def play_inputs(self, now_ms: int) -> tuple[Frames, int]:
         """What the bots that are due send, and how many inputs that is."""
         inputs = self._inputs
-        count = hop_due(self._state, self._flock, inputs, now_ms)
+        count = play_platformers_due(self._state, self._batch, inputs, now_ms)
         ends, data = inputs.ends[:count].tolist(), inputs.out[: inputs.written].tobytes()
         frames = [data[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-        return (self._flock.senders[:count].tolist(), frames), inputs.frames
+        return (self._batch.senders[:count].tolist(), frames), inputs.frames
 
 
-class PlatformerCrowd(NativeCrowd):
+class PlatformerDriver(NativeDriver):
     """Every behaviour but ``idle`` runs to random points and jumps; ``fight`` attacks as well."""
 
-    KERNELS = (*NativeCrowd.KERNELS, hop_due, replay)
-    SWARM = Hoppers
-    swarm: Hoppers
+    KERNELS = (*NativeDriver.KERNELS, play_platformers_due, replay)
+    SWARM = PlatformerSwarm
+    swarm: PlatformerSwarm
     _upkeeps = 0
 
     def offers(self, bot: int) -> list[str]:
@@ -93,7 +100,7 @@ class PlatformerCrowd(NativeCrowd):
     def due(self, now_ms: int) -> Frames:
         if self._solids[0]:
             self._learn_solids()
-        frames, inputs = self.swarm.hop(now_ms)
+        frames, inputs = self.swarm.play_inputs(now_ms)
         self.tally.counts["packets"] += inputs
         return frames
 

@@ -18,7 +18,7 @@ from ....sim.state import State, position_cm, to_sub
 from ....sim.walking.classic import set_goal
 from ..behaviours import Behaviour
 from ..scripts import ARG, AT_X, AT_Y, FUNC, NAMED_X, NAMED_Y, SCRIPT_WIDTH, WAIT_MS
-from .state import LATE_MS_MAX, Flock, draw, run_on, run_to, send, stand
+from .state import LATE_MS_MAX, BotBatch, draw, run_on, run_to, send, stand
 
 REACH_CM = 2_000
 """A walker's next point is up to this far away on each axis."""
@@ -33,10 +33,10 @@ _TELEPORT_TURNS = 6
 
 
 @kernel
-def _point_near(state: State, flock: Flock, bot: int, reach_cm: int) -> tuple[int, int]:
+def _point_near(state: State, batch: BotBatch, bot: int, reach_cm: int) -> tuple[int, int]:
     x_cm, y_cm = position_cm(state, bot)
-    x_cm += draw(flock.bots, bot, 2 * reach_cm + 1) - reach_cm
-    y_cm += draw(flock.bots, bot, 2 * reach_cm + 1) - reach_cm
+    x_cm += draw(batch.bots, bot, 2 * reach_cm + 1) - reach_cm
+    y_cm += draw(batch.bots, bot, 2 * reach_cm + 1) - reach_cm
     return x_cm, y_cm
 
 
@@ -48,21 +48,21 @@ def _is_within_a_packet(state: State, bot: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
-def _within_reach(flock: Flock, bot: int, at_cm: int, first_cm: int, end_cm: int) -> int:
+def _within_reach(batch: BotBatch, bot: int, at_cm: int, first_cm: int, end_cm: int) -> int:
     """On one axis, a random coordinate of the area; its nearest, if none is in reach."""
     low_cm = clamp(at_cm - REACH_CM, first_cm, end_cm - 1)
     high_cm = clamp(at_cm + REACH_CM, first_cm, end_cm - 1)
-    return low_cm + draw(flock.bots, bot, high_cm - low_cm + 1)
+    return low_cm + draw(batch.bots, bot, high_cm - low_cm + 1)
 
 
 @kernel
-def _choose_goal(state: State, flock: Flock, bot: int) -> None:
+def _choose_goal(state: State, batch: BotBatch, bot: int) -> None:
     """An open point of the area, if one turns up soon. Walls may lie on the way."""
     here_x, here_y = position_cm(state, bot)
     x_cm, y_cm = here_x, here_y
     for _ in range(_GOAL_DRAWS_MAX):
-        x_cm = _within_reach(flock, bot, here_x, flock.left_cm, flock.right_cm)
-        y_cm = _within_reach(flock, bot, here_y, flock.top_cm, flock.bottom_cm)
+        x_cm = _within_reach(batch, bot, here_x, batch.left_cm, batch.right_cm)
+        y_cm = _within_reach(batch, bot, here_y, batch.top_cm, batch.bottom_cm)
         free = not point_blocked(state.terrain, x_cm, y_cm)
         if free and not _is_within_a_packet(state, bot, x_cm, y_cm):
             break
@@ -70,26 +70,26 @@ def _choose_goal(state: State, flock: Flock, bot: int) -> None:
 
 
 @kernel
-def _send_goal(state: State, flock: Flock, bot: int) -> None:
+def _send_goal(state: State, batch: BotBatch, bot: int) -> None:
     x_cm, y_cm = position_cm(state, bot)
     goal_x, goal_y = state.actors.goal_x_cm[bot], state.actors.goal_y_cm[bot]
     named_x, named_y = cut_destination(x_cm, y_cm, goal_x, goal_y)
-    send(state, flock, bot, Func.MOVE, named_x, named_y)
+    send(state, batch, bot, Func.MOVE, named_x, named_y)
 
 
 @kernel
-def _walk(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
+def _walk(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
     """It turns to a new point just before it would arrive, so it never stands."""
     actors = state.actors
     run_on(state, bot, elapsed_ms)
     near = _is_within_a_packet(state, bot, actors.goal_x_cm[bot], actors.goal_y_cm[bot])
     if near or actors.has_goal[bot] == 0:
-        _choose_goal(state, flock, bot)
-    _send_goal(state, flock, bot)
+        _choose_goal(state, batch, bot)
+    _send_goal(state, batch, bot)
 
 
 @kernel
-def _click(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
+def _click(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
     """As the classic client: a run opens by naming the position, and a WAIT or a wall ends it."""
     from_x, from_y = position_cm(state, bot)
     run_on(state, bot, elapsed_ms)
@@ -97,21 +97,21 @@ def _click(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
     step_sub = state.actors.speed_sub_s[bot] * elapsed_ms // 1000
     deflected = is_deflected(length(x_cm - from_x, y_cm - from_y), step_sub)
     if state.actors.has_goal[bot] != 0 and not deflected:
-        _send_goal(state, flock, bot)
-    elif flock.bots.running[bot] != 0:
-        stand(state, flock, bot, Func.WAIT)
+        _send_goal(state, batch, bot)
+    elif batch.bots.running[bot] != 0:
+        stand(state, batch, bot, Func.WAIT)
     else:
-        _choose_goal(state, flock, bot)
-        send(state, flock, bot, Func.MOVE, x_cm, y_cm)
+        _choose_goal(state, batch, bot)
+        send(state, batch, bot, Func.MOVE, x_cm, y_cm)
 
 
 @kernel
-def _steer(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    bots = flock.bots
+def _steer(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    bots = batch.bots
     run_on(state, bot, elapsed_ms)
     x_cm, y_cm = position_cm(state, bot)
-    if not (flock.left_cm <= x_cm < flock.right_cm and flock.top_cm <= y_cm < flock.bottom_cm):
-        _walk(state, flock, bot, 0)  # back into the area
+    if not (batch.left_cm <= x_cm < batch.right_cm and batch.top_cm <= y_cm < batch.bottom_cm):
+        _walk(state, batch, bot, 0)  # back into the area
         return
     bots.turns_left[bot] -= 1
     if bots.turns_left[bot] <= 0 or state.actors.has_goal[bot] == 0:
@@ -119,38 +119,38 @@ def _steer(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
         bots.turns_left[bot] = 1 + draw(bots, bot, _KEY_TURNS_MAX)
     direction = key_direction(bots.keys[bot])
     if direction == NO_DIRECTION:
-        stand(state, flock, bot, Func.WAIT)
+        stand(state, batch, bot, Func.WAIT)
         return
     bots.camera[bot] = follow_camera(bots.camera[bot], direction, elapsed_ms)
     heading = ((bots.camera[bot] >> CAMERA_BITS) + direction) % TURN
     goal_x, goal_y = point_ahead(state, bot, heading, KEY_DESTINATION_CM)
     set_goal(state, bot, goal_x, goal_y)
-    _send_goal(state, flock, bot)
+    _send_goal(state, batch, bot)
 
 
 @kernel
-def _fight(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    bots = flock.bots
+def _fight(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    bots = batch.bots
     if bots.turns_left[bot] <= 0:
         bots.turns_left[bot] = _ATTACKS + 1 + draw(bots, bot, _FIGHT_TURNS_MAX)
     bots.turns_left[bot] -= 1
     if bots.turns_left[bot] >= _ATTACKS:
-        _walk(state, flock, bot, elapsed_ms)
+        _walk(state, batch, bot, elapsed_ms)
     else:
         run_on(state, bot, elapsed_ms)
-        stand(state, flock, bot, Func.ATTACK)
+        stand(state, batch, bot, Func.ATTACK)
 
 
 @kernel
-def _follow_script(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    bots, scripts = flock.bots, flock.scripts
+def _follow_script(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    bots, scripts = batch.bots, batch.scripts
     at = bots.script_row[bot] * SCRIPT_WIDTH
     run_to(state, bot, scripts[at + AT_X], scripts[at + AT_Y], elapsed_ms)
     if scripts[at + FUNC] == Func.MOVE:
         set_goal(state, bot, scripts[at + NAMED_X], scripts[at + NAMED_Y])
-        _send_goal(state, flock, bot)
+        _send_goal(state, batch, bot)
     else:
-        stand(state, flock, bot, scripts[at + FUNC] | scripts[at + ARG] << 8)
+        stand(state, batch, bot, scripts[at + FUNC] | scripts[at + ARG] << 8)
     following = bots.script_row[bot] + 1
     bots.script_row[bot] = following if following < bots.script_end[bot] else bots.script_first[bot]
 
@@ -161,20 +161,20 @@ def _put(state: State, bot: int, x_cm: int, y_cm: int) -> None:
 
 
 @kernel
-def _teleport(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    actors, bots = state.actors, flock.bots
+def _teleport(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    actors, bots = state.actors, batch.bots
     bots.turns_left[bot] = (bots.turns_left[bot] + 1) % _TELEPORT_TURNS
     if bots.turns_left[bot] == 2:
         x_cm, y_cm = point_ahead(state, bot, actors.heading[bot], CHEAT_FACTOR * REACH_CM)
         _put(state, bot, max(0, x_cm), max(0, y_cm))
         actors.has_goal[bot] = 0
-    _walk(state, flock, bot, elapsed_ms)
+    _walk(state, batch, bot, elapsed_ms)
 
 
 @kernel
-def _aim_at_wall(state: State, flock: Flock, bot: int) -> bool:
+def _aim_at_wall(state: State, batch: BotBatch, bot: int) -> bool:
     for attempt in range(_WALL_DRAWS_MAX):
-        x_cm, y_cm = _point_near(state, flock, bot, _WALL_REACH_CM + 10 * attempt)
+        x_cm, y_cm = _point_near(state, batch, bot, _WALL_REACH_CM + 10 * attempt)
         if min(x_cm, y_cm) >= 0 and point_blocked(state.terrain, x_cm, y_cm):
             set_goal(state, bot, x_cm, y_cm)
             return True
@@ -182,7 +182,7 @@ def _aim_at_wall(state: State, flock: Flock, bot: int) -> bool:
 
 
 @kernel
-def _pass_walls(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
+def _pass_walls(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
     """At a legal speed, but without the sweep. With no wall in reach it teleports instead."""
     actors = state.actors
     if actors.has_goal[bot] != 0:
@@ -192,57 +192,57 @@ def _pass_walls(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
         step_cm = min(left_cm, actors.speed_sub_s[bot] * elapsed_ms // 1000 // SUB)
         _put(state, bot, x_cm + scale(dx, step_cm, left_cm), y_cm + scale(dy, step_cm, left_cm))
         actors.has_goal[bot] = step_cm < left_cm
-    if actors.has_goal[bot] != 0 or _aim_at_wall(state, flock, bot):
-        _send_goal(state, flock, bot)
+    if actors.has_goal[bot] != 0 or _aim_at_wall(state, batch, bot):
+        _send_goal(state, batch, bot)
     else:
-        flock.bots.behaviour[bot] = Behaviour.TELEPORT
+        batch.bots.behaviour[bot] = Behaviour.TELEPORT
 
 
 @kernel
-def _cheat(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    behaviour = flock.bots.behaviour[bot]
+def _cheat(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    behaviour = batch.bots.behaviour[bot]
     if behaviour == Behaviour.TELEPORT:
-        _teleport(state, flock, bot, elapsed_ms)
+        _teleport(state, batch, bot, elapsed_ms)
     elif behaviour == Behaviour.WALL:
-        _pass_walls(state, flock, bot, elapsed_ms)
+        _pass_walls(state, batch, bot, elapsed_ms)
     else:
         if behaviour == Behaviour.CLOCK:
-            flock.bots.gained_ms[bot] += (CHEAT_FACTOR - 1) * elapsed_ms
-        _walk(state, flock, bot, CHEAT_FACTOR * elapsed_ms)
+            batch.bots.gained_ms[bot] += (CHEAT_FACTOR - 1) * elapsed_ms
+        _walk(state, batch, bot, CHEAT_FACTOR * elapsed_ms)
 
 
 @kernel
-def _play(state: State, flock: Flock, bot: int, elapsed_ms: int) -> None:
-    behaviour = flock.bots.behaviour[bot]
+def _play(state: State, batch: BotBatch, bot: int, elapsed_ms: int) -> None:
+    behaviour = batch.bots.behaviour[bot]
     if behaviour == Behaviour.WALK or behaviour == Behaviour.VISIT:
-        _walk(state, flock, bot, elapsed_ms)
+        _walk(state, batch, bot, elapsed_ms)
     elif behaviour == Behaviour.CLICK:
-        _click(state, flock, bot, elapsed_ms)
+        _click(state, batch, bot, elapsed_ms)
     elif behaviour == Behaviour.KEYS:
-        _steer(state, flock, bot, elapsed_ms)
+        _steer(state, batch, bot, elapsed_ms)
     elif behaviour == Behaviour.FIGHT:
-        _fight(state, flock, bot, elapsed_ms)
+        _fight(state, batch, bot, elapsed_ms)
     elif behaviour == Behaviour.SCRIPT:
-        _follow_script(state, flock, bot, elapsed_ms)
+        _follow_script(state, batch, bot, elapsed_ms)
     elif behaviour >= Behaviour.SPEED:
-        _cheat(state, flock, bot, elapsed_ms)
+        _cheat(state, batch, bot, elapsed_ms)
 
 
 @kernel
-def play_due(state: State, flock: Flock, now_ms: int) -> int:
+def play_due(state: State, batch: BotBatch, now_ms: int) -> int:
     """Give each bot whose time has come its turn. Returns the number of packets."""
-    bots = flock.bots
-    flock.now_ms, flock.sent = now_ms, 0
-    for bot in range(flock.count):
+    bots = batch.bots
+    batch.now_ms, batch.sent = now_ms, 0
+    for bot in range(batch.count):
         late_ms = now_ms - bots.due_ms[bot]
         if late_ms < 0 or bots.active[bot] == 0:
             continue
-        flock.late_ms[min(late_ms, LATE_MS_MAX)] += 1
+        batch.late_ms[min(late_ms, LATE_MS_MAX)] += 1
         if state.actors.gates[bot] == 0:
-            _play(state, flock, bot, clamp(now_ms - bots.moved_ms[bot], 0, CATCH_UP_MS_MAX))
+            _play(state, batch, bot, clamp(now_ms - bots.moved_ms[bot], 0, CATCH_UP_MS_MAX))
         wait_ms = MOVING_MS
         if bots.behaviour[bot] == Behaviour.SCRIPT:
-            wait_ms = flock.scripts[bots.script_row[bot] * SCRIPT_WIDTH + WAIT_MS]
+            wait_ms = batch.scripts[bots.script_row[bot] * SCRIPT_WIDTH + WAIT_MS]
         # A late bot keeps its place in the schedule, and does not make up for lost packets.
         bots.moved_ms[bot], bots.due_ms[bot] = now_ms, now_ms + wait_ms - late_ms % wait_ms
-    return flock.sent
+    return batch.sent

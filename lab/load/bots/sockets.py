@@ -1,4 +1,4 @@
-"""A crowd's sockets: plain, non-blocking, and never waited on.
+"""The bots' sockets: plain, non-blocking, and never waited on.
 
 Waiting on a socket would make a server on the same machine pay for each wake-up, and would let a
 slow server hold up the schedule.
@@ -13,7 +13,7 @@ import socket
 from collections.abc import Callable
 
 from ....protocol import ProtocolError
-from .crowd import Crowd, Frames
+from .driver import Driver, Frames
 
 UNSENT_BYTES_MAX = 1 << 16
 """A bot with this much unsent, beyond the kernel's buffers, is lost as ``stalled``."""
@@ -27,7 +27,7 @@ _CONNECTING = (0, errno.EINPROGRESS, errno.EWOULDBLOCK)
 Delivery = Callable[[int, bytes, int], None]
 
 
-class DelayLine:
+class DelayQueue:
     """One direction of a slow network. As in TCP, nothing overtakes on one connection."""
 
     def __init__(self, delay_ms: int, jitter_ms: int, seed: int) -> None:
@@ -48,9 +48,9 @@ class DelayLine:
 
 
 class Sockets:
-    def __init__(self, crowd: Crowd) -> None:
-        self._crowd, self._counts = crowd, crowd.tally.counts
-        plan, count = crowd.share.plan, len(crowd.roles)
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._counts = driver, driver.tally.counts
+        plan, count = driver.share.plan, len(driver.roles)
         port = plan.bots_port or plan.port
         self._family, *_, self._address = _reachable(plan.host, port)
         self.open: dict[int, socket.socket] = {}
@@ -63,8 +63,8 @@ class Sockets:
         self._round_ms = max(_READ_MS_MIN, min(count // _READS_PER_MS, READ_MS_MAX))
         self._reads: int | None = None
         self._lagging = bool(plan.latency_ms or plan.jitter_ms)
-        self._up = DelayLine(plan.latency_ms // 2, plan.jitter_ms, plan.seed)
-        self._down = DelayLine((plan.latency_ms + 1) // 2, plan.jitter_ms, plan.seed + 1)
+        self._up = DelayQueue(plan.latency_ms // 2, plan.jitter_ms, plan.seed)
+        self._down = DelayQueue((plan.latency_ms + 1) // 2, plan.jitter_ms, plan.seed + 1)
 
     def connect(self, bot: int, now_ms: int) -> None:
         self.turned_away.discard(bot)
@@ -78,7 +78,7 @@ class Sockets:
             self.lose(bot, _reason(error))
             return
         self._review(bot)
-        if greeting := self._crowd.open(bot, now_ms):
+        if greeting := self._driver.open(bot, now_ms):
             self.send(([bot], [greeting]), now_ms)
 
     def close(self, bot: int) -> None:
@@ -89,14 +89,14 @@ class Sockets:
             self._selector.unregister(link)
         self._unsent.pop(bot, None)
         link.close()
-        self._crowd.closed(bot)
+        self._driver.closed(bot)
 
     def lose(self, bot: int, reason: str) -> None:
         if reason == "busy":
             self.turned_away.add(bot)
             self._counts["turned_away"] += 1
-        elif not (reason == "kicked" and self._crowd.roles[bot].cheats):
-            self._crowd.tally.lost[reason] += 1
+        elif not (reason == "kicked" and self._driver.roles[bot].cheats):
+            self._driver.tally.lost[reason] += 1
         self.close(bot)
 
     def send(self, frames: Frames, now_ms: int) -> None:
@@ -129,7 +129,7 @@ class Sockets:
             self._write(bot, b"", now_ms)
         for key, _ in self._selector.select(0) if self._eager else ():
             self._read(key.data, now_ms)
-        count = len(self._crowd.roles)
+        count = len(self._driver.roles)
         reads = now_ms * count // self._round_ms
         for turn in range(max(reads - count, self._reads or reads), reads):
             self._read(turn % count, now_ms)
@@ -156,7 +156,7 @@ class Sockets:
         try:
             if not data:
                 raise ProtocolError("closed", "")
-            answer = self._crowd.receive(bot, data, now_ms)
+            answer = self._driver.receive(bot, data, now_ms)
         except ProtocolError as error:
             self.lose(bot, error.reason)
             return
@@ -166,7 +166,7 @@ class Sockets:
                 self.send(([bot], [answer]), now_ms)
 
     def _review(self, bot: int) -> None:
-        eager = self._crowd.is_eager(bot)
+        eager = self._driver.is_eager(bot)
         if eager and bot not in self._eager:
             self._eager.add(bot)
             self._selector.register(self.open[bot], selectors.EVENT_READ, bot)

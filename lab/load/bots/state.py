@@ -54,7 +54,7 @@ class Bots(Table):
     point_ms: I64
 
 
-class Flock(Struct):
+class BotBatch(Struct):
     """All of a process's bots, and the packets of the latest turn."""
 
     bots: Bots
@@ -97,19 +97,19 @@ def run_to(state: State, bot: int, x_cm: int, y_cm: int, elapsed_ms: int) -> Non
 
 
 @kernel
-def _remember_point(flock: Flock, bot: int, point: int) -> None:
-    bots, first = flock.bots, bot * POINTS_KEPT
+def _remember_point(batch: BotBatch, bot: int, point: int) -> None:
+    bots, first = batch.bots, bot * POINTS_KEPT
     if bots.point[first + (bots.points[bot] - 1) % POINTS_KEPT] != point:
         at = first + bots.points[bot] % POINTS_KEPT
-        bots.point[at], bots.point_ms[at] = point, flock.now_ms
+        bots.point[at], bots.point_ms[at] = point, batch.now_ms
         bots.points[bot] += 1
 
 
 @kernel
-def send(state: State, flock: Flock, bot: int, action: int, x_cm: int, y_cm: int) -> None:
+def send(state: State, batch: BotBatch, bot: int, action: int, x_cm: int, y_cm: int) -> None:
     """Add a packet. ``action`` is its func, plus 256 times its arg."""
-    bots, packets, at = flock.bots, flock.packets, flock.sent * PACKET_WIDTH
-    stamp_ms = (flock.now_ms + flock.clock_offset_ms + bots.gained_ms[bot]) % STAMPS
+    bots, packets, at = batch.bots, batch.packets, batch.sent * PACKET_WIDTH
+    stamp_ms = (batch.now_ms + batch.clock_offset_ms + bots.gained_ms[bot]) % STAMPS
     packets[at], packets[at + 1] = action & 255, action >> 8
     packets[at + 2] = rot_of(state.actors.heading[bot])
     packets[at + 3], packets[at + 4] = x_cm, y_cm
@@ -117,15 +117,15 @@ def send(state: State, flock: Flock, bot: int, action: int, x_cm: int, y_cm: int
     packets[at + 7], packets[at + 8] = ABSENT, ABSENT
     if action == Func.MOVE and bots.behaviour[bot] != Behaviour.CLICK:
         packets[at + 7], packets[at + 8] = position_cm(state, bot)
-    flock.senders[flock.sent] = bot
-    flock.sent += 1
-    bots.running[bot], bots.sent_ms[bot] = action == Func.MOVE, flock.now_ms
-    _remember_point(flock, bot, x_cm << POINT_BITS | y_cm)
+    batch.senders[batch.sent] = bot
+    batch.sent += 1
+    bots.running[bot], bots.sent_ms[bot] = action == Func.MOVE, batch.now_ms
+    _remember_point(batch, bot, x_cm << POINT_BITS | y_cm)
 
 
 @kernel
-def stand(state: State, flock: Flock, bot: int, action: int) -> None:
+def stand(state: State, batch: BotBatch, bot: int, action: int) -> None:
     """Stop, and send a packet that names the position."""
     state.actors.has_goal[bot] = 0
     x_cm, y_cm = position_cm(state, bot)
-    send(state, flock, bot, action, x_cm, y_cm)
+    send(state, batch, bot, action, x_cm, y_cm)

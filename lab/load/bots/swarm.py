@@ -15,15 +15,15 @@ from ....sim import Cause
 from ....sim.codes import ABSENT
 from ....sim.collision.solids import index_solids
 from ....sim.state import to_sub
-from ..cast import Role
+from ..roles import Role
 from ..scripts import Scripts
 from ..survey import Point, Site
 from ..tally import Tally
 from .playing import play_due
-from .state import LATE_MS_MAX, PACKET_WIDTH, POINT_BITS, POINTS_KEPT, Bots, Flock
+from .state import LATE_MS_MAX, PACKET_WIDTH, POINT_BITS, POINTS_KEPT, BotBatch, Bots
 
 LOOK_AROUND_MS = 600
-"""A bot that has joined stands this long, so that it has heard of the doors and stones near it."""
+"""A new bot stands this long, so that it has been told of the doors and stones near it."""
 KERNELS = (play_due, index_solids, to_sub)
 
 Places = NDArray[np.complex128]
@@ -44,7 +44,7 @@ class Swarm:
         rows = np.array([role.script for role in roles])
         bots.script_first[:], bots.script_row[:], bots.script_end[:] = rows.T
         left_cm, top_cm, right_cm, bottom_cm = site.area
-        self._flock = Flock(
+        self._batch = BotBatch(
             bots=bots,
             count=count,
             left_cm=left_cm,
@@ -61,7 +61,7 @@ class Swarm:
     def start(self, bot: int, now_ms: int) -> None:
         """Let a bot that has been placed begin. The bots' turns are spread evenly in time."""
         first_ms = now_ms + LOOK_AROUND_MS
-        phase_ms = bot * MOVING_MS // self._flock.count
+        phase_ms = bot * MOVING_MS // self._batch.count
         self.bots.due_ms[bot] = first_ms + (phase_ms - first_ms) % MOVING_MS
         self.bots.active[bot], self.bots.sent_ms[bot] = 1, now_ms
 
@@ -82,9 +82,9 @@ class Swarm:
 
     def play(self, now_ms: int) -> tuple[list[int], I64]:
         """Move the bots that are due. Returns them, and a flat array of their packets' rows."""
-        flock = self._flock
-        count = play_due(self._state, flock, now_ms)
-        return flock.senders[:count].tolist(), flock.packets[: count * PACKET_WIDTH]
+        batch = self._batch
+        count = play_due(self._state, batch, now_ms)
+        return batch.senders[:count].tolist(), batch.packets[: count * PACKET_WIDTH]
 
     def silent(self, since_ms: int, now_ms: int) -> list[int]:
         """The bots that have sent nothing since a time. The caller keeps them alive."""
@@ -112,7 +112,7 @@ class Swarm:
 
     def report(self, tally: Tally) -> None:
         """Hand over how late the turns since the last report were."""
-        late_ms = self._flock.late_ms
+        late_ms = self._batch.late_ms
         for value in np.flatnonzero(late_ms).tolist():
             tally.times["send_late_ms"][value] += int(late_ms[value])
         late_ms[:] = 0

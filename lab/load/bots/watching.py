@@ -12,7 +12,7 @@ from ....protocol import Record, Seen, apply_records
 from ....protocol.messages import View
 from ..behaviours import Behaviour
 from ..tally import Tally
-from .crowd import Share
+from .driver import Share
 from .swarm import Places, Swarm
 
 AUDIT_MS = 1_000

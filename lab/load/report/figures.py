@@ -3,7 +3,7 @@
 import collections
 from typing import Any
 
-from ..bots.crowd import Share
+from ..bots.driver import Share
 from ..bots.watching import FAULTS
 from ..monitor import Figures
 from ..tally import Tally, percentile, summarise

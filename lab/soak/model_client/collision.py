@@ -1,4 +1,4 @@
-"""The model client's own collision, in floating point.
+"""The model client's own collision with terrain and stones, in floating point.
 
 It reads the map's cells and outlines, and shares no geometry with the server's sweep. As in the
 classic client, a step is sampled every 10 cm and at its end, so it can clip a cell's corner; a
@@ -18,6 +18,7 @@ from ....maps.terrain import (
     record_at,
     slot_at,
 )
+from .state import STONES_MAX, ModelCrowd
 
 SAMPLE_CM = 10.0
 _DEFLECTION_CM_MAX = 5.0
@@ -124,3 +125,37 @@ def walk(
             return x, y
         to_x, to_y, left = next_x, next_y, left - part
     return to_x, to_y
+
+
+@kernel
+def _stone_in_way(crowd: ModelCrowd, who: int, to_x: float, to_y: float) -> int:
+    """A stone that a client knows of and would run into, or -1. It may back out of one."""
+    clients, stones = crowd.clients, crowd.stones
+    x, y = clients.x[who], clients.y[who]
+    dx, dy = to_x - x, to_y - y
+    for stone in range(STONES_MAX):
+        away_x, away_y = stones.x[stone] - x, stones.y[stone] - y
+        toward = away_x * dx + away_y * dy
+        known = clients.stone_known_at_ms[who * STONES_MAX + stone] <= clients.frame_at_ms[who]
+        if known and stones.radius_cm[stone] > 0 and toward > _ROUNDING_CM:
+            part = min(1.0, toward / (dx * dx + dy * dy))
+            gap_squared = (away_x - part * dx) ** 2 + (away_y - part * dy) ** 2
+            if gap_squared < (stones.radius_cm[stone] + clients.radius_cm[who]) ** 2:
+                return stone
+    return -1
+
+
+@kernel
+def walk_among_stones(crowd: ModelCrowd, who: int, dx: float, dy: float) -> tuple[float, float]:
+    """Where a client's step ends. A stone turns it along its rim, or else cancels it."""
+    clients, stones = crowd.clients, crowd.stones
+    x, y, radius_cm = clients.x[who], clients.y[who], clients.radius_cm[who]
+    to_x, to_y = walk(crowd.terrain, x, y, dx, dy, radius_cm)
+    stone = _stone_in_way(crowd, who, to_x, to_y)
+    if stone < 0:
+        return to_x, to_y
+    rim = math.atan2(stones.y[stone] - y, x - stones.x[stone])
+    along_cm = dx * math.sin(rim) + dy * math.cos(rim)
+    dx, dy = along_cm * math.sin(rim), along_cm * math.cos(rim)
+    to_x, to_y = walk(crowd.terrain, x, y, dx, dy, radius_cm)
+    return (to_x, to_y) if _stone_in_way(crowd, who, to_x, to_y) < 0 else (x, y)

@@ -8,7 +8,7 @@ import math
 
 from ....kernel import kernel
 from ....sim.codes import ABSENT, DESTINATION_CM_MAX, Func
-from .state import SENT_WIDTH, Crowd, Intent
+from .state import SENT_WIDTH, Intent, ModelCrowd
 
 MOVE_EVERY_MS = 300
 WAIT_EVERY_MS = 100
@@ -17,7 +17,7 @@ _CLICK_CM_MIN = 40.0
 
 
 @kernel
-def send(crowd: Crowd, who: int, func: int, x: float, y: float) -> None:
+def send(crowd: ModelCrowd, who: int, func: int, x: float, y: float) -> None:
     clients, sent = crowd.clients, crowd.sent
     if clients.playing[who] == 0 or (func == Func.WAIT and clients.withholds_waits[who] != 0):
         return
@@ -34,12 +34,12 @@ def send(crowd: Crowd, who: int, func: int, x: float, y: float) -> None:
 
 
 @kernel
-def send_here(crowd: Crowd, who: int, func: int) -> None:
+def send_here(crowd: ModelCrowd, who: int, func: int) -> None:
     send(crowd, who, func, crowd.clients.x[who], crowd.clients.y[who])
 
 
 @kernel
-def send_destination(crowd: Crowd, who: int) -> None:
+def send_destination(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     x, y, wish = clients.x[who], clients.y[who], clients.wish[who]
     dx, dy = LOOK_AHEAD_CM * math.sin(wish), LOOK_AHEAD_CM * math.cos(wish)
@@ -51,20 +51,20 @@ def send_destination(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def is_free(crowd: Crowd, who: int) -> bool:
+def is_free(crowd: ModelCrowd, who: int) -> bool:
     clients = crowd.clients
     return bool(clients.gates[who] == 0 and clients.game_ms[who] >= clients.locked_until_ms[who])
 
 
 @kernel
-def stop_running(crowd: Crowd, who: int) -> None:
+def stop_running(crowd: ModelCrowd, who: int) -> None:
     if crowd.clients.running[who] != 0:
         crowd.clients.running[who] = 0
         send_here(crowd, who, Func.WAIT)
 
 
 @kernel
-def let_go(crowd: Crowd, who: int) -> None:
+def let_go(crowd: ModelCrowd, who: int) -> None:
     """Release the keys. The change of motion sends one WAIT, and the release a second."""
     clients = crowd.clients
     was_running = clients.running[who] != 0
@@ -75,7 +75,7 @@ def let_go(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _aim(crowd: Crowd, who: int, x: float, y: float) -> None:
+def _aim(crowd: ModelCrowd, who: int, x: float, y: float) -> None:
     clients = crowd.clients
     clients.has_target[who], clients.target_x[who], clients.target_y[who] = 1, x, y
     clients.source_x[who], clients.source_y[who] = clients.x[who], clients.y[who]
@@ -83,7 +83,7 @@ def _aim(crowd: Crowd, who: int, x: float, y: float) -> None:
 
 
 @kernel
-def press(crowd: Crowd, who: int, key_angle: float) -> None:
+def press(crowd: ModelCrowd, who: int, key_angle: float) -> None:
     """Hold the keys that point at an angle to the camera, from -pi to pi."""
     clients = crowd.clients
     clients.intent[who], clients.key_angle[who], clients.has_target[who] = Intent.KEYS, key_angle, 0
@@ -94,7 +94,7 @@ def press(crowd: Crowd, who: int, key_angle: float) -> None:
 
 
 @kernel
-def click(crowd: Crowd, who: int, x: float, y: float) -> None:
+def click(crowd: ModelCrowd, who: int, x: float, y: float) -> None:
     clients = crowd.clients
     if math.hypot(x - clients.x[who], y - clients.y[who]) >= _CLICK_CM_MIN:
         clients.intent[who] = Intent.CLICK
@@ -102,7 +102,7 @@ def click(crowd: Crowd, who: int, x: float, y: float) -> None:
 
 
 @kernel
-def strike(crowd: Crowd, who: int, func: int, lock_ms: int, lunge_cm: float) -> None:
+def strike(crowd: ModelCrowd, who: int, func: int, lock_ms: int, lunge_cm: float) -> None:
     """Start an attack or a skill, whose motion carries the body forward in its first half."""
     clients = crowd.clients
     let_go(crowd, who)

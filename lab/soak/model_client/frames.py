@@ -1,4 +1,4 @@
-"""A model client's frame, sixty times a second by its own clock, and how it takes news."""
+"""A model client's frame, sixty times a second by its own clock, and how it takes changes."""
 
 import enum
 import math
@@ -6,6 +6,7 @@ import math
 from ....kernel import kernel
 from ....kernel.intmath import SUB
 from ....sim.codes import Cause, Func
+from .collision import walk_among_stones
 from .controls import (
     MOVE_EVERY_MS,
     WAIT_EVERY_MS,
@@ -19,8 +20,7 @@ from .controls import (
     strike,
 )
 from .habits import think
-from .state import ACK_ONLY, Crowd, Habit, Intent
-from .stones import walk_among_stones
+from .state import ACK_ONLY, Habit, Intent, ModelCrowd
 
 _CAMERA_FOLLOW_PER_S = 20 / 90
 _RIDER_TURN_PER_S = math.radians(300)
@@ -40,7 +40,7 @@ class Order(enum.IntEnum):
 
 
 @kernel
-def _advance(crowd: Crowd, who: int, step_cm: float) -> float:
+def _advance(crowd: ModelCrowd, who: int, step_cm: float) -> float:
     """Step along the heading, and return how far the body got."""
     clients = crowd.clients
     x, y, heading = clients.x[who], clients.y[who], clients.heading[who]
@@ -55,7 +55,7 @@ def _advance(crowd: Crowd, who: int, step_cm: float) -> float:
 
 
 @kernel
-def _follow_keys(crowd: Crowd, who: int, frame_s: float) -> None:
+def _follow_keys(crowd: ModelCrowd, who: int, frame_s: float) -> None:
     clients = crowd.clients
     key = clients.key_angle[who]
     if clients.has_target[who] == 0:
@@ -65,7 +65,7 @@ def _follow_keys(crowd: Crowd, who: int, frame_s: float) -> None:
 
 
 @kernel
-def _turn(crowd: Crowd, who: int, frame_s: float) -> None:
+def _turn(crowd: ModelCrowd, who: int, frame_s: float) -> None:
     clients = crowd.clients
     if clients.mounted[who] == 0:
         clients.heading[who] = clients.wish[who]
@@ -76,7 +76,7 @@ def _turn(crowd: Crowd, who: int, frame_s: float) -> None:
 
 
 @kernel
-def _open_run(crowd: Crowd, who: int) -> None:
+def _open_run(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     # A click starts the motion before it sets the heading, so its first rot is stale.
     if clients.intent[who] == Intent.KEYS and clients.mounted[who] == 0:
@@ -89,7 +89,7 @@ def _open_run(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _report_held_up(crowd: Crowd, who: int) -> None:
+def _report_held_up(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     now_ms, x, y = clients.game_ms[who], clients.x[who], clients.y[who]
     clients.think_at_ms[who] = min(clients.think_at_ms[who], now_ms + _REACTION_MS)
@@ -101,7 +101,7 @@ def _report_held_up(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _has_arrived(crowd: Crowd, who: int) -> bool:
+def _has_arrived(crowd: ModelCrowd, who: int) -> bool:
     """It is not snapped to its target: it stops once it is as far from the source."""
     clients = crowd.clients
     x, y = clients.source_x[who], clients.source_y[who]
@@ -110,7 +110,7 @@ def _has_arrived(crowd: Crowd, who: int) -> bool:
 
 
 @kernel
-def _run(crowd: Crowd, who: int, frame_s: float) -> None:
+def _run(crowd: ModelCrowd, who: int, frame_s: float) -> None:
     clients = crowd.clients
     if clients.intent[who] == Intent.KEYS:
         _follow_keys(crowd, who, frame_s)
@@ -129,7 +129,7 @@ def _run(crowd: Crowd, who: int, frame_s: float) -> None:
 
 
 @kernel
-def _lunge(crowd: Crowd, who: int, frame_s: float) -> None:
+def _lunge(crowd: ModelCrowd, who: int, frame_s: float) -> None:
     clients = crowd.clients
     step_cm = min(clients.lunge_left_cm[who], clients.lunge_cm_s[who] * frame_s)
     clients.lunge_left_cm[who] -= step_cm
@@ -137,7 +137,7 @@ def _lunge(crowd: Crowd, who: int, frame_s: float) -> None:
 
 
 @kernel
-def _play(crowd: Crowd, who: int, until_ms: int) -> None:
+def _play(crowd: ModelCrowd, who: int, until_ms: int) -> None:
     clients = crowd.clients
     while clients.frame_at_ms[who] < until_ms:
         frame_ms = 16 if clients.frame[who] % 3 == 0 else 17
@@ -157,14 +157,14 @@ def _play(crowd: Crowd, who: int, until_ms: int) -> None:
 
 
 @kernel
-def play(crowd: Crowd, first: int, end: int, until_ms: int) -> None:
+def play(crowd: ModelCrowd, first: int, end: int, until_ms: int) -> None:
     """Run a range of clients' frames up to a true time."""
     for who in range(first, end):
         _play(crowd, who, until_ms)
 
 
 @kernel
-def _interrupt(crowd: Crowd, who: int) -> None:
+def _interrupt(crowd: ModelCrowd, who: int) -> None:
     """The motion ends with no WAIT, and a click is forgotten. Held keys stay held."""
     clients = crowd.clients
     clients.running[who], clients.lunge_left_cm[who] = 0, 0.0
@@ -173,7 +173,7 @@ def _interrupt(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _takes_place(crowd: Crowd, who: int, cause: int) -> bool:
+def _takes_place(crowd: ModelCrowd, who: int, cause: int) -> bool:
     if cause == Cause.STOP:
         return bool(crowd.clients.takes_stops[who] != 0)
     return crowd.clients.ignores_pushes[who] == 0 if cause == Cause.PUSH else cause >= Cause.JOIN
@@ -181,7 +181,12 @@ def _takes_place(crowd: Crowd, who: int, cause: int) -> bool:
 
 @kernel
 def take_change(
-    crowd: Crowd, who: int, number: int, cause: int, point: tuple[int, int], status: tuple[int, int]
+    crowd: ModelCrowd,
+    who: int,
+    number: int,
+    cause: int,
+    point: tuple[int, int],
+    status: tuple[int, int],
 ) -> None:
     """Take a numbered change. ``status`` is its speed and its gates."""
     clients = crowd.clients
@@ -203,7 +208,7 @@ def take_change(
 
 
 @kernel
-def obey(crowd: Crowd, who: int, order: int, first: float, second: float) -> None:
+def obey(crowd: ModelCrowd, who: int, order: int, first: float, second: float) -> None:
     clients = crowd.clients
     if order == Order.CLICK:
         click(crowd, who, first, second)

@@ -4,16 +4,16 @@ import math
 
 from ....kernel import kernel
 from ....sim.codes import Func
+from .collision import walk_among_stones
 from .controls import click, let_go, press, strike
-from .state import Crowd, Habit, Intent, chance, roll
-from .stones import walk_among_stones
+from .state import Habit, Intent, ModelCrowd, chance, roll
 
-_FEELER_CM = 35.0
-_FEELER_TURNS = 16
+_PROBE_CM = 35.0
+_PROBE_TURNS = 16
 
 
 @kernel
-def _press_any(crowd: Crowd, who: int) -> None:
+def _press_any(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     if chance(clients, who, 0.4):  # the mouse has dragged the camera round
         clients.camera[who] += roll(clients, who, -math.pi, math.pi)
@@ -24,7 +24,7 @@ def _press_any(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _click_anywhere(crowd: Crowd, who: int) -> None:
+def _click_anywhere(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     heading, reach = roll(clients, who, -math.pi, math.pi), 40.0 * 100.0 ** roll(clients, who, 0, 1)
     x, y = clients.x[who], clients.y[who]
@@ -32,7 +32,7 @@ def _click_anywhere(crowd: Crowd, who: int) -> None:
 
 
 @kernel
-def _roam(crowd: Crowd, who: int, keys_share: float, longest_ms: float) -> float:
+def _roam(crowd: ModelCrowd, who: int, keys_share: float, longest_ms: float) -> float:
     clients = crowd.clients
     if chance(clients, who, 0.12):
         let_go(crowd, who)
@@ -44,7 +44,7 @@ def _roam(crowd: Crowd, who: int, keys_share: float, longest_ms: float) -> float
 
 
 @kernel
-def _is_open(crowd: Crowd, who: int, heading: float, reach_cm: float) -> bool:
+def _is_open(crowd: ModelCrowd, who: int, heading: float, reach_cm: float) -> bool:
     clients = crowd.clients
     x, y = clients.x[who], clients.y[who]
     dx, dy = reach_cm * math.sin(heading), reach_cm * math.cos(heading)
@@ -53,23 +53,23 @@ def _is_open(crowd: Crowd, who: int, heading: float, reach_cm: float) -> bool:
 
 
 @kernel
-def _steer(crowd: Crowd, who: int, heading: float) -> None:
+def _steer(crowd: ModelCrowd, who: int, heading: float) -> None:
     crowd.clients.camera[who] = heading
     press(crowd, who, 0.0)
 
 
 @kernel
-def _hug(crowd: Crowd, who: int) -> float:
+def _hug(crowd: ModelCrowd, who: int) -> float:
     """Turn as far toward the wall's side as is open; with no wall at hand, run on to find one."""
     clients = crowd.clients
-    turn = (1 if who % 2 == 0 else -1) * 2 * math.pi / _FEELER_TURNS
+    turn = (1 if who % 2 == 0 else -1) * 2 * math.pi / _PROBE_TURNS
     heading, felt = clients.camera[who], False
     if chance(clients, who, 0.004):
         let_go(crowd, who)
         clients.camera[who] = roll(clients, who, -math.pi, math.pi)
         return roll(clients, who, 50.0, 600.0)
-    for turns in range(-6, _FEELER_TURNS - 6):
-        if not _is_open(crowd, who, heading + turns * turn, _FEELER_CM):
+    for turns in range(-6, _PROBE_TURNS - 6):
+        if not _is_open(crowd, who, heading + turns * turn, _PROBE_CM):
             felt = True
         elif felt:
             heading += turns * turn
@@ -79,7 +79,7 @@ def _hug(crowd: Crowd, who: int) -> float:
 
 
 @kernel
-def _fight(crowd: Crowd, who: int) -> float:
+def _fight(crowd: ModelCrowd, who: int) -> float:
     clients = crowd.clients
     if chance(clients, who, 0.35):
         return _roam(crowd, who, 0.5, 2_000.0)
@@ -94,10 +94,10 @@ def _fight(crowd: Crowd, who: int) -> float:
 
 
 @kernel
-def _run_on(crowd: Crowd, who: int) -> float:
+def _run_on(crowd: ModelCrowd, who: int) -> float:
     clients = crowd.clients
     heading = clients.camera[who]
-    for _ in range(_FEELER_TURNS):
+    for _ in range(_PROBE_TURNS):
         if _is_open(crowd, who, heading, 0.25 * clients.speed_cm_s[who]):
             break
         heading = roll(clients, who, -math.pi, math.pi)
@@ -106,7 +106,7 @@ def _run_on(crowd: Crowd, who: int) -> float:
 
 
 @kernel
-def _shuttle(crowd: Crowd, who: int) -> float:
+def _shuttle(crowd: ModelCrowd, who: int) -> float:
     clients = crowd.clients
     if clients.intent[who] != Intent.NONE and clients.held_up[who] == 0:
         return 0.0
@@ -122,7 +122,7 @@ def _shuttle(crowd: Crowd, who: int) -> float:
 
 
 @kernel
-def think(crowd: Crowd, who: int) -> None:
+def think(crowd: ModelCrowd, who: int) -> None:
     clients = crowd.clients
     habit, pause_ms = clients.habit[who], 0.0
     if Habit.KEYS <= habit <= Habit.MIXED:

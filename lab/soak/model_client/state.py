@@ -46,7 +46,7 @@ class Intent(enum.IntEnum):
 
 
 class Clients(Table):
-    WIDTHS: ClassVar[dict[str, int]] = {"stone_news_ms": STONES_MAX}
+    WIDTHS: ClassVar[dict[str, int]] = {"stone_known_at_ms": STONES_MAX}
 
     # What kind of client it is.
     habit: U8
@@ -88,7 +88,7 @@ class Clients(Table):
     speed_cm_s: F64
     gates: I64
     ack: I64
-    stone_news_ms: F64
+    stone_known_at_ms: F64
     """When it hears of each stone, in true time."""
 
     # What the player wants.
@@ -135,7 +135,7 @@ class Stones(Table):
     radius_cm: F64
 
 
-class Crowd(Struct):
+class ModelCrowd(Struct):
     """All the model clients, and what they have sent since it was last collected."""
 
     terrain: Terrain
@@ -145,10 +145,10 @@ class Crowd(Struct):
     sent_count: int = 0
 
 
-def make_crowd(terrain: Terrain, capacity: int) -> Crowd:
+def make_crowd(terrain: Terrain, capacity: int) -> ModelCrowd:
     sent = np.zeros(capacity * _SENT_PER_CLIENT_MAX * SENT_WIDTH, np.int64)
     clients, stones = Clients.allocate(capacity), Stones.allocate(STONES_MAX)
-    return Crowd(terrain=terrain, clients=clients, stones=stones, sent=sent)
+    return ModelCrowd(terrain=terrain, clients=clients, stones=stones, sent=sent)
 
 
 @kernel

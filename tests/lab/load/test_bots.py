@@ -13,7 +13,7 @@ from wires import Stage
 from truestep.errors import InputError
 from truestep.lab.load.behaviours import Behaviour, parse_mix
 from truestep.lab.load.bots.fast_path import write_moves
-from truestep.lab.load.bots.sockets import DelayLine
+from truestep.lab.load.bots.sockets import DelayQueue
 from truestep.lab.load.bots.watching import FAULTS
 from truestep.lab.load.tally import percentile
 from truestep.protocol import FrameSplitter, decode_client, messages
@@ -60,7 +60,7 @@ def test_walkers_run_at_full_speed_in_their_area_and_send_every_300_ms(plain):
 def test_bots_on_one_spot_keep_within_five_metres_of_the_spawn_point(plain):
     rehearsal = Rehearsal(Stage(plain), bots=20, place="spot")
     rehearsal.run(5)
-    gaps = abs(rehearsal.crowd.swarm.places() - complex(*plain.spawn_cm))
+    gaps = abs(rehearsal.driver.swarm.places() - complex(*plain.spawn_cm))
     assert gaps.min() < 300 and gaps.max() < 500
 
 
@@ -204,13 +204,13 @@ def test_replayed_players_take_the_recorded_routes_and_may_be_multiplied(houses,
     played = Rehearsal(stage, (0, 0, 6_000, 6_000), bots=6, mix=parse_mix("walk,keys,fight"))
     played.run(8)
     recording.recorder.close()
-    ends = played.crowd.swarm.places()
+    ends = played.driver.swarm.places()
 
     again = Rehearsal(Stage(houses), bots=18, replay=tmp_path / "played.tsr")
     visited = []
     for _ in range(250):
         again.run(0.04)
-        visited += again.crowd.swarm.places()[:6].tolist()
+        visited += again.driver.swarm.places()[:6].tolist()
     assert max(abs(np.array(visited) - end).min() for end in ends) < 140
     assert set(again.stage.zone.counts) == {"packets"}
     assert again.stage.zone.counts["packets"] > 3 * stage.zone.counts["packets"]
@@ -241,7 +241,7 @@ def test_compiled_frames_read_back_as_the_moves_that_they_hold(head, points, sta
 
 
 def test_a_slow_link_delays_within_its_bounds_and_keeps_each_bots_order():
-    line, arrived = DelayLine(50, 40, seed=1), []
+    line, arrived = DelayQueue(50, 40, seed=1), []
     for now_ms in range(400):
         if now_ms < 200:
             line.put(now_ms % 2, bytes([now_ms]), now_ms)

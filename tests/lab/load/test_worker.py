@@ -9,9 +9,9 @@ from grids import open_map
 
 from truestep.lab.load import worker
 from truestep.lab.load.behaviours import parse_mix
-from truestep.lab.load.bots.crowd import Share
-from truestep.lab.load.cast import cast_roles
+from truestep.lab.load.bots.driver import Share
 from truestep.lab.load.plan import Plan
+from truestep.lab.load.roles import assign_roles
 from truestep.lab.load.scripts import Scripts
 from truestep.lab.load.survey import survey
 from truestep.lab.load.tally import Tally
@@ -20,15 +20,15 @@ from truestep.server import Server, serve
 
 class Bots:
     def __init__(self, pipe):
-        self.pipe, self.tally, self.news = pipe, Tally(), None
+        self.pipe, self.tally, self.report = pipe, Tally(), None
 
     def read(self):
-        self.news = self.pipe.recv()
-        self.tally.add(self.news.tally)
+        self.report = self.pipe.recv()
+        self.tally.add(self.report.tally)
 
     async def until(self, condition):
         async with asyncio.timeout(100):
-            while not (self.news and condition()):
+            while not (self.report and condition()):
                 await asyncio.to_thread(self.read)
 
 
@@ -48,7 +48,7 @@ async def playing(server, before=lambda: None, **options):
         ours, theirs = multiprocessing.Pipe()
         working = asyncio.create_task(asyncio.to_thread(worker.work, theirs))
         with ours:
-            share = Share(plan, site, cast_roles(plan, site, "t", Scripts()), Scripts())
+            share = Share(plan, site, assign_roles(plan, site, "t", Scripts()), Scripts())
             await asyncio.to_thread(ours.send, share)
             yield Bots(ours)
         await working
@@ -56,7 +56,7 @@ async def playing(server, before=lambda: None, **options):
 
 async def test_bots_go_on_sending_while_the_server_is_frozen(server):
     async with playing(server, bots=10) as bots:
-        await bots.until(lambda: bots.news.playing == 10)
+        await bots.until(lambda: bots.report.playing == 10)
         counts = server.zones["main"].counts
         while bots.tally.counts["packets"] < counts["packets"] + 50:
             bots.read()  # blocks the server's loop
@@ -68,7 +68,7 @@ async def test_bots_go_on_sending_while_the_server_is_frozen(server):
 async def test_a_ramp_spreads_the_joins(server):
     async with playing(server, bots=3, ramp_s=900) as bots:
         await bots.until(lambda: bots.tally.counts["packets"] >= 2)
-        assert (bots.news.playing, bots.news.unjoined) == (1, 2)
+        assert (bots.report.playing, bots.report.unjoined) == (1, 2)
 
 
 async def test_bots_that_are_turned_away_try_again_and_visitors_come_back(server, monkeypatch):
@@ -84,6 +84,8 @@ async def test_bots_that_are_turned_away_try_again_and_visitors_come_back(server
         monkeypatch.setattr(server, "join", join_unless_busy)
 
     async with playing(server, be_busy, bots=2, mix=parse_mix("visit")) as bots:
-        await bots.until(lambda: bots.tally.times["join_ms"].total() > 4 and not bots.news.unjoined)
+        await bots.until(
+            lambda: bots.tally.times["join_ms"].total() > 4 and not bots.report.unjoined
+        )
         assert bots.tally.counts["turned_away"] == 3 and not bots.tally.lost
-        assert bots.news.connected == 2
+        assert bots.report.connected == 2

@@ -12,7 +12,7 @@ from truestep.lab.soak.body_monitor import BodyMonitor
 from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.network import Route
 from truestep.lab.soak.places import Places
-from truestep.lab.soak.platformers import TRICKS, PlatformerBot
+from truestep.lab.soak.platformers import PLATFORMER_CHEATS, PlatformerBot
 from truestep.lab.soak.rig import Rig
 from truestep.lab.soak.rounds import Round, play_round
 from truestep.maps import load_map
@@ -43,7 +43,7 @@ def test_a_round_of_honest_platformers_has_no_correction_and_replays(demo, tmp_p
 def test_every_trick_is_caught_within_the_bound_and_no_neighbour_is(demo, tmp_path):
     cheats = dataclasses.replace(ROUND, players=0, duration_ms=10_000)
     findings = play_round(cheats, *demo, tmp_path)
-    assert findings.failures == [] and findings.cheats_caught == len(TRICKS)
+    assert findings.failures == [] and findings.cheats_caught == len(PLATFORMER_CHEATS)
     assert 1_000 < findings.worst_gain_cm <= 1_920
 
 

@@ -21,11 +21,10 @@ from truestep.lab.soak.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.cheats import CHEATS
 from truestep.lab.soak.findings import Findings
 from truestep.lab.soak.model_client.state import Habit
-from truestep.lab.soak.models import MODELS
 from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.places import Places
 from truestep.lab.soak.rig import Rig
-from truestep.lab.soak.rounds import Round, check_recovery, play_round
+from truestep.lab.soak.rounds import MODELS, Round, check_recovery, play_round
 from truestep.lab.soak.runner import Soak, play_rounds
 from truestep.replay import verify
 from truestep.server import Plugin
@@ -92,7 +91,7 @@ def test_a_bad_option_is_named(arguments, cause):
 def impostor(monkeypatch):
     """The model ``planted``, whose honest player cheats."""
 
-    def add_impostor(rig, places, weather, number):
+    def add_impostor(rig, places, injector, number):
         bot = ModelBot(rig, "impostor", rig.map.spawn_cm, Profile(habit=Habit.TIRELESS))
         bot.set(extra_speed=3)
         return bot
@@ -150,12 +149,12 @@ def test_the_summary_reads_well_with_one_of_a_kind(monkeypatch, tmp_path):
 
 
 def test_a_recording_that_does_not_verify_fails_its_round(field, tmp_path, monkeypatch):
-    def add_player_and_hidden_input(rig, places, weather, number):
+    def add_player_and_hidden_input(rig, places, injector, number):
         def meddle(state):
             state.totals.verdict_digest += state.totals.tick == 100
 
         Fault(rig, meddle)
-        return MODELS["classic"].add_player(rig, places, weather, number)
+        return MODELS["classic"].add_player(rig, places, injector, number)
 
     model = dataclasses.replace(MODELS["classic"], add_player=add_player_and_hidden_input)
     monkeypatch.setitem(MODELS, "planted", model)

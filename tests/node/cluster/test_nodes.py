@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from truestep.client import Disconnected, Login, Ready, Walker, connect
 from truestep.errors import InputError
-from truestep.lab.load.nodes import at_node_of_zone
 from truestep.lab.load.plan import Plan
+from truestep.lab.load.targets import at_node_of_zone
 from truestep.node import Config, Node, ZoneConfig, load_config
 from truestep.node.cluster import gateway
 from truestep.node.cluster.records import LeaseRecord, character_key, lease_key

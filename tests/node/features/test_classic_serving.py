@@ -10,7 +10,7 @@ from commandline import truestep
 from nodes import Caller, Served, eventually, invoke
 
 from truestep import InputError
-from truestep.lab.load.bots.classic import _Line
+from truestep.lab.load.bots.classic import _Connection
 from truestep.maps import load_map
 from truestep.protocol import apply_records, messages
 from truestep.protocol.classic import packets
@@ -123,7 +123,7 @@ def test_load_drives_bots_over_the_wire_given_either_port():
 
 
 def test_the_run_that_an_actor_comes_into_view_on_is_not_timed_as_a_relay():
-    line, run = _Line(None, None), packets.Moved(1, 0, 0, 7, 100, 100, 0, 500)
+    line, run = _Connection(None, None), packets.Moved(1, 0, 0, 7, 100, 100, 0, 500)
     heard = [packets.Add(7, 0, 0, 0, 0, 6, 0, 100), run, run]
     assert [line.is_relay(packet) for packet in heard] == [False, False, True]
 

@@ -1,14 +1,19 @@
-"""Finding both ports of a server for ``--wire classic``, given either one.
+"""Finding the ports that a run is aimed at.
 
-Bots use the classic port, while the terrain and the server's figures come from the native one.
+On the classic wire, bots use the classic port while the terrain and the server's figures come from
+the native one; either may be given. In a cluster, a run goes to the node that has its zone.
 """
 
 import asyncio
 import contextlib
 import dataclasses
+import secrets
 
 import msgspec
 
+from ...client.connection import connect
+from ...client.session import Login
+from ...client.walker import Walker
 from ...errors import InputError
 from ...protocol import ProtocolError
 from ...protocol.classic import Dialect, Reader, packets
@@ -52,3 +57,18 @@ async def _ask_native_port(plan: Plan) -> int | None:
                         if isinstance(packet, packets.Handshake):
                             writer.write(packets.Handshake(packet.token, 1, ASK_NATIVE_PORT).pack())
     return None
+
+
+async def at_node_of_zone(plan: Plan) -> Plan:
+    """Raises InputError if no node takes a player."""
+    async with open_monitor(plan) as monitor:
+        if "cluster" not in await monitor.figures():
+            return plan
+    name, login = f"scout-{secrets.token_hex(4)}", Login(token=plan.token, zone=plan.zone)
+    try:
+        async with connect(plan.host, plan.port, name, Walker(), login) as scout:
+            host, port = scout.node
+    except OSError as error:
+        cause = str(error) or "no answer"
+        raise InputError(f"no node of {plan.address}'s cluster took a player: {cause}") from None
+    return dataclasses.replace(plan, host=host, port=port)

@@ -58,7 +58,7 @@ def _behaviours(mix: Mix, count: int) -> list[Behaviour]:
     return kinds
 
 
-def cast_roles(plan: Plan, site: Site, tag: str, scripts: Scripts) -> list[Role]:
+def assign_roles(plan: Plan, site: Site, tag: str, scripts: Scripts) -> list[Role]:
     """All bots, in the order of joining. Only their names differ between runs of one seed."""
     draw, ground = random.Random(plan.seed), site.ground()
     kinds = _behaviours(((Behaviour.SCRIPT, 1),) if plan.replay else plan.mix, plan.bots)

@@ -13,7 +13,7 @@ from ....sim.platformer.timing import beat_at
 from ....sim.state import State, position_cm
 from ..behaviours import Behaviour
 from .fast_path import put_integer
-from .state import LATE_MS_MAX, Flock, draw
+from .state import LATE_MS_MAX, BotBatch, draw
 
 BEATS_KEPT = 512
 """Inputs kept for a replay, and the most time that a bot makes up for."""
@@ -66,9 +66,9 @@ def _within(low: int, high: int, value: int) -> int:
 
 
 @kernel
-def _stick(state: State, flock: Flock, bot: int) -> tuple[int, int]:
+def _stick(state: State, batch: BotBatch, bot: int) -> tuple[int, int]:
     """Toward a goal, which is drawn anew on arrival or after a few seconds."""
-    actors, bots = state.actors, flock.bots
+    actors, bots = state.actors, batch.bots
     x_cm, y_cm = position_cm(state, bot)
     if bots.behaviour[bot] == Behaviour.IDLE:
         return 0, 0
@@ -78,20 +78,20 @@ def _stick(state: State, flock: Flock, bot: int) -> tuple[int, int]:
         bots.turns_left[bot] = state.limits.tick_hz * (1 + draw(bots, bot, 3))
         to_x = x_cm - _REACH_CM + draw(bots, bot, 2 * _REACH_CM + 1)
         to_y = y_cm - _REACH_CM + draw(bots, bot, 2 * _REACH_CM + 1)
-        actors.goal_x_cm[bot] = _within(flock.left_cm, flock.right_cm, to_x)
-        actors.goal_y_cm[bot] = _within(flock.top_cm, flock.bottom_cm, to_y)
+        actors.goal_x_cm[bot] = _within(batch.left_cm, batch.right_cm, to_x)
+        actors.goal_y_cm[bot] = _within(batch.top_cm, batch.bottom_cm, to_y)
     dx, dy = actors.goal_x_cm[bot] - x_cm, actors.goal_y_cm[bot] - y_cm
     size = length(dx, dy) + 1
     return scale(dx, STICK_FULL, size), scale(dy, STICK_FULL, size)
 
 
 @kernel
-def _false_stride_sub(state: State, flock: Flock, bot: int) -> int:
+def _false_stride_sub(state: State, batch: BotBatch, bot: int) -> int:
     """How much further along its stick a cheater claims to be than the step has put it."""
-    behaviour, stride_sub = flock.bots.behaviour[bot], state.bodies.speed_sub_s[bot]
+    behaviour, stride_sub = batch.bots.behaviour[bot], state.bodies.speed_sub_s[bot]
     if behaviour == Behaviour.SPEED or (behaviour == Behaviour.WALL and state.mover.hit != 0):
         return int(stride_sub // state.limits.tick_hz)
-    jumps = behaviour == Behaviour.TELEPORT and flock.bots.turns_left[bot] == 1
+    jumps = behaviour == Behaviour.TELEPORT and batch.bots.turns_left[bot] == 1
     return _REACH_CM * SUB if jumps else 0
 
 
@@ -111,9 +111,9 @@ def _write_input(
 
 
 @kernel
-def _play_beat(state: State, flock: Flock, inputs: Inputs, bot: int) -> None:
-    bots, body = flock.bots, state.mover.body
-    stick_x, stick_y = _stick(state, flock, bot)
+def _play_beat(state: State, batch: BotBatch, inputs: Inputs, bot: int) -> None:
+    bots, body = batch.bots, state.mover.body
+    stick_x, stick_y = _stick(state, batch, bot)
     resting = stick_x == 0 and stick_y == 0
     jump = not resting and draw(bots, bot, _JUMP_EVERY_S * state.limits.tick_hz) == 0
     run_beat(state, bot, stick_x, stick_y, jump)
@@ -124,7 +124,7 @@ def _play_beat(state: State, flock: Flock, inputs: Inputs, bot: int) -> None:
     inputs.history[bot * BEATS_KEPT + body.beat % BEATS_KEPT] = packed
     bumped, inputs.bumped[bot] = inputs.bumped[bot] | state.mover.bumped, 0
     flags = Button.EXACT.value | int(jump) | bumped * Button.BUMPED.value
-    extra_sub = _false_stride_sub(state, flock, bot)
+    extra_sub = _false_stride_sub(state, batch, bot)
     x_sub = body.x_sub + scale(stick_x, extra_sub, STICK_FULL)
     y_sub = body.y_sub + scale(stick_y, extra_sub, STICK_FULL)
     head = body.beat, stick_x, stick_y, flags, int(bots.ack[bot])
@@ -132,30 +132,30 @@ def _play_beat(state: State, flock: Flock, inputs: Inputs, bot: int) -> None:
 
 
 @kernel
-def _take_turn(state: State, flock: Flock, inputs: Inputs, bot: int) -> None:
-    bots, now_ms, tick_ms = flock.bots, flock.now_ms, max(1000 // state.limits.tick_hz, 1)
+def _take_turn(state: State, batch: BotBatch, inputs: Inputs, bot: int) -> None:
+    bots, now_ms, tick_ms = batch.bots, batch.now_ms, max(1000 // state.limits.tick_hz, 1)
     late_ms = now_ms - bots.due_ms[bot]
-    flock.late_ms[min(late_ms, LATE_MS_MAX)] += 1
+    batch.late_ms[min(late_ms, LATE_MS_MAX)] += 1
     bots.due_ms[bot] += (late_ms // tick_ms + 1) * tick_ms
     if bots.behaviour[bot] == Behaviour.CLOCK:
         bots.gained_ms[bot] += tick_ms
     beat, before = (
-        beat_at(state, now_ms + flock.clock_offset_ms + bots.gained_ms[bot]),
+        beat_at(state, now_ms + batch.clock_offset_ms + bots.gained_ms[bot]),
         inputs.written,
     )
     replay(state, inputs, bot, beat - BEATS_PER_TURN_MAX)
     while state.bodies.beat[bot] < beat:
-        _play_beat(state, flock, inputs, bot)
+        _play_beat(state, batch, inputs, bot)
     if inputs.written > before:
-        flock.senders[flock.sent], inputs.ends[flock.sent] = bot, inputs.written
-        flock.sent, bots.sent_ms[bot] = flock.sent + 1, now_ms
+        batch.senders[batch.sent], inputs.ends[batch.sent] = bot, inputs.written
+        batch.sent, bots.sent_ms[bot] = batch.sent + 1, now_ms
 
 
 @kernel
-def hop_due(state: State, flock: Flock, inputs: Inputs, now_ms: int) -> int:
+def play_platformers_due(state: State, batch: BotBatch, inputs: Inputs, now_ms: int) -> int:
     """Step each bot that is due up to the present. Returns how many have frames to send."""
-    flock.now_ms, flock.sent, inputs.written, inputs.frames = now_ms, 0, 0, 0
-    for bot in range(flock.count):
-        if flock.bots.active[bot] != 0 and flock.bots.due_ms[bot] <= now_ms:
-            _take_turn(state, flock, inputs, bot)
-    return flock.sent
+    batch.now_ms, batch.sent, inputs.written, inputs.frames = now_ms, 0, 0, 0
+    for bot in range(batch.count):
+        if batch.bots.active[bot] != 0 and batch.bots.due_ms[bot] <= now_ms:
+            _take_turn(state, batch, inputs, bot)
+    return batch.sent

@@ -1,4 +1,4 @@
-"""What a worker asks of its bots, whatever their wire and movement model. No I/O, no clock."""
+"""A driver plays one process's bots on one wire and movement model. No I/O, no clock."""
 
 import abc
 from collections.abc import Callable, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ....sim import Verdict
-from ..cast import Role
 from ..plan import Plan
+from ..roles import Role
 from ..scripts import Scripts
 from ..survey import Site
 from ..tally import Tally
@@ -26,7 +26,7 @@ class Share:
     scripts: Scripts
 
 
-class Crowd(abc.ABC):
+class Driver(abc.ABC):
     """Bots are numbered from 0, as ``share.roles`` lists them. Times are ``survey.now_ms``.
 
     Add to ``tally.counts["packets"]`` each message that the server's own ``packets`` will count.
