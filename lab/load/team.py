@@ -101,7 +101,7 @@ class Team:
         return all(report is not None and report.phase == self.phase for report in self.latest)
 
     def total(self, figure: str) -> int:
-        """The sum of a field of the workers' latest report."""
+        """The sum of a field of the workers' latest reports."""
         return sum(getattr(report, figure) for report in self.latest if report is not None)
 
     def close(self) -> None:

@@ -107,7 +107,7 @@ class FaultInjector:
     def _reconnect(self, bot: Bot) -> Script:
         bot.hang_up()
         self.counts["reconnects"] += 1
-        # The new login may reach the server before or after the old connection's close.
+        # Its own close must not overtake the new login and be taken for a second player.
         yield self._dice.choice((0, 100, 3_000))
         bot.connect()
 

@@ -1,7 +1,7 @@
 """Following one connection's player: classic packets in, trace rows out.
 
 Whatever is unknown counts for the player. After a loss nothing is judged until the client next says
-exactly where it is; and if the loss may have hidden news of its own actor, it is allowed a
+exactly where it is; and if the loss may have hidden updates about it, it is allowed a
 rider's top speed until the server states one again.
 """
 
@@ -82,7 +82,8 @@ class Follower:
         if loss.skipped is None or own_id in loss.skipped:
             if self._speed_percent is not None:
                 self._note(
-                    "news of the player may be lost, so its speed is unknown", self._item.frame
+                    "updates about the player may be lost, so its speed is unknown",
+                    self._item.frame,
                 )
             self._speed_percent, self._walking = None, False
             is_open_gap = loss.skipped is None and loss.cause

@@ -14,7 +14,7 @@ from truestep.maps import load_map
 FORGETFUL = """
 import dataclasses
 from truestep.lab.drills.game import setup
-from truestep.node import recovery
+from truestep.node.features import recovery
 
 sound = recovery.recover
 recovery.recover = lambda *a: (found := sound(*a)) and dataclasses.replace(found, game_state=None)
