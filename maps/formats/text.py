@@ -5,6 +5,7 @@ Double quotes hold one token and have no escapes. A file is measured before it i
 """
 
 import contextlib
+import json
 import logging
 import math
 import os
@@ -24,7 +25,6 @@ TEXT_BYTES_MAX = 8 << 20
 _LINE_END = re.compile(r"\r*\n|\r")
 # Ctrl-Z is the end mark of DOS editors, and a byte order mark turns up inside joined files.
 _TOKEN = re.compile(r'"([^"]*)"?|([^ \t\v\f\0\x1a\ufeff]+)')
-_SPLIT_BY_NULS = re.compile(r".{0,3}(?:[^\0]\0){2}", re.DOTALL)
 _WHOLE = re.compile(r"([+-]?[0-9]{1,19})(?:\.0*)?")
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _SHOWN_CHARACTERS_MAX = 40
@@ -56,12 +56,13 @@ def read_bytes(path: Path, bytes_max: int) -> bytes:
 
 
 def decode(data: bytes, code_page: str = "latin-1") -> str:
-    """A file's text, by the first that fits: its byte order mark, UTF-8, ``code_page``, Latin-1.
+    """A file's text, by the first that fits: UTF-8, 16 or 32, ``code_page``, Latin-1.
 
     Latin-1 fits any bytes, so the library never goes on to guess. Map digests are taken of this
     text, so a change here is a change of the rules.
     """
-    return UnicodeDammit(data, user_encodings=["utf-8", code_page, "latin-1"]).unicode_markup or ""
+    encodings = [json.detect_encoding(data), code_page, "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def tokenise(text: str, comments: tuple[str, ...] = ()) -> Iterator[Line]:
@@ -82,10 +83,7 @@ def read_lines(
     path: Path, comments: tuple[str, ...] = (), bytes_max: int = TEXT_BYTES_MAX
 ) -> Iterator[Line]:
     """A file's lines as tokens. Raises InputError if it is unreadable or over ``bytes_max``."""
-    text = decode(read_bytes(path, bytes_max))
-    if _SPLIT_BY_NULS.match(text):  # NUL separates tokens, so 100 would be read as 1, 0 and 0
-        raise InputError(f"{path}: has NUL bytes between its letters; save it as UTF-8")
-    return tokenise(text, comments)
+    return tokenise(decode(read_bytes(path, bytes_max)), comments)
 
 
 def parse_entries(lines: Iterator[Line]) -> dict[str, list[str]]:

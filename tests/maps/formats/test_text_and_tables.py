@@ -13,7 +13,9 @@ def tokens_of(content, comments=()):
     return [tuple(line) for line in text.tokenise(text.decode(content), comments)]
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["ascii", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_every_encoding_and_line_end_gives_the_same_tokens(encoding, end):
     content = end.join(['Key \t 1  "a b"', "", 'other ""']).encode(encoding)
@@ -39,20 +41,11 @@ def test_bytes_give_the_text_that_stored_map_digests_were_taken_of(content, want
 
 @given(st.binary(max_size=40))
 def test_no_byte_of_a_code_page_is_lost(tail):
-    assert text.decode(b"\xb4" + tail).encode("latin-1") == b"\xb4" + tail
+    assert text.decode(b"\xb4\xb4" + tail).encode("latin-1") == b"\xb4\xb4" + tail
 
 
 def test_korean_bytes_that_look_like_blanks_do_not_split_a_word_or_a_line():
     assert tokens_of(b"a\x85b\xa0c d") == [(1, ["a\x85b\xa0c", "d"])]
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_its_mark_is_refused_but_nul_padding_is_not(tmp_path, encoding):
-    (path := tmp_path / "regen.txt").write_bytes("m 100".encode(encoding))
-    with pytest.raises(InputError, match=r"regen\.txt: has NUL bytes between its letters"):
-        text.read_lines(path)
-    path.write_bytes(b"m 100\0\0\0\0")
-    assert list(text.read_lines(path)) == [(1, ["m", "100"])]
 
 
 def test_a_comment_ends_the_line_except_inside_quotes():
