@@ -1,7 +1,9 @@
 import json
 import logging
 import os
+import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from truestep.node import log_output
 from truestep.node.config import LogConfig
@@ -20,15 +22,21 @@ def test_a_players_text_cannot_forge_a_line_or_a_field(capfd):
 def test_a_reader_that_stalls_costs_lines_and_blocks_nobody(monkeypatch):
     monkeypatch.setattr(log_output, "LINES_WAITING_MAX", 10)
     reading, writing = os.pipe()
-    with open(reading) as reader, open(writing, "w") as writer:
-        monkeypatch.setattr(sys, "stderr", writer)
-        with log_output.logging_to_stderr(LogConfig()):
-            for _ in range(200):
-                log(logging.INFO, "filler", text="x" * 10_000)
-            for line in reader:
-                if "log lines were dropped" in line:
-                    break
+    with open(reading) as reader, ThreadPoolExecutor(1) as thread:
+        with open(writing, "w") as writer:
+            monkeypatch.setattr(sys, "stderr", writer)
+            with log_output.logging_to_stderr(LogConfig()):
+                for _ in range(200):  # far more than a pipe holds
+                    log(logging.INFO, "filler", text="x" * 10_000)
+                output = thread.submit(reader.read)
+                while not logging.getLogger().handlers[-1]._lines.empty():
+                    log_output.flush_logs()
                 log(logging.INFO, "later")
+        text = output.result()
+    dropped = sum(map(int, re.findall(r"(\d+) log lines were dropped", text)))
+    assert dropped > 0
+    assert text.count("filler") + dropped == 200
+    assert "later" in text.splitlines()[-1]
 
 
 def test_a_stranger_cannot_fill_the_log(caplog):
