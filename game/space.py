@@ -30,7 +30,7 @@ def kinds_mask(kinds: tuple[Kind, ...]) -> int:
 
 def of_kinds(world: World, ids: NDArray[Any], mask: int) -> NDArray[Any]:
     """The ids whose actors are of a kind in the mask."""
-    return ids[mask >> world.state.actors.kind[ids].astype(np.int64) & 1 != 0]
+    return ids.compress(mask >> world.state.actors.kind[ids].astype(np.int64) & 1)
 
 
 class Space:

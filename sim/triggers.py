@@ -288,6 +288,10 @@ class Triggers:
         # Sorted, since the order of members differs after a restore.
         return sorted(watch.passages[:needed].reshape(-1, 3).tolist())
 
+    def entries(self, tick: Tick) -> list[list[int]]:
+        """Instead of ``passages``: a region's index and an actor's id for each entry alone."""
+        return [where for passage, *where in self.passages(tick) if passage == Passage.ENTRY]
+
     def _grow(self) -> None:
         previous = self._previous
         if (more := len(self._world.state.actors.rows.live) - len(previous.mark)) > 0:

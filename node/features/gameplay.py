@@ -7,7 +7,6 @@ from ...errors import InputError
 from ...server import Monsters, Player, Plugin, Server, Zone
 from ...server.logs import log_sparingly
 from ...sim import Tick
-from ...sim.triggers import Passage, Region, Triggers
 from ..config import Config, WarpConfig
 from ..feature import Feature, Opening
 from .recovery import AFRESH
@@ -45,6 +44,8 @@ class _Warps(Plugin):
     """A player who joins the zone inside a circle is not sent on until it has left and returned."""
 
     def __init__(self, server: Server, zone: Zone, warps: list[tuple[WarpConfig, str]]) -> None:
+        from ...sim.triggers import Region, Triggers
+
         self._server = server
         self._warps = warps
         self._joined: set[int] = set()
@@ -57,8 +58,8 @@ class _Warps(Plugin):
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         joined, self._joined = self._joined, set()
-        for passage, index, actor in self._triggers.passages(tick):
-            if passage == Passage.ENTRY and actor in zone.players and actor not in joined:
+        for index, actor in self._triggers.entries(tick):
+            if actor in zone.players and actor not in joined:
                 warp, destination = self._warps[index]
                 self._send(zone.players[actor], destination, warp.place)
 

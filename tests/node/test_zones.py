@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from nodes import Caller, ask, eventually, hosted
+from nodes import Caller, Served, ask, eventually, hosted
 
 from truestep.client import Login, Walker, connect
 from truestep.errors import InputError
@@ -72,6 +74,40 @@ def test_a_warp_to_a_full_zone_leaves_the_player_in_play(tmp_path):
         assert (status, answer) == (400, {"error": "the zone field has no room for another player"})
         ada.send(m.Ping(1))
         assert isinstance(ada.next(m.Pong, m.Bye), m.Pong)
+
+
+def test_a_warp_acts_once_on_each_entry_and_not_on_a_login_inside_it(tmp_path, caplog):
+    toml = "server.players_max = 1" + WORLD
+    with hosted(tmp_path, toml) as node, Caller(node.port) as ada, Caller(node.port) as bo:
+        world = node.server.zones["town.2"].world
+
+        def failures_after(*xs):
+            for x in xs:
+                order = {"name": "ada", "x": x, "y": Y}
+                tick = ask(node.addresses["http"][1], "/admin/teleport", order, TOKEN)[1]["tick"]
+                eventually(lambda tick=tick: world.tick > tick + 2)
+            return caplog.text.count("warp_failed")
+
+        bo.join("bo", zone="field.2")
+        ada.join("ada", (X + 300, Y), zone="town.2")
+        assert failures_after(X + 310) == 0
+        assert failures_after(X, X + 401) == 0  # across the circle, to 1 cm beyond its edge
+        assert failures_after(X + 400, X + 300) == 1
+        bo.socket.close()
+        eventually(lambda: "bo" not in node.server.players)
+        assert failures_after(X + 310) == 1
+        assert node.server.players["ada"].zone.name == "town.2"
+        assert failures_after(X, X + 300) == 1
+        assert ada.next(m.Joined).zone == "field.2"
+
+
+def test_a_node_with_warps_imports_no_game(tmp_path):
+    (tmp_path / "node.toml").write_text(WORLD)
+    importing = {"PYTHONPROFILEIMPORTTIME": "1"}
+    with Served("--config", tmp_path / "node.toml", environment=importing) as served:
+        imported = set(re.findall(r"\| +truestep\.(\S+)", served.log))
+    assert "sim.triggers" in imported
+    assert "game" not in imported
 
 
 def test_a_warp_to_nowhere_is_refused_at_the_start(tmp_path):
