@@ -183,7 +183,7 @@ def gate(
     url: UrlOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Hold a player under a gate, such as sleep or stunned."""
+    """Stop a player with a gate, such as sleep or stunned."""
     _Target(data, config, url).order("gate", as_json, name=name, gate=gate, seconds=seconds)
 
 

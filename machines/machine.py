@@ -16,7 +16,7 @@ CHAIN_MAX = 100
 
 _START = Event(None)
 _SPENT = 1 << 62
-"""Stands for a state's tick of entry once its `after` is taken, so that it is never due again."""
+"""Replaces a state's tick of entry once its `after` has fired, so that it is never due again."""
 
 
 class Change(NamedTuple):
@@ -36,7 +36,7 @@ ChangeHook: TypeAlias = Callable[["Machine", Change], object]
 class Machine:
     """A spec's current state, its data and its history. Creating one enters the initial state.
 
-    `data` is laid over a copy of the spec's. `owner` is whatever the machine belongs to.
+    `data` overrides a copy of the spec's. `owner` is whatever the machine belongs to.
     """
 
     __slots__ = (
@@ -232,7 +232,7 @@ class Machine:
             self._remember(change if change.source in spec else change._replace(source=None))
 
     def _take_over(self, other: "Machine") -> None:
-        """Become `other`, keeping this object, its hooks and its `data` dictionary."""
+        """Copy `other`'s state, keeping this object, its hooks and its `data` dictionary."""
         self._leaf, self._ticks = other._leaf, other._ticks
         self._entered, self._log = other._entered, other._log
         self.data.clear()
@@ -291,7 +291,7 @@ class Machine:
         return True
 
     def _spend_timeout(self, node: Node, target: Node) -> None:
-        """A parent may outlast its own `after`, which then repeats only if it names that parent."""
+        """If a parent stays active after its `after` fires, that repeats only if it targets it."""
         if node is not self._leaf:
             self._entered[len(node.path) - 1] = self._ticks if target is node else _SPENT
 

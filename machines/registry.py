@@ -81,7 +81,7 @@ class Registry:
         return machine
 
     def detach(self, owner: Hashable) -> Machine | None:
-        """Part an owner from its machine, which is returned and goes on running."""
+        """Detach an owner's machine, which is returned and keeps running."""
         machine = self.get(owner)
         if machine:
             self._disown(machine)
@@ -187,7 +187,7 @@ class Registry:
             machine.owner = None
 
     def _living(self, machine: Machine | None) -> Machine | None:
-        """The machine, unless it was destroyed behind our back; then it is forgotten now."""
+        """The machine; or None if `Machine.destroy` was called directly, and it is then dropped."""
         if machine and not machine.alive:
             self.destroy(machine)
             return None

@@ -26,7 +26,7 @@ from .layering import Layers, PathText
 
 CONFIG_VERSION = 1
 KICK_SCORE = 5
-"""Under the ``kick`` policy, unless ``server.kick_score`` gives another."""
+"""The score at which the ``kick`` policy kicks, unless ``server.kick_score`` gives another."""
 ZONES_MAX = 1_000
 WARPS_MAX = 64
 """Per zone."""
@@ -71,7 +71,7 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
     monsters: bool = True
     """Whether to spawn what the spawn files list."""
     monster_table: PathText | None = None
-    """A CSV file of what their numbers stand for."""
+    """A CSV file that describes each monster number in those files."""
     warps: tuple[WarpConfig, ...] = ()
 
     def __post_init__(self) -> None:
@@ -113,7 +113,7 @@ class HttpConfig(Section, frozen=True, kw_only=True):
     tls: bool = False
     """Whether it too uses the certificate in ``[tls]``."""
     admin_token: str | None = None
-    """What ``truestep admin`` must show. With a data folder, one is made if this is unset."""
+    """What ``truestep admin`` must send. With a data folder, one is made if this is unset."""
 
     def __post_init__(self) -> None:
         token, least = self.admin_token, ADMIN_TOKEN_CHARACTERS_MIN
@@ -125,7 +125,7 @@ class AuthConfig(Section, frozen=True, kw_only=True):
     keys: tuple[PathText, ...] = ()
     """Files that check tokens: PEM public keys, or shared secrets."""
     secret: str | None = None
-    """A shared secret itself, for a variable to give."""
+    """A shared secret itself, as an environment variable would give it."""
     audience: str | None = None
     issuer: str | None = None
     accounts: PathText | None = None
@@ -152,7 +152,7 @@ class LimitsConfig(Section, frozen=True, kw_only=True):
     per_address_max: int = 64
     failed_logins_per_minute: int = 10
     exempt: tuple[str, ...] = ()
-    """Addresses or networks, such as a proxy's, that ``per_address_max`` does not bind."""
+    """Addresses or networks, such as a proxy's, that ``per_address_max`` does not apply to."""
 
     def __post_init__(self) -> None:
         check_range("connections_max", self.connections_max, 1, 1_000_000)
@@ -259,7 +259,7 @@ class Config(Section, frozen=True, kw_only=True):
     game: PathText | None = None
     """A Python file that defines ``setup(game)``, for every zone."""
     data: PathText | None = None
-    """A folder for characters, accounts and recordings, from which zones come back."""
+    """A folder for characters, accounts and recordings, from which zones are recovered."""
     recover: bool = True
     """False starts every zone afresh, as after a change of map. Characters are kept."""
     zones: tuple[ZoneConfig, ...] = (ZoneConfig(),)
@@ -323,13 +323,13 @@ class Config(Section, frozen=True, kw_only=True):
 
     @property
     def rules_in_force(self) -> Rules:
-        """``rules``, as the policy leaves them."""
+        """``rules``, with the policy applied."""
         enforce = self.rules.enforce and self.policy != "observe"
         return msgspec.structs.replace(self.rules, enforce=enforce)
 
     @property
     def settings_in_force(self) -> Settings:
-        """``server``, as the policy leaves it."""
+        """``server``, with the policy applied."""
         score = self.server.kick_score or (KICK_SCORE if self.policy == "kick" else 0)
         return msgspec.structs.replace(self.server, kick_score=score)
 

@@ -1,6 +1,6 @@
 """Where log lines go: standard error, as text or as JSON, from a thread of their own.
 
-A reader that stalls therefore costs lines, and never ticks.
+If the reader stalls, lines are dropped and the tick is not delayed.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ LINES_WAITING_MAX = 10_000
 """Further lines are dropped, and a later line says how many."""
 _FLUSH_S = 2
 _CHATTY_LIBRARIES = ("numba", "asyncio", "aiohttp", "nats", "picows", "truestep.server.picows")
-"""At their debug level they would bury ours, and could print what clients send."""
+"""Kept at WARNING: their debug output floods the log, and could show what clients send."""
 
 
 class JsonFormatter(logging.Formatter):

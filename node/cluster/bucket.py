@@ -62,7 +62,7 @@ class Bucket:
         self._jetstream = self._client.jetstream(timeout=REQUEST_S)
         self._keys: Any = None
         self._online = asyncio.Event()
-        self._trouble = "no answer"
+        self._last_error = "no answer"
 
     @property
     def online(self) -> bool:
@@ -78,7 +78,7 @@ class Bucket:
                     await self._find_bucket(create)
             except TimeoutError:
                 where, waited_s = _without_secrets(self._config.urls), self._config.connect_s
-                detail = f"cannot use NATS at {where} after {waited_s:g} s: {self._trouble}"
+                detail = f"cannot use NATS at {where} after {waited_s:g} s: {self._last_error}"
                 raise InputError(detail) from None
             yield self
         finally:
@@ -88,9 +88,11 @@ class Bucket:
 
     async def _connect(self) -> None:
         async def failed(error: Exception) -> None:
-            # NATS hangs up as it refuses a password, and the reset may overtake its reason.
-            if not (isinstance(error, ConnectionResetError) and "Authorization" in self._trouble):
-                self._trouble = str(error) or type(error).__name__
+            # NATS hangs up as it refuses a password, and the reset may arrive before the reason.
+            if not (
+                isinstance(error, ConnectionResetError) and "Authorization" in self._last_error
+            ):
+                self._last_error = str(error) or type(error).__name__
 
         async def lost() -> None:
             if self._online.is_set():
@@ -119,11 +121,11 @@ class Bucket:
             try:
                 return await self.bind(create=create)
             except Unavailable as error:
-                self._trouble = f"JetStream does not answer; is it turned on? ({error})"
+                self._last_error = f"JetStream does not answer; is it turned on? ({error})"
                 await asyncio.sleep(RETRY_S)
 
     async def bind(self, *, create: bool = True) -> None:
-        """Find the bucket or make it, and check that it keeps what it is given."""
+        """Find the bucket or make it, and check that it cannot lose records or give stale ones."""
         name, errors = self._config.bucket, self._nats.js.errors
         async with self._request():
             try:
@@ -187,7 +189,7 @@ class Bucket:
         name = self._config.bucket
         async with self._request():
             try:
-                # Not ``KeyValue.get``, which takes a lost bucket for a missing key.
+                # Not ``KeyValue.get``, which reports a deleted bucket as a missing key.
                 stored = await self._jetstream.get_last_msg(f"KV_{name}", f"$KV.{name}.{key}")
             except self._nats.js.errors.NotFoundError as error:
                 if error.err_code == _LOST_STREAM:
@@ -205,7 +207,7 @@ class Bucket:
                 raise Conflict(key) from None
 
     async def settle(self, key: str, record: Record, revision: int) -> int:
-        """``write``, for as long as it takes to learn the outcome. Raises Conflict."""
+        """``write``, repeated until its outcome is known. Raises Conflict."""
         while True:
             with contextlib.suppress(Unavailable):
                 with contextlib.suppress(Conflict):

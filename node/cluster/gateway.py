@@ -1,4 +1,4 @@
-"""Where a player goes: into a zone of this node, or to another node, or nowhere yet."""
+"""Routing a player: into a zone of this node, to another node, or to wait until either can be."""
 
 import asyncio
 import collections
@@ -24,7 +24,7 @@ from .membership import Membership
 from .placement import offered_zones
 
 WAIT_LEASES = 2
-"""A player waits this many leases for a zone or for NATS, and is then dropped."""
+"""A player waits this many lease durations for a zone or for NATS, and is then dropped."""
 WAITING_MAX = 20_000
 """Further players are dropped at once, also as ``unavailable``."""
 TICKET_PREFIX = "ticket:"
@@ -85,14 +85,14 @@ class Gateway:
         if len(self.tasks) >= WAITING_MAX:
             arrival.link.drop("unavailable", f"{WAITING_MAX} players are waiting already")
             return
-        task = asyncio.create_task(self._see_through(arrival))
+        task = asyncio.create_task(self._route_or_drop(arrival))
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
 
-    async def _see_through(self, arrival: Arrival) -> None:
+    async def _route_or_drop(self, arrival: Arrival) -> None:
         link, wait_s = arrival.link, self._config.cluster.lease_s * WAIT_LEASES
         detail = f"no node could take this character within {wait_s:g} s"
-        # Not a time-out of the task, since a claim that has been sent must be settled.
+        # Not a time-out of the task, since a claim that has been sent must be seen to its outcome.
         timer = asyncio.get_running_loop().call_later(wait_s, link.drop, "unavailable", detail)
         try:
             while not link.closed and not await self._attempt(arrival, timer):
@@ -107,16 +107,16 @@ class Gateway:
             timer.cancel()
 
     async def _attempt(self, arrival: Arrival, timer: asyncio.TimerHandle) -> bool:
-        """False after a wait for something to change."""
-        news = self._membership.news()
+        """Whether it is done. If not, it first waits for the roster to change, or for a round."""
+        changed = self._membership.next_change()
         with contextlib.suppress(Unavailable):
-            async with self._ledger.turn(arrival.name):
+            async with self._ledger.locked(arrival.name):
                 if arrival.link.closed or await self._route(arrival):
                     timer.cancel()
                     return True
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(self._config.cluster.round_s):
-                await news.wait()
+                await changed.wait()
         return False
 
     async def _route(self, arrival: Arrival) -> bool:
@@ -126,12 +126,14 @@ class Gateway:
             return True
         found = await self._ledger.read(arrival.name)
         holder = found.record.holder if found.record else ""
-        character = self._destined(arrival, found.record.character if found.record else None)
+        character = self._with_destination(
+            arrival, found.record.character if found.record else None
+        )
         if holder not in ("", membership.member) and not await has_ended(self._bucket, holder):
             await membership.refresh()
             return self._send_to(holder, character.zone, arrival)
         if not self._runs_here(character.zone):
-            if found.record and holder == membership.member:  # claim it, for the turn to let go
+            if found.record and holder == membership.member:  # so that unlocking releases it
                 await self._ledger.claim(found.record.character, holder, found)
                 return False
             await membership.refresh()
@@ -150,7 +152,7 @@ class Gateway:
     def _runs_here(self, zone: str) -> bool:
         return zone in self._server.zones and self._membership.lease.held
 
-    def _destined(self, arrival: Arrival, saved: Character | None) -> Character:
+    def _with_destination(self, arrival: Arrival, saved: Character | None) -> Character:
         """The character, in the zone that it is to enter."""
         character = saved or Character(name=arrival.name, zone=arrival.zone)
         if arrival.place is not None:
@@ -165,7 +167,7 @@ class Gateway:
         if details is None:
             return False
         link, key = arrival.link, self._membership.roster.ticket_key
-        # Never for a login, or one ticket would buy the next for ever.
+        # Not at login, or a client could trade each ticket for a new one and never expire.
         ticket = issue_ticket(key, arrival.name, link.rights) if arrival.in_play else ""
         link.redirect(details.redirect(zone, ticket))
         self.counts["handed_off" if arrival.in_play else "redirected"] += 1

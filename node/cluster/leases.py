@@ -2,7 +2,7 @@
 
 The holder counts from before it sent its latest accepted renewal, and stops early. Any other node
 counts from after it first saw that revision, and then revokes exactly that revision. So a renewal
-and a revocation cannot both succeed, and the holder's time is up before anyone else's begins.
+and a revocation cannot both succeed, and the holder stops before another node takes over.
 """
 
 import contextlib
@@ -70,7 +70,7 @@ class Lease:
         self._revision = revision
 
     async def give_up(self) -> None:
-        """Let others start at once. The caller has stopped all that the lease covers."""
+        """Revoke it, so that others take over at once. Close the zones and save first."""
         self.revoked = True
         record = LeaseRecord(duration_s=self._duration_s, revoked=True)
         with contextlib.suppress(Conflict, Unavailable):  # it will run out instead
@@ -91,7 +91,7 @@ async def live_roster(bucket: Bucket) -> Roster:
 
 
 @dataclass(slots=True)
-class _Sighting:
+class _SeenRevision:
     revision: int
     since_s: float
     late: bool = False
@@ -103,16 +103,16 @@ class Watch:
     def __init__(self, bucket: Bucket, clock: Clock = steady_s) -> None:
         self._bucket = bucket
         self._clock = clock
-        self._seen: dict[str, _Sighting] = {}
-        self._in_touch_s: float | None = None
+        self._seen: dict[str, _SeenRevision] = {}
+        self._connected_since_s: float | None = None
 
     @property
     def late(self) -> frozenset[str]:
         return frozenset(member for member, seen in self._seen.items() if seen.late)
 
     def lost_touch(self) -> None:
-        """NATS may have been away for everyone, so give them time to renew when it is back."""
-        self._in_touch_s = None
+        """NATS may have been down for every member, so give them time to renew once it is back."""
+        self._connected_since_s = None
 
     def keep_only(self, members: set[str]) -> None:
         self._seen = {member: seen for member, seen in self._seen.items() if member in members}
@@ -124,14 +124,14 @@ class Watch:
         if record is None or record.revoked:
             return True
         now_s = self._clock()
-        if self._in_touch_s is None:
-            self._in_touch_s = now_s
+        if self._connected_since_s is None:
+            self._connected_since_s = now_s
         seen = self._seen.get(member)
         if seen is None or seen.revision != revision:
-            seen = self._seen[member] = _Sighting(revision, now_s)
+            seen = self._seen[member] = _SeenRevision(revision, now_s)
         grace_s = record.duration_s * LATE_SHARE
         seen.late = now_s - seen.since_s >= grace_s
-        if now_s - seen.since_s < record.duration_s or now_s - self._in_touch_s < grace_s:
+        if now_s - seen.since_s < record.duration_s or now_s - self._connected_since_s < grace_s:
             return False
         try:
             revoked = LeaseRecord(duration_s=record.duration_s, revoked=True)

@@ -1,8 +1,8 @@
 """Characters in the bucket. Each is one key, so no change to it can be half made.
 
 A node claims a character by writing itself in as the holder, and each later write replaces the
-revision of its last. A hand-off is the write that names the new zone and lets go, followed by the
-other node's claim. A node that was overtaken finds the revision changed, and its write is refused.
+revision of its last. A hand-off is the write that names the new zone and clears the holder, then
+the other node's claim. A node that lost the character names an old revision, so its write fails.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from .bucket import Bucket, Conflict, Entry, Unavailable
 from .records import CharacterRecord, character_key
 
 REQUESTS_MAX = 64
-"""In flight for characters, so that a lease's renewal never queues behind many."""
+"""The most in flight for characters, so that a lease's renewal never queues behind many."""
 
 
 @dataclass(slots=True)
@@ -58,15 +58,15 @@ class Ledger:
         return len(self._saving)
 
     @contextlib.asynccontextmanager
-    async def turn(self, name: str) -> AsyncIterator[None]:
-        """Have a character's key to oneself within this node, with its saves all written."""
+    async def locked(self, name: str) -> AsyncIterator[None]:
+        """Lock a character's key within this node. Waiting saves are written first and last."""
         queue = self._queues.setdefault(name, _Queue())
         queue.waiting += 1
         try:
             async with queue.lock:
                 await self._write_back(name)
                 yield
-                await self._write_back(name)  # lets go of a claim that came to nothing
+                await self._write_back(name)  # releases a claim that did not lead to play
         finally:
             queue.waiting -= 1
             if not queue.waiting:
@@ -78,7 +78,7 @@ class Ledger:
             return await self._bucket.read(character_key(name), CharacterRecord)
 
     async def claim(self, character: Character, member: str, found: Entry[CharacterRecord]) -> bool:
-        """Within a turn, take a character whose holder, if any, has ended. False if too late."""
+        """While ``locked``, take a character with no live holder. False if its record changed."""
         serial = found.record.serial + 1 if found.record else 1
         record = CharacterRecord(character=character, holder=member, serial=serial)
         try:
@@ -90,7 +90,7 @@ class Ledger:
         return True
 
     def load(self, name: str, done: Loaded) -> None:
-        """Look at a character without claiming it, as a list to choose from does."""
+        """Look at a character without claiming it, as the character selection screen does."""
         if claim := self._claims.get(name):
             done(claim.latest)
             return
@@ -107,7 +107,7 @@ class Ledger:
             done(record.character if record else None)
 
     def save(self, character: Character) -> None:
-        """Write soon, however long NATS is away. A newer save replaces one that still waits."""
+        """Write soon, retrying while NATS is down. A newer save replaces one that still waits."""
         name = character.name
         if name not in self._claims:
             self._on_lost(name)
@@ -118,7 +118,7 @@ class Ledger:
 
     async def _save(self, name: str) -> None:
         try:
-            async with self.turn(name):
+            async with self.locked(name):
                 pass
         finally:
             del self._saving[name]

@@ -16,7 +16,7 @@ from .leases import Lease, Watch
 from .records import ROSTER_KEY, Member, Roster
 
 MEMBERS_MAX = 64
-"""Each reads every other's lease in each round."""
+"""Limited because each member reads every other's lease in each round."""
 _TICKET_KEY_BYTES = 32
 
 
@@ -32,7 +32,7 @@ class Membership:
         self._config = config
         self._revision = 0
         self._giving: set[str] = set()
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     @property
     def member(self) -> str:
@@ -56,13 +56,13 @@ class Membership:
         return None if member in self.watch.late else details
 
     def announce(self) -> None:
-        """Wake those that wait for ``news``."""
-        self._news.set()
-        self._news = asyncio.Event()
+        """Wake those that wait for ``next_change``."""
+        self._changed.set()
+        self._changed = asyncio.Event()
 
-    def news(self) -> asyncio.Event:
+    def next_change(self) -> asyncio.Event:
         """An event that the next change of the roster or of the open zones sets."""
-        return self._news
+        return self._changed
 
     async def renew_forever(self) -> None:
         while True:
@@ -75,11 +75,11 @@ class Membership:
     async def renew(self) -> None:
         """Raises Unavailable."""
         if not self.lease.held:
-            await self._bucket.bind()  # NATS may have come back without it
+            await self._bucket.bind()  # NATS may have restarted and lost the bucket
         await self.lease.renew()
 
     def start_afresh(self) -> None:
-        """Become a new member, once all that a revoked lease covered has stopped."""
+        """Become a new member. The caller has closed the revoked lease's zones."""
         self.lease = Lease(self._bucket, self._config.lease_s)
         self.roster, self._revision = Roster(), 0
         self._giving.clear()
@@ -90,7 +90,7 @@ class Membership:
         self._adopt(roster or Roster(), revision)
 
     def _adopt(self, roster: Roster, revision: int) -> None:
-        if revision <= self._revision:  # reads may overtake one another
+        if revision <= self._revision:  # answers may arrive out of order
             return
         for member in self.roster.members.keys() - roster.members.keys():
             log(logging.INFO, "member_gone", address=self.roster.members[member].address)
@@ -99,7 +99,7 @@ class Membership:
         self.announce()
 
     async def survey(self) -> None:
-        """Bring the roster up to date: enter it, strike out the dead, and place free zones."""
+        """Bring the roster up to date: join it, remove ended members, and place free zones."""
         try:
             await self.refresh()
             late, others = self.watch.late, self.roster.members.keys() - {self.member}
@@ -108,11 +108,11 @@ class Membership:
             if self.watch.late != late:
                 self.announce()
             with contextlib.suppress(Conflict):  # the next round starts from the winner's
-                await self._amend(ended)
+                await self._update_roster(ended)
         except Unavailable:
             self.watch.lost_touch()
 
-    async def _amend(self, ended: set[str]) -> None:
+    async def _update_roster(self, ended: set[str]) -> None:
         roster = placement.without_members(self.roster, ended)
         if not self.lease.held:
             return
@@ -124,7 +124,7 @@ class Membership:
         roster = placement.with_zones_placed(roster, self.watch.late)
         if not roster.ticket_key:
             roster = replace(roster, ticket_key=secrets.token_bytes(_TICKET_KEY_BYTES))
-        # A gift is written even if it comes back, since an earlier attempt may be on its way.
+        # Write even if a zone given away was placed here again, to void an earlier write in flight.
         if roster != self.roster or given:
             self._adopt(roster, await self._bucket.write(ROSTER_KEY, roster, self._revision))
         self._giving -= given

@@ -20,14 +20,14 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
 class LeaseRecord(Record, frozen=True, kw_only=True):
     duration_s: float
     revoked: bool = False
-    """For good: its holder has stopped, and comes back only as a new member."""
+    """Permanent: its holder has stopped, and comes back only as a new member."""
 
 
 class Member(msgspec.Struct, frozen=True, kw_only=True):
     host: str
     port: int
     ports: dict[str, int] = {}
-    """Of its other wires, such as ``websocket``."""
+    """The ports of its other wires, such as ``websocket``."""
     offers: tuple[str, ...] = ()
     """The zones that it may be given."""
 

@@ -148,7 +148,7 @@ class Admin(Feature):
         try:
             if what in _ORDERS:
                 order = msgspec.json.decode(await request.read(), type=_ORDERS[what])
-                return web.json_response(self._obey(what, order, address))
+                return web.json_response(self._carry_out(what, order, address))
             listed = await self._players() if what == "players" else self._zones()
             return web.json_response(body=msgspec.json.encode(listed))
         except msgspec.ValidationError as error:
@@ -190,7 +190,7 @@ class Admin(Feature):
             for zone in self.node.server.zones.values()
         ]
 
-    def _obey(self, action: str, order: _Order, address: str) -> dict[str, Any]:
+    def _carry_out(self, action: str, order: _Order, address: str) -> dict[str, Any]:
         player = self.node.server.players.get(order.name)
         if player is None or player.link is None:
             raise _NoSuchPlayerError(f"nobody called {shown(order.name)} is playing")

@@ -63,7 +63,7 @@ def _abandon(server: Server, zone: Zone) -> None:
 
 
 class Cluster(Feature):
-    """It is also the server's ``Peers``."""
+    """It implements the server's ``Peers`` too."""
 
     @staticmethod
     def wanted(config: Config) -> bool:
@@ -79,7 +79,7 @@ class Cluster(Feature):
         self.bucket = Bucket(config.cluster)
         offers = _offered_zones(config)
         self._zones = {zone.full_name: zone for zone in config.zones if zone.full_name in offers}
-        self._leaving, self._lapses = False, 0
+        self._leaving, self._leases_lost = False, 0
         self._surveying = asyncio.Lock()
         node.zones_at_start = ()
         prepare_checkpoints()
@@ -126,11 +126,11 @@ class Cluster(Feature):
         self.gateway.receive(Arrival(link, name, in_play=True))
 
     def before_tick(self) -> None:
-        """Here and not on a timer, so that a process that wakes from a pause takes no tick."""
+        """Check the lease before each tick, so that a process resumed after a pause runs none."""
         server = self.node.server
         if server.zones and not self.membership.lease.held:
             log(logging.ERROR, "lease_lost", zones=list(server.zones))
-            self._lapses += 1
+            self._leases_lost += 1
             for zone in list(server.zones.values()):
                 _abandon(server, zone)
 
@@ -192,8 +192,8 @@ class Cluster(Feature):
             return
         membership, ledger, gateway = self.membership, self.ledger, self.gateway
         yield Metric("cluster_nats_up", "1 while connected to NATS.", self.bucket.online)
-        yield Metric("cluster_lease_seconds", "Left of the lease.", membership.lease.left_s)
-        yield Metric("cluster_lapses_total", "Times that it had to stop.", self._lapses)
+        yield Metric("cluster_lease_seconds", "Time left on the lease.", membership.lease.left_s)
+        yield Metric("cluster_lapses_total", "Times it lost its lease.", self._leases_lost)
         yield Metric("cluster_nodes", "Members of the roster.", len(membership.roster.members))
         yield Metric("cluster_waiting", "Players waiting for a zone.", len(gateway.tasks))
         yield Metric("cluster_sent_total", "Players sent to other nodes.", gateway.counts, "kind")

@@ -15,11 +15,11 @@ _SHUTDOWN_S = 1
 def request_logger() -> logging.Logger:
     """For aiohttp, which would log a malformed request's text, and with it any token."""
     logger = logging.getLogger("truestep.http")
-    logger.addFilter(_is_our_fault)
+    logger.addFilter(_is_server_error)
     return logger
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
+def _is_server_error(record: logging.LogRecord) -> bool:
     from aiohttp.http import HttpProcessingError
 
     error = record.exc_info[1] if record.exc_info else None

@@ -101,7 +101,7 @@ class Monitoring(Feature):
         yield Metric("ticks_skipped_total", "Ticks given up.", server.times.skipped_in_all)
         governor = server.governor
         yield Metric("load", "The share of a tick's period spent working.", governor.load)
-        yield Metric("overload_level", "0 while nothing is shed.", governor.step)
+        yield Metric("overload_level", "0 while not overloaded.", governor.step)
         yield Metric("ticks_late", "1 while clients are told that ticks are late.", governor.late)
         mismatches = [DesyncWatch.of(zone).mismatches for zone in zones]
         for name, text, values in (

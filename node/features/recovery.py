@@ -1,7 +1,7 @@
 """Bringing zones back from the data folder's recordings.
 
 The recording decides the world and the game's state. For a character, whichever is later of its
-row in SQLite and its last trace in a recording wins, and is written to SQLite before play begins.
+row in SQLite and its last state in a recording wins, and is written to SQLite before play begins.
 The players of a recovered world have no clients, so they leave it in its first tick.
 """
 
@@ -27,7 +27,7 @@ from .storage import SAVED_NOTE, Storage
 
 AFRESH = "--no-recover starts the zones afresh"
 _DEPARTURES_SNAPSHOTS = 6
-"""Those who left are looked for this many snapshots back: a minute, by default."""
+"""How many snapshots back to look for players who left: a minute, by default."""
 
 
 class _Departure(msgspec.Struct):
@@ -35,11 +35,11 @@ class _Departure(msgspec.Struct):
     character: Character
 
 
-def _traces(found: Recovered, zone: str) -> Iterator[Saved]:
+def _recorded_characters(found: Recovered, zone: str) -> Iterator[Saved]:
     """The characters who were in the zone, and those who had lately left it."""
     world = found.world
     with Recording(found.path) as recording:
-        # A run that never ticked holds only the players of the run before, under a later time.
+        # A run that never ticked holds the previous run's players, with too late a time.
         if recording.header.part or world.tick > recording.first_tick:
             for actor in _players(world):
                 yield Saved(found.utc_ms, character_of(world.actor(actor), zone, recording.rules))
@@ -84,7 +84,9 @@ class Recovery(Feature):
             utc_ms=found.utc_ms,
             age_s=round(time.time() - found.utc_ms / 1000, 1),
             characters=storage.store.merge(
-                each for each in _traces(found, name) if not is_guest(each.character.name)
+                each
+                for each in _recorded_characters(found, name)
+                if not is_guest(each.character.name)
             ),
             file=found.path,
         )

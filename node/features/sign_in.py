@@ -1,6 +1,6 @@
 """Who may play: tokens for native clients, accounts for classic ones, and the anonymous rule.
 
-Where some characters have owners, nobody anonymous may choose a name, or they could take one.
+With keys or accounts, an anonymous client gets a guest's name, so it cannot take a character.
 """
 
 import logging

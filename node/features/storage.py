@@ -42,7 +42,7 @@ def character_now(player: Player) -> Character:
 async def checkpoint_forever(
     server: Server, period_s: float, save: Callable[[Character], None]
 ) -> None:
-    """Save, spread over each period, those who were playing when it began."""
+    """Save each player once a period, spreading the saves over it."""
     while True:
         names = list(server.players)
         starts = range(0, len(names) or 1, _PLAYERS_PER_TURN)
@@ -83,7 +83,7 @@ class DataFolder(Feature):
 
 
 class Storage(Feature):
-    """It is the server's ``CharacterStore``, except in a cluster."""
+    """The server's ``CharacterStore``, except in a cluster."""
 
     @staticmethod
     def wanted(config: Config) -> bool:

@@ -12,7 +12,7 @@ class Holder:
         self.ledger = Ledger(bucket, self.playing.__contains__, self.lost.append)
 
     async def take(self, found=None):
-        async with self.ledger.turn("ada"):
+        async with self.ledger.locked("ada"):
             found = found or await self.ledger.read("ada")
             character = found.record.character if found.record else ADA
             if won := await self.ledger.claim(character, self.member, found):
@@ -57,7 +57,7 @@ async def test_a_node_that_was_overtaken_cannot_write(bucket):
 
 async def test_a_claim_that_brings_nobody_into_play_is_let_go(bucket):
     one = Holder(bucket, "one")
-    async with one.ledger.turn("ada"):
+    async with one.ledger.locked("ada"):
         assert await one.ledger.claim(ADA, "one", await one.ledger.read("ada"))
     assert await one.stored() == ("", "town")
 
