@@ -1,8 +1,8 @@
 """How an optional part takes its place in a node.
 
 To add one: give it a section in ``config.py``, subclass ``Feature``, and list it in
-``features.py``. A feature's module is imported at each start, so import a heavy library inside the
-method that needs it.
+``features/__init__.py``. A feature's module is imported at each start, so import a heavy library
+inside the method that needs it.
 """
 
 from collections.abc import Callable, Iterable, Mapping

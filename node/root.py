@@ -3,7 +3,6 @@
 Whatever stage a start fails at, all that came before it is undone.
 """
 
-import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Coroutine, Sequence
@@ -14,18 +13,15 @@ from ..maps import GameMap, load_map
 from ..server import Server, Zone
 from ..server.auth.logins import Logins
 from ..server.logs import log
-from ..server.loop.ticking import run_ticks
-from ..server.service import direct_sockets, stream_protocol
+from ..server.service import Service
 from ..server.transport.listening import Listener, MakeProtocol
 from ..sim import World
 from .config import Config, ZoneConfig
 from .feature import Feature, Opening
-from .features.order import features_for
+from .features import features_for
 from .features.recording import Recordings
 
 Kind = TypeVar("Kind", bound=Feature)
-_GOODBYE_S = 0.05
-"""For the clients' last messages to leave."""
 
 
 class Node:
@@ -46,10 +42,7 @@ class Node:
         self.ready = False
         """Whether it takes players."""
         self._maps: dict[tuple[object, ...], GameMap] = {}
-        self._listeners: list[Listener] = []
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._body: asyncio.Task[Any] | None = None
-        self._failure: BaseException | None = None
+        self._service = Service(self.server, config.host)
         self.features = [kind(self) for kind in features_for(config, extra)]
 
     @property
@@ -100,47 +93,34 @@ class Node:
 
     async def listen(self, name: str, protocol: MakeProtocol, port: int) -> None:
         """Open a port for players. ``stream_protocol`` makes a ``protocol`` for any TCP wire."""
-        listener = await Listener.open(self.config.host, port, protocol)
-        self._listeners.append(listener)
+        self._opened(name, await self._service.listen(protocol, port))
+
+    def _opened(self, name: str, listener: Listener) -> None:
         for feature in self.features:
             feature.listener_opened(name, listener)
         self.addresses[name] = self.config.host, listener.port
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run a task until the node stops. If it raises, the node stops with that error."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._task_ended)
-
-    def _task_ended(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and task.exception() and self._failure is None:
-            self._failure = task.exception()
-            if self._body is not None:
-                self._body.cancel()
+        self._service.spawn(work)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         """Start; then, when the block ends, tell the clients, save, and close the recordings."""
-        async with self.exits:
+        async with self.exits, self._service.running():
             try:
-                self._body = asyncio.current_task()
                 await self._start()
                 yield self
             finally:
-                self._body = None
-                await self._stop()
-                if self._failure is not None:
-                    raise self._failure
+                self._service.begin_stop()
+                was_ready, self.ready = self.ready, False
+                for feature in reversed(self.features if was_ready else []):
+                    await feature.stopping()
 
     async def _start(self) -> None:
-        server = self.server
         for feature in self.features:
             await feature.setup()
-        await self.listen("native", stream_protocol(server, server.connect), self.config.port)
-        if sockets := direct_sockets(server):
-            self._listeners[-1].adopt = sockets.adopt
-            self.exits.callback(sockets.close)
+        self._opened("native", await self._service.listen_native(self.config.port))
         for feature in self.features:
             await feature.open_ports()
         for zone in self.zones_at_start:
@@ -149,23 +129,5 @@ class Node:
             self.open_zone(zone)
         for feature in self.features:
             await feature.start()
-        self.spawn(run_ticks(server, sockets))
-        for listener in self._listeners:
-            self.spawn(listener.accept_forever())
+        self._service.start()
         self.ready = True
-
-    async def _stop(self) -> None:
-        was_ready, self.ready = self.ready, False
-        for listener in self._listeners:
-            listener.refusing = True
-        try:
-            for feature in reversed(self.features if was_ready else []):
-                await feature.stopping()
-        finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
-            for listener in self._listeners:
-                listener.close()
-            self.server.close()
-            await asyncio.sleep(_GOODBYE_S)

@@ -2,43 +2,47 @@
 
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 from ..protocol.messages import Redirect
 from ..protocol.native.framing import ProtocolError
 from ..sim import Changed, Trait
 from .logs import log
 from .players import Player
-
-if TYPE_CHECKING:
-    from .server import Server
+from .settings import Settings
+from .transport.interface import FastPath, Transport
 
 BURST_S = 8
 """A client may send this many seconds' worth at once, as it does after a stall."""
-MESSAGE_COST_BYTES = 96
-"""What a message that Python must read counts against the flood limit, besides its size."""
-CLOSE_WAIT_S = 2
-"""How long a closing socket may take to send its last bytes."""
-KERNEL_BUFFER_BYTES = 1 << 17
-"""Kept small, so that a slow reader soon meets the server's own limit."""
 _QUIET_REASONS = frozenset({"left", "closed", "shutdown", "redirected"})
 
 
-class Transport(Protocol):
-    """A socket, or a simulated one. It drops a slow reader by calling ``Connection.drop``."""
+class Host(Protocol):
+    """A server, as a connection sees it."""
 
-    def write(self, data: bytes) -> object: ...
+    settings: Settings
+    clock: Callable[[], int]
+    connections: dict["Connection", None]
+    unflushed: list["Connection"]
 
-    def close(self) -> None:
-        """Send what has been written, if that is soon done, and close."""
+    @property
+    def identify(self) -> Callable[[str, str], tuple[str | None, frozenset[str]]]: ...
+
+    @property
+    def join(self) -> Callable[["Connection", str, str, tuple[int, int] | None], None]: ...
+
+    def disconnected(self, connection: "Connection", reason: str) -> None: ...
+
+    def figures(self, *, reset: bool = False) -> dict[str, Any]: ...
 
 
 class Connection:
     """Subclass with a codec. It implements ``Link``, and knows no socket or event loop."""
 
-    def __init__(self, server: "Server", transport: Transport, address: str) -> None:
+    def __init__(self, server: Host, transport: Transport, address: str) -> None:
         self.server = server
         self.transport = transport
+        self.fast_path: FastPath | None = None
         self.address = address
         self.traits: int = Trait.CLIENT
         self.rights: frozenset[str] = frozenset()
@@ -77,7 +81,8 @@ class Connection:
         self.drop("redirected", f"the zone {to.zone} is served at {to.host}, port {to.port}")
 
     def heard_since(self, time_ms: int) -> bool:
-        return self.heard_ms >= time_ms
+        fast = self.fast_path
+        return self.heard_ms >= time_ms or (fast is not None and fast.fast_read_ms >= time_ms)
 
     def receive(self, data: bytes) -> None:
         """Take bytes from the client, cut anywhere."""
@@ -113,22 +118,17 @@ class Connection:
             return
         if not self._outbox:
             self.server.unflushed.append(self)
-            self._route_view(self.show)
+            self._hold_views()
         self._outbox.append(data)
 
-    def show(self, frame: bytes) -> None:
-        self._outbox.append(frame)
-        self.flush()
+    def _hold_views(self) -> None:
+        """Bytes are queued, so until the next flush no view may be written ahead of them."""
 
     def flush(self) -> None:
         if self._outbox:
             data = b"".join(self._outbox)
             self._outbox.clear()
             self.transport.write(data)
-
-    def _route_view(self, writer: Callable[[bytes], object], line: int = 0) -> None:
-        if self.player is not None:
-            self.player.zone.interest.route(self.player.actor, writer, line)
 
     def drop(self, reason: str, detail: str = "") -> None:
         """End the connection. The listener calls it with ``closed`` when the client has gone."""

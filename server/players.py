@@ -18,15 +18,15 @@ class Link(Protocol):
     """``Trait`` bits."""
 
     def entered(self, player: "Player") -> None:
-        """The player is in a zone. Its first change, with its position, follows in the tick."""
+        """The player is in a zone. Its first change, with its position, follows in the tick.
+
+        Have ``zone.interest`` watch its actor, with the encoder of this wire.
+        """
 
     def left(self) -> None:
         """The player is out of its zone, perhaps on the way to another."""
 
     def changed(self, change: Changed) -> None: ...
-
-    def show(self, frame: bytes) -> None:
-        """A whole native View frame. It is the last thing that the link is given in a tick."""
 
     def send_game_message(self, name: str, value: object) -> None: ...
 

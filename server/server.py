@@ -1,11 +1,10 @@
-"""The server without its sockets: zones, connections, and one actor for each identity.
+"""The server without its sockets: its zones, its connections and its tick.
 
 Time comes from ``clock`` and bytes from ``Connection.receive``, so the same code runs under
 asyncio and on a simulated network.
 """
 
 import collections
-import functools
 import importlib
 import logging
 import time
@@ -18,23 +17,24 @@ from ..maps import GameMap
 from ..protocol.messages import RIGHT_LOAD_TEST
 from ..protocol.native.batch import read_frames
 from ..sim import Rules, World
-from ..sim.commands import encode_name
 from ..sim.platformer.platforms import platform_at
 from ..sim.platformer.timing import now_beat
 from ..sim.world import compile_kernels
-from .connection import Connection, Transport
+from .connection import Connection
 from .logs import log
 from .loop.memory import resident_bytes
 from .loop.overload import LEVELS, Governor
 from .loop.timing import TickTimes
 from .native.connection import NativeConnection
 from .native.streaming import ChunkLibrary
-from .peers import Peers
+from .native.views import write_frames
 from .players import Player
-from .replication.sight import write_frames
-from .scores import Scores
+from .policy import Scores
+from .replication.interest import compile_interest
+from .roster import Peers, Roster
 from .settings import Settings
-from .storage.characters import Character, CharacterStore, MemoryStore, Unavailable
+from .storage.characters import CharacterStore, MemoryStore
+from .transport.interface import Transport
 from .zone import Zone
 
 _SWEEP_MS = 1_000
@@ -74,6 +74,7 @@ class Server:
         self, settings: Settings | None = None, *, clock: Callable[[], int] | None = None
     ) -> None:
         compile_kernels()
+        compile_interest()
         prepare(read_frames, write_frames, now_beat, platform_at)
         for module in _IMPORTED_LATE:
             importlib.import_module(module)
@@ -86,7 +87,9 @@ class Server:
         self.peers: Peers | None = None
         """The rest of the cluster, if there is one."""
         self.zones: dict[str, Zone] = {}
-        self.players: dict[str, Player] = {}
+        self._roster = Roster(self)
+        self.join, self.admit = self._roster.join, self._roster.admit
+        self.players = self._roster.players
         """By name."""
         self.connections: dict[Connection, None] = {}
         """In the order in which they opened."""
@@ -98,7 +101,6 @@ class Server:
         self.drops: collections.Counter[str] = collections.Counter()
         """Ended connections, by reason."""
         self._scores = Scores(self.clock, self.settings.score_half_life_s)
-        self._warping: dict[str, Connection | None] = {}
         self._libraries: dict[str, ChunkLibrary] = {}
         self._level, self._late = LEVELS[0], False
         self._untold: list[Connection] = []
@@ -113,9 +115,9 @@ class Server:
             raise InputError(f"zone {name!r} must tick at {self.tick_hz} Hz like the others")
         game_map = world.ground
         assert isinstance(game_map, GameMap)
-        if game_map.digest not in self._libraries:
-            self._libraries[game_map.digest] = ChunkLibrary(game_map)
-        zone = Zone(name, world, self.settings, self._libraries[game_map.digest], self._scores)
+        if game_map.terrain_key not in self._libraries:
+            self._libraries[game_map.terrain_key] = ChunkLibrary(game_map)
+        zone = Zone(name, world, self.settings, self._libraries[game_map.terrain_key], self._scores)
         if world.tick:
             zone.offset_ms = world.now_ms - self.clock()
         _ = game_map.height(*game_map.spawn_cm), game_map.nearest_free(0, 0)  # loads their kernels
@@ -133,126 +135,31 @@ class Server:
         while zone.players:
             zone.tick(self.clock())
         zone.close()
-        if all(other.map.digest != zone.map.digest for other in self.zones.values()):
-            del self._libraries[zone.map.digest]
+        if all(other.map.terrain_key != zone.map.terrain_key for other in self.zones.values()):
+            del self._libraries[zone.map.terrain_key]
 
     @property
     def tick_hz(self) -> int:
         usual = self.peers.rules if self.peers else Rules()
         return next((zone.rules for zone in self.zones.values()), usual).tick_hz
 
-    def _check_zone(self, name: str) -> None:
-        if name not in self.zones and not (self.peers and self.peers.has_zone(name)):
-            raise InputError(f"there is no zone named {name!r}")
-
-    def _is_full(self, zone: Zone) -> bool:
-        return len(zone.players) >= self.settings.players_max
-
     def connect(self, transport: Transport, address: str = "") -> Connection:
         """Accept a native client. Give its bytes to the result's ``receive``."""
         return NativeConnection(self, transport, address)
-
-    def join(
-        self, link: Connection, name: str, zone: str = "", place: tuple[int, int] | None = None
-    ) -> None:
-        """Put a connection in the world as a character. A second login replaces the first.
-
-        ``zone`` and ``place`` are for a new character; with a place they move an old one too.
-        """
-        if not encode_name(name).strip():
-            raise InputError("a player needs a name")
-        if zone:
-            self._check_zone(zone)
-        if name in self.players:
-            self._take_over(link, self.players[name], place)
-        elif self.governor.level.refuses_joins:
-            link.drop("busy", "the server is overloaded; try again later")
-        elif self.peers:
-            self.peers.join(link, name, zone, place)
-        else:
-            self.characters.load(name, functools.partial(self._loaded, link, name, zone, place))
-
-    def _take_over(self, link: Connection, player: Player, place: tuple[int, int] | None) -> None:
-        if player.link is not None:
-            player.link.drop("replaced", "this character has logged in again")
-        player.left_because = ""
-        if player.name in self._warping:  # the new connection arrives in the old one's stead
-            if (warping := self._warping[player.name]) is not None:
-                warping.drop("replaced", "this character has logged in again")
-            self._warping[player.name] = link
-            return
-        player.zone.resume(player, link)
-        if place is not None:
-            player.zone.commands.teleport(player.actor, *place)
-
-    def _loaded(
-        self,
-        link: Connection,
-        name: str,
-        zone: str,
-        place: tuple[int, int] | None,
-        saved: Character | Unavailable | None,
-    ) -> None:
-        if link.closed:
-            return
-        if name in self.players:  # another login got in while this one was loading
-            self._take_over(link, self.players[name], place)
-            return
-        if isinstance(saved, Unavailable):
-            link.drop("busy", saved.detail)
-            return
-        character = saved or Character(name=name, zone=zone)
-        if place is not None:
-            character = character.moved(zone, place)
-        self.admit(link, character)
-
-    def admit(self, link: Connection, character: Character) -> None:
-        """Bring a character that is not in play into its zone."""
-        if self.peers and character.zone not in self.zones:
-            self.peers.hand_off(link, character.name)
-            return
-        zone = self.zones.get(character.zone) or next(iter(self.zones.values()), None)
-        if zone is None or self._is_full(zone):
-            link.drop("full", "the zone has no room for another player")
-            return
-        zone_is_gone = character.zone not in ("", zone.name)
-        character = character.moved(zone.name, None if zone_is_gone else character.place)
-        self.players[character.name] = zone.admit(link, character)
 
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         """Move a player to another zone with its speed and gates; by default to the spawn point.
 
         Raises InputError, and leaves the player where it is, if that zone is unknown or full.
         """
-        self._check_zone(zone)
-        if zone != player.zone.name and zone in self.zones and self._is_full(self.zones[zone]):
-            raise InputError(f"the zone {zone} has no room for another player")
-        if self.players.get(player.name) is not player or player.name in self._warping:
-            return
-        if not (player.link is None or isinstance(player.link, Connection)):
-            return
-
-        def arrive(character: Character) -> None:
-            moved = character.moved(zone, place)
-            self._save(moved)
-            link = self._warping.pop(moved.name, None)
-            if link is not None and not link.closed:
-                self.admit(link, moved)
-
-        self._warping[player.name] = player.link
-        player.zone.release(player, arrive)
-
-    def _save(self, character: Character) -> None:
-        del self.players[character.name]
-        self.characters.save(character)
+        self._roster.warp(player, zone, place)
 
     def disconnected(self, connection: Connection, reason: str) -> None:
         """Called by a connection as it ends."""
         del self.connections[connection]
         self.drops[reason] += 1
         if connection.player is not None:
-            connection.player.left_because = reason
-            connection.player.zone.release(connection.player, self._save)
+            self._roster.leave(connection.player, reason)
 
     def tick(self) -> None:
         """Step every zone once, and give each client at most one write."""

@@ -1,104 +1,95 @@
-"""The server under asyncio: native clients over TCP, with no configuration."""
+"""The server under asyncio: how ``serve`` and a node listen, tick and stop."""
 
 import asyncio
 import contextlib
-import ipaddress
-import socket
-from collections.abc import AsyncIterator, Callable
-from typing import cast
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any, Self
 
-from ..kernel.sockets import SOCKET_KERNELS_WORK
-from .connection import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Connection, Transport
 from .loop.ticking import run_ticks
 from .server import Server, anonymous_door, open_door
-from .transport.direct import DirectSockets
-from .transport.listening import Listener
+from .transport.direct import DirectSockets, direct_sockets
+from .transport.listening import Listener, MakeProtocol, is_loopback
+from .transport.stream import stream_protocol
+
+__all__ = ["DEFAULT_PORT", "Service", "is_loopback", "serve", "stream_protocol"]
 
 DEFAULT_PORT = 13_500
-
-Accept = Callable[[Transport, str], Connection]
-
-
-class _Socket:
-    """A TCP transport whose close cannot be held up by a client that has stopped reading."""
-
-    __slots__ = ("_transport", "write")
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self.write: Callable[[bytes], object] = transport.write
-
-    @property
-    def local_address(self) -> str:
-        """The server's own address, as this client reached it."""
-        return str((self._transport.get_extra_info("sockname") or ("",))[0])
-
-    def close(self) -> None:
-        self._transport.close()
-        if self._transport.get_write_buffer_size():
-            asyncio.get_running_loop().call_later(CLOSE_WAIT_S, self._transport.abort)
+_GOODBYE_S = 0.05
+"""For the clients' last messages to leave."""
 
 
-def limit_stream(stream: asyncio.Transport, unsent_bytes_max: int) -> str:
-    """Bound what a new stream may leave unread. Returns its client's address."""
-    stream.set_write_buffer_limits(high=unsent_bytes_max)
-    with contextlib.suppress(OSError):  # the client may be gone already
-        raw = stream.get_extra_info("socket")
-        raw.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, KERNEL_BUFFER_BYTES)
-    return str((stream.get_extra_info("peername") or ("",))[0])
+class Service:
+    """A server's ports and tasks. Within ``running``, open the ports and then call ``start``."""
 
+    def __init__(self, server: Server, host: str) -> None:
+        self._server, self._host = server, host
+        self._listeners: list[Listener] = []
+        self._sockets: DirectSockets | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._body: asyncio.Task[Any] | None = None
+        self._failure: BaseException | None = None
 
-class _Stream(asyncio.Protocol):
-    def __init__(self, accept: Accept, unsent_bytes_max: int) -> None:
-        self._accept = accept
-        self._unsent_bytes_max = unsent_bytes_max
+    async def listen(self, protocol: MakeProtocol, port: int) -> Listener:
+        self._listeners.append(listener := await Listener.open(self._host, port, protocol))
+        return listener
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        stream = cast(asyncio.Transport, transport)
-        address = limit_stream(stream, self._unsent_bytes_max)
-        self._connection = self._accept(cast(Transport, _Socket(stream)), address)
+    async def listen_native(self, port: int) -> Listener:
+        listener = await self.listen(stream_protocol(self._server, self._server.connect), port)
+        self._sockets = direct_sockets(self._server)
+        listener.adopt = self._sockets.adopt if self._sockets else None
+        return listener
 
-    def data_received(self, data: bytes) -> None:
-        self._connection.receive(data)
+    def start(self) -> None:
+        """Begin to tick and to accept clients."""
+        self.spawn(run_ticks(self._server, self._sockets))
+        for listener in self._listeners:
+            self.spawn(listener.accept_forever())
 
-    def pause_writing(self) -> None:
-        self._connection.drop("slow_reader", f"{self._unsent_bytes_max} bytes were left unread")
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run a task until the service stops. If it raises, ``running`` ends with that error."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
 
-    def eof_received(self) -> None:
-        self._connection.drop("closed")
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and task.exception() and self._failure is None:
+            self._failure = task.exception()
+            if self._body is not None:
+                self._body.cancel()
 
-    def connection_lost(self, _error: Exception | None) -> None:
-        self._connection.drop("closed")
+    def begin_stop(self) -> None:
+        """Refuse new clients. Ticks go on, and a task's failure waits for the block to end."""
+        self._body = None
+        for listener in self._listeners:
+            listener.refusing = True
 
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        """When the block ends, end the tasks, close the ports and close the server."""
+        self._body = asyncio.current_task()
+        try:
+            yield self
+        finally:
+            self.begin_stop()
+            try:
+                await self._stop()
+            finally:
+                if self._sockets:
+                    self._sockets.close()
+            if self._failure is not None:
+                raise self._failure
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def stream_protocol(server: Server, accept: Accept) -> Callable[[], asyncio.Protocol]:
-    """What a listener needs to serve a TCP wire whose connections ``accept`` makes."""
-    return lambda: _Stream(accept, server.settings.unsent_bytes_max)
-
-
-def direct_sockets(server: Server) -> DirectSockets | None:
-    """The quick way to serve native clients over plain TCP, on systems that have it."""
-    if not SOCKET_KERNELS_WORK:
-        return None
-    return DirectSockets(server.connect, server.clock, server.settings.unsent_bytes_max)
-
-
-async def _accept_and_tick(
-    server: Server, listener: Listener, sockets: DirectSockets | None
-) -> None:
-    accepting = asyncio.create_task(listener.accept_forever())
-    try:
-        await run_ticks(server, sockets)
-    finally:
-        accepting.cancel()
-        await asyncio.wait([accepting])
+    async def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        try:
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+        finally:  # even if the stop itself is cancelled, the players are saved
+            for listener in self._listeners:
+                listener.close()
+            self._server.close()
+        await asyncio.sleep(_GOODBYE_S)
 
 
 @contextlib.asynccontextmanager
@@ -111,24 +102,7 @@ async def serve(
     """
     if server.identify is anonymous_door and is_loopback(host):
         server.identify = open_door
-    sockets = direct_sockets(server)
-    try:
-        listener = await Listener.open(host, port, stream_protocol(server, server.connect))
-        listener.adopt = sockets.adopt if sockets else None
-        with contextlib.closing(listener):
-            ticking = asyncio.create_task(_accept_and_tick(server, listener, sockets))
-            body = asyncio.current_task()
-            assert body is not None
-            # A server that has stopped ticking must not go on looking alive.
-            ticking.add_done_callback(lambda task: task.cancelled() or body.cancel())
-            try:
-                yield listener.port
-            finally:
-                ticking.cancel()
-                with contextlib.suppress(asyncio.CancelledError):
-                    await ticking
-    finally:
-        server.close()
-        await asyncio.sleep(0)  # lets the last messages leave
-        if sockets:
-            sockets.close()
+    async with Service(server, host).running() as service:
+        listener = await service.listen_native(port)
+        service.start()
+        yield listener.port

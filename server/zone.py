@@ -1,6 +1,6 @@
 """A zone: one world, its players, and the order of things in its tick. No I/O.
 
-    game messages, plug-ins -> server commands, clients' packets -> step -> plug-ins -> frames
+    game messages, plug-ins -> server commands, clients' packets -> step -> plug-ins -> views
 
 Server commands go ahead of the packets, so a gate holds from its first tick.
 """
@@ -19,15 +19,14 @@ from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, World
 from ..sim.codes import CommandKind, EventKind
 from ..sim.platformer.views import has_body
+from .intake import Intake
 from .logs import log, logger
 from .loop.overload import Level
-from .native.intake import Intake
 from .native.streaming import ChunkLibrary, Streamer
 from .players import Link, Player
 from .plugin import Plugin
-from .policy import LOG_LINES_PER_TICK, log_refusal, score_refusal
+from .policy import LOG_LINES_PER_TICK, Scores, log_refusal, score_refusal
 from .replication.interest import Interest
-from .scores import Scores
 from .settings import Settings
 from .storage.characters import Character, character_of, spawn_character
 
@@ -56,9 +55,8 @@ class Zone:
         """Shared by all of the server's zones."""
         self.commands = Commands(world.now_ms)
         """The server's and the game's commands for the next tick."""
-        self.packets = Commands()
-        """Clients' commands that were decoded in Python. Set ``arrival_ms`` before adding one."""
         self.intake = Intake()
+        """The clients' commands for the next tick."""
         self.players: dict[int, Player] = {}
         """By actor id."""
         self.plugins: list[Plugin] = []
@@ -106,7 +104,6 @@ class Zone:
 
     def _connect(self, player: Player, link: Link) -> None:
         player.link = link
-        self.interest.watch(player.actor, link.show)
         link.entered(player)
 
     def release(self, player: Player, on_removed: Callable[[Character], None]) -> None:
@@ -154,18 +151,18 @@ class Zone:
         self.interest.batch(level.batch_ticks, level.near_cm)
 
     def _gather_commands(self) -> I64:
-        packets, malformed = self.intake.take()
+        packets, malformed = self.intake.take(self.offset_ms)
         for actor, fault in malformed.items():
             if (player := self.players.get(actor)) and player.link:
                 player.link.drop("malformed", fault)
         if self._leaving:
             self._remove_leavers()
-        self.counts["packets"] += len(packets) + len(self.packets)
-        if not (len(self.commands) or len(self.packets)):
+        self.counts["packets"] += len(packets)
+        if not len(self.commands):
             return packets
         commands = self.commands.take()
         self._remember_characters(commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist())
-        return np.concatenate([commands, self.packets.take(), packets])
+        return np.concatenate([commands, packets])
 
     def _remove_leavers(self) -> None:
         """A character is read before the step, so one whose status is about to change waits."""

@@ -2,8 +2,8 @@
 
 from ...protocol.classic import Dialect
 from ...server.auth.logins import AnonymousLogins
-from ...server.classic import Gateway
-from ...server.service import stream_protocol
+from ...server.classic import Gateway, accept_auth, accept_game
+from ...server.transport.stream import stream_protocol
 from ..config import Config
 from ..feature import Feature
 
@@ -20,12 +20,12 @@ class Classic(Feature):
         gateway.native_port = node.port
         if node.config.cluster.urls:
             self._share_keys(gateway)
-        await node.listen("classic", stream_protocol(server, gateway.accept_game), settings.port)
+        await node.listen("classic", stream_protocol(server, accept_game(gateway)), settings.port)
         gateway.port = node.addresses["classic"][1]
         auth_port = settings.auth_port
         if auth_port is None:
             auth_port = settings.port and settings.port + 1
-        await node.listen("classic_auth", stream_protocol(server, gateway.accept_auth), auth_port)
+        await node.listen("classic_auth", stream_protocol(server, accept_auth(gateway)), auth_port)
         server.facts["classic"] = {
             "port": gateway.port,
             "auth_port": node.addresses["classic_auth"][1],
@@ -34,7 +34,7 @@ class Classic(Feature):
         }
 
     def _share_keys(self, gateway: Gateway) -> None:
-        from ..cluster.feature import Cluster
+        from .cluster import Cluster
         from ..cluster.login_keys import BucketKeys
 
         cluster = self.node.find(Cluster)

@@ -1,4 +1,4 @@
-"""Writing View frames in compiled code. ``records`` describes the layout and reads it.
+"""Writing View frames in compiled code. ``view_records`` describes the layout and reads it.
 
 Each function writes at an offset into a buffer that the caller has made large enough, and
 returns the offset of the next byte.
@@ -25,9 +25,9 @@ STAND_BYTES = RECORD_BYTES[Record.STAND]
 ONWARD_BYTES = RECORD_BYTES[Record.ONWARD]
 ONWARD_BITS = Record.ONWARD.value << ID_BITS
 """Setting these in a MOVE record, and cutting it short, makes an ONWARD."""
-NEWS_BYTES_MAX = 56
+UPDATE_BYTES_MAX = 56
 """The most that a frame says about one actor already in view."""
-ENTER_BYTES_MAX = NEWS_BYTES_MAX + 8 + NAME_BYTES_MAX
+ENTER_BYTES_MAX = UPDATE_BYTES_MAX + 8 + NAME_BYTES_MAX
 VIEW_BYTES_MAX = 0xFFFF
 _VIEW_TAG = 67
 

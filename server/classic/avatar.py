@@ -17,8 +17,8 @@ from ...protocol.classic.packets import Packet
 from ...protocol.classic.players import FALL_CM, SLIDE_MS
 from ...sim import ActorView, Cause, Changed, Func, Gate
 from ..players import Player
-from .looks import SHOWN_AS_STUN, Status, introduce, restate, status_of
 from .settings import ClassicSettings
+from .sightings import SHOWN_AS_STUN, Status, introduce, restate, status_of
 
 PUSH_SLIDE_CM_MAX = 1_000
 """A longer push is not left to a slide, which the client might abandon."""
@@ -45,26 +45,26 @@ class Avatar:
         self._told: Status | None = None
         self._changed = True
         self._placement: Changed | None = None
-        self._named = 0, 0
+        self._claimed = 0, 0
         self._running = False
         self._slid_back_ms: int | None = None
         self._stun_gates = 0
 
     @property
-    def has_news(self) -> bool:
+    def has_updates(self) -> bool:
         return self._changed
 
     def note_packet(self, func: int, x: int, y: int) -> None:
         """What the client last said is the best guess at where it has itself."""
-        self._named, self._running = (x, y), func == Func.MOVE
+        self._claimed, self._running = (x, y), func == Func.MOVE
 
     def note_change(self, change: Changed) -> None:
-        """Of one tick's placements the weightiest is kept. The place is read when it is told."""
+        """Of one tick's placements the highest cause is kept. The place is read when it is told."""
         self._changed = True
         if change.places and (self._placement is None or change.cause > self._placement.cause):
             self._placement = change
 
-    def news(self) -> tuple[list[Packet], bool]:
+    def take_packets(self) -> tuple[list[Packet], bool]:
         """What the client must be told, and whether that makes it forget all other actors."""
         actor = self._player.zone.world.actor(self._player.actor)
         seen = as_seen(actor)
@@ -72,18 +72,18 @@ class Avatar:
         placement, place = self._placement, (seen.x, seen.y)
         self._told, self._changed, self._placement = status, False, None
         if placement is not None and placement.cause == Cause.STOP:
-            stands_there = not self._running and self._named == place
+            stands_there = not self._running and self._claimed == place
             placement = None if stands_there or status.dead else placement
         adding = told is None or (told.dead and not status.dead)
         if told is None or adding or (placement and not self._may_slide(placement, place)):
-            news, forgets = list(self._add(seen, status, told is not None)), True
+            out, forgets = list(self._add(seen, status, told is not None)), True
         else:
-            news, forgets = list(restate(seen.id, told, status)), False
+            out, forgets = list(restate(seen.id, told, status)), False
             if placement is not None:
-                news.append(packets.Sync(((seen.id, *self._player.zone.map.to_global(*place)),)))
+                out.append(packets.Sync(((seen.id, *self._player.zone.map.to_global(*place)),)))
         if forgets or placement is not None:
-            self._named, self._running = place, False
-        return news, forgets
+            self._claimed, self._running = place, False
+        return out, forgets
 
     def _add(self, seen: Seen, status: Status, again: bool) -> Iterator[Packet]:
         if again:
@@ -101,14 +101,14 @@ class Avatar:
         return SHOWN_AS_STUN | 1 << Gate.PRIVATE_SHOP | self._stun_gates
 
     def _may_slide(self, placement: Changed, place: tuple[int, int]) -> bool:
-        zone, off_cm = self._player.zone, math.dist(self._named, place)
+        zone, off_cm = self._player.zone, math.dist(self._claimed, place)
         if placement.cause in (Cause.STOP, Cause.PUSH):
-            # A running client is somewhere behind the point that it named.
+            # A running client is somewhere behind the point that it claimed.
             if self._running:
                 return off_cm <= 2 * PUSH_SLIDE_CM_MAX
-            return off_cm <= PUSH_SLIDE_CM_MAX and zone.map.can_walk(self._named, place)
+            return off_cm <= PUSH_SLIDE_CM_MAX and zone.map.can_walk(self._claimed, place)
         if placement.cause != Cause.CORRECTION or self._running or off_cm > FALL_CM:
             return False
         before_ms, self._slid_back_ms = self._slid_back_ms, zone.world.now_ms
         trusted = before_ms is None or zone.world.now_ms - before_ms > SLIDE_TRUSTED_MS
-        return trusted and zone.map.can_walk(self._named, place)
+        return trusted and zone.map.can_walk(self._claimed, place)

@@ -8,11 +8,11 @@ import functools
 import ipaddress
 import secrets
 import zlib
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from ...errors import InputError
 from ...machines import Machine
-from ...protocol import ProtocolError, decode_server, messages
+from ...protocol import ProtocolError, messages
 from ...protocol.classic import Reader, Writer, packets
 from ...protocol.classic.load_testing import ASK_NATIVE_PORT, place_in_password
 from ...protocol.classic.packets import Packet, PhaseCode
@@ -21,17 +21,16 @@ from ...protocol.stamps import STAMPS
 from ...sim import Changed, Kind
 from ...sim.commands import encode_name
 from ..auth.logins import Login, Outcome
-from ..connection import MESSAGE_COST_BYTES, Connection, Transport
+from ..connection import Connection
 from ..players import Player
 from ..storage.characters import Character
+from ..transport.interface import MESSAGE_COST_BYTES, Accept, Transport
 from ..zone import Zone
+from .gateway import Gateway
+from .host import LINE_CHARS_MAX, TALK
 from .keys import Ticket
-from .looks import NAME_BYTES_MAX, race_of
 from .play import Play
-from .talk import LINE_CHARS_MAX, TALK
-
-if TYPE_CHECKING:
-    from .gateway import Gateway
+from .sightings import NAME_BYTES_MAX, race_of
 
 PING_MS = 15_000
 """Or a third of the server's time-out, if that is less."""
@@ -49,12 +48,20 @@ _LOGIN_FAILURES = {
     Outcome.BLOCKED: b"BLOCK",
     Outcome.BUSY: b"FULL",
 }
-"""The words that a client has a sentence for."""
+"""The codes for which a client has a message to show."""
 _CHANNEL_NORMAL = 1
 
 
+def accept_game(gateway: Gateway) -> Accept:
+    return functools.partial(ClassicConnection, gateway, "game_port")
+
+
+def accept_auth(gateway: Gateway) -> Accept:
+    return functools.partial(ClassicConnection, gateway, "auth_port")
+
+
 class ClassicConnection(Connection):
-    def __init__(self, gateway: "Gateway", transport: Transport, address: str, port: str) -> None:
+    def __init__(self, gateway: Gateway, port: str, transport: Transport, address: str) -> None:
         super().__init__(gateway.server, transport, address)
         self._gateway, self._settings, self._port = gateway, gateway.settings, port
         self.rights = gateway.rights_of(address)
@@ -69,7 +76,7 @@ class ClassicConnection(Connection):
         self._ping_ms = self._resync_ms = self._part_ms = 0
         self._resyncing = False
         self._is_due = False
-        """Whether this tick's news has yet to be sent."""
+        """Whether this tick's updates have yet to be sent."""
         self._put(packets.Phase(PhaseCode.HANDSHAKE), packets.Handshake(self._token, self._stamp()))
         self.flush()
 
@@ -213,10 +220,10 @@ class ClassicConnection(Connection):
 
     def _log_in(self, name: str) -> None:
         self._name = name
-        if (player := self.server.players.get(name)) is not None:
+        if (player := self._gateway.server.players.get(name)) is not None:
             self._list(player.character)
         else:
-            self.server.characters.load(name, self._list)
+            self._gateway.server.characters.load(name, self._list)
 
     def _list(self, saved: object) -> None:
         """The list is only a preview, so a character that cannot be read yet is shown as new."""
@@ -228,7 +235,7 @@ class ClassicConnection(Connection):
             self._settings.from_text(self._name, NAME_BYTES_MAX),
             race_of(Kind.PLAYER, character.race),
             1,
-            *_global_place(character, self.server.zones),
+            *_global_place(character, self._gateway.server.zones),
             *self._return_address(),
         )
         self._phase.send("listed")
@@ -257,12 +264,13 @@ class ClassicConnection(Connection):
     def entered(self, player: Player) -> None:
         super().entered(player)
         host = self._gateway.host_of(player.zone)
-        host.connections[self] = None
+        host.guests[player.actor] = self
+        player.zone.interest.watch(player.actor, host)
         self._play = Play(player, self._settings, host)
 
     def left(self) -> None:
         if self.player is not None:
-            del self._gateway.host_of(self.player.zone).connections[self]
+            del self._gateway.host_of(self.player.zone).guests[self.player.actor]
         super().left()
         self._play = None
         self._phase.send("left")
@@ -300,14 +308,13 @@ class ClassicConnection(Connection):
             self.flush()
 
     def take_turn(self) -> None:
-        """Called after each tick of the player's zone, before its view is shown."""
         play, phase, now_ms = self._play, self._phase.current, self.server.clock()
         if play is None:
             return
         if phase == "game":
             self._keep_in_touch(now_ms)
             self._is_due = True
-            if play.has_news:
+            if play.has_updates:
                 self.send(b"")
         elif phase == "joining" and play.player.actor in play.player.zone.world:
             self._phase.send("placed")
@@ -330,19 +337,20 @@ class ClassicConnection(Connection):
             self._resync_ms, self._resyncing = now_ms, True
             self._put(packets.Handshake(self._token, self._stamp()))
 
-    def show(self, frame: bytes) -> None:
-        view = decode_server(frame)
-        if self._play is not None and isinstance(view, messages.View):
-            self._play.see(view)
+    def show(self, updates: Iterable[tuple[int, int, int]]) -> None:
+        if self._play is not None:
+            self._play.see(updates)
             self.flush()
 
     def flush(self) -> None:
         play = self._play
         is_due, self._is_due = self._is_due, False
         if play is not None and is_due and self._phase.current == "game":
-            for packet in play.news():
+            for packet in play.take_packets():
                 self._writer.add(packet)
-            self._outbox.append(self._writer.take())
+            self._outbox.append(data := self._writer.take())
+            play.player.zone.interest.sent_bytes += len(data)
+            play.player.zone.interest.sent_frames += bool(data)
         if any(self._outbox):
             super().flush()
         self._outbox.clear()

@@ -1,25 +1,25 @@
 """The other actors as one classic client has them, and what it should be told next.
 
-A client digests few packets, so nothing is queued but the fact that an actor has news. When its
+A client can take few packets, so nothing is queued but the fact that an actor has changed. When its
 turn comes, the packets are made from the difference between what the client was last told and what
 is true by then. The queue is therefore never longer than the actors in view and those just gone.
 """
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ...protocol import Record, Seen, messages
+from ...protocol import Seen
 from ...protocol.classic import packets
 from ...protocol.classic.streams import Outgoing
 from ...sim import Func, Gate, Kind
+from ..replication.updates import Update
 from ..zone import Zone
-from .looks import SHOWN_AS_STUN, introduce, restate
 from .settings import ClassicSettings
-from .sightings import Motion, Sighting, Sightings
+from .sightings import SHOWN_AS_STUN, Motion, Sighting, Sightings, introduce, restate
 
 WAIT_MS_PER_CM = 2
-"""News waits as though it were this much younger for each centimetre of its distance.
+"""An update waits as though it were this much younger for each centimetre of its distance.
 
 So the nearest goes first, and in any crowd the farthest still gets a turn.
 """
@@ -32,7 +32,7 @@ _SLIDING_GATES = SHOWN_AS_STUN | 1 << Gate.SYNCING
 _FOLLOWED_MS = 2_000
 """A runner last told of within this long, and not restated since, cannot have leapt."""
 _SOLID_KINDS = frozenset({Kind.STONE, Kind.DOOR})
-_RARE_RECORDS = frozenset({Record.ENTER, Record.LEAVE, Record.FIGHT})
+_EVENTS = frozenset({Update.ENTER, Update.LEAVE, Update.FIGHT})
 
 
 class Picture:
@@ -44,26 +44,27 @@ class Picture:
         self._told: dict[int, Sighting] = {}
         self._turns: list[tuple[float, int]] = []
         self._waiting: set[int] = set()
-        self._events: dict[int, Record] = {}
-        """Of those waiting, the ones that have come, gone or struck a blow."""
+        self._events: dict[int, Update] = {}
+        """Of those waiting, the ones that have entered, left or attacked."""
 
     @property
-    def has_news(self) -> bool:
+    def has_updates(self) -> bool:
         return bool(self._turns)
 
-    def take_view(self, view: messages.View) -> None:
-        for actor, record in self._sightings.take_view(view):
-            if record in _RARE_RECORDS:
-                self._note_event(actor, record)
+    def take_updates(self, updates: Iterable[tuple[int, int, int]]) -> None:
+        for kind, actor, detail in updates:
+            self._sightings.note(kind, actor, detail)
+            if kind in _EVENTS:
+                self._note_event(actor, Update(kind))
             if actor not in self._waiting:
                 self._queue(actor)
 
-    def _note_event(self, actor: int, record: Record) -> None:
-        if record == Record.FIGHT:
-            self._events.setdefault(actor, record)
+    def _note_event(self, actor: int, event: Update) -> None:
+        if event == Update.FIGHT:
+            self._events.setdefault(actor, event)
             return
-        self._events[actor] = record
-        (self._in_view.add if record == Record.ENTER else self._in_view.discard)(actor)
+        self._events[actor] = event
+        (self._in_view.add if event == Update.ENTER else self._in_view.discard)(actor)
 
     def start_afresh(self) -> None:
         """The client has forgotten everyone, as it does whenever its own actor is added."""
@@ -87,27 +88,27 @@ class Picture:
         self._waiting.add(actor)
         heapq.heappush(self._turns, (turn_ms, actor))
 
-    def add_news(self, news: list[Outgoing], packets_max: float) -> None:
+    def add_packets(self, out: list[Outgoing], packets_max: float) -> None:
         """Give actors their turns until the list has so many packets."""
         turns, all_told, at_present = self._turns, self._told, self._sightings.at_present
-        while turns and len(news) < packets_max:
+        while turns and len(out) < packets_max:
             _, actor = heapq.heappop(turns)
             self._waiting.remove(actor)
             event, told = self._events.pop(actor, None), all_told.pop(actor, None)
-            if event is Record.LEAVE:
-                news += [packets.Delete(actor)] if told else []
+            if event is Update.LEAVE:
+                out += [packets.Delete(actor)] if told else []
                 continue
             now = all_told[actor] = at_present(actor)
             if event is not None or told is None or not _runs_on(told, now):
-                news += self._tell(self._sightings.seen[actor], event, told, now)
+                out += self._tell(self._sightings.seen[actor], event, told, now)
             elif now.motion.goal != told.motion.goal:
-                news.append(now.run)
+                out.append(now.run)
 
     def _tell(
-        self, seen: Seen, event: Record | None, told: Sighting | None, now: Sighting
+        self, seen: Seen, event: Update | None, told: Sighting | None, now: Sighting
     ) -> Iterator[Outgoing]:
         to_global, motion = self._zone.map.to_global, now.motion
-        if told is not None and (event is Record.ENTER or self._needs_adding(told, now)):
+        if told is not None and (event is Update.ENTER or self._needs_adding(told, now)):
             yield packets.Delete(seen.id)
             told = None
         if told is None:
@@ -117,7 +118,7 @@ class Picture:
         if now.status.dead:
             return
         before = told.motion
-        if event is Record.FIGHT:
+        if event is Update.FIGHT:
             yield self._at_place(seen.id, *seen.fight, motion)
             before = motion._replace(goal=None)
         if motion.goal is None:

@@ -2,30 +2,26 @@
 
 import collections
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from ...kernel.intmath import SUB
-from ...protocol import messages
 from ...protocol.classic import packets
 from ...protocol.classic.packets import ChatType, Packet, Point
 from ...protocol.classic.streams import Outgoing
 from ...sim import Kind, Move
 from ..players import Player
 from .avatar import Avatar, as_seen
-from .looks import NAME_BYTES_MAX, race_of, status_of
+from .host import COMMAND, LINE_CHARS_MAX, TALK, ZoneHost, clean_line
 from .picture import Picture
 from .pushes import ENTRIES_MAX
 from .settings import ClassicSettings
+from .sightings import NAME_BYTES_MAX, race_of, status_of
 from .stamps import Stamps
-from .talk import COMMAND, LINE_CHARS_MAX, TALK, clean_line
-
-if TYPE_CHECKING:
-    from .gateway import ZoneHost
 
 CHAT_LINES_MAX = 32
 """Waiting for one client, which is sent one a tick. Beyond it the oldest is dropped."""
 _ACTOR_PACKETS_MAX = 6
-"""The most that one actor's news takes, so the most by which a turn can overdraw the budget."""
+"""The most that one actor's update takes, so the most by which a turn can overdraw the budget."""
 _VITALS = (Point.HP, Point.MAX_HP, Point.SP, Point.MAX_SP, Point.STAMINA, Point.MAX_STAMINA)
 
 
@@ -44,7 +40,7 @@ class Budget:
 
 
 class Play:
-    def __init__(self, player: Player, settings: ClassicSettings, host: "ZoneHost") -> None:
+    def __init__(self, player: Player, settings: ClassicSettings, host: ZoneHost) -> None:
         self.player = player
         self.avatar = Avatar(player, settings)
         self.picture = Picture(player.zone, settings, host.sightings)
@@ -54,8 +50,8 @@ class Play:
         self._chat: collections.deque[packets.Chat] = collections.deque(maxlen=CHAT_LINES_MAX)
 
     @property
-    def has_news(self) -> bool:
-        return self.avatar.has_news or self.picture.has_news or bool(self._chat)
+    def has_updates(self) -> bool:
+        return self.avatar.has_updates or self.picture.has_updates or bool(self._chat)
 
     def loading(self) -> list[Packet]:
         """What tells the client which map to load."""
@@ -78,7 +74,7 @@ class Play:
 
     def opening(self) -> list[Packet]:
         """What starts the game, once the client has its map. Others follow in later ticks."""
-        own, _ = self.avatar.news()
+        own, _ = self.avatar.take_packets()
         self.picture.centre = self._position()
         self.picture.start_afresh()
         clock = packets.Time(int(time.time()) % 2**32)
@@ -88,34 +84,32 @@ class Play:
         actors, actor = self.player.zone.world.state.actors, self.player.actor
         return int(actors.x_sub[actor]) // SUB, int(actors.y_sub[actor]) // SUB
 
-    def see(self, view: messages.View) -> None:
+    def see(self, updates: Iterable[tuple[int, int, int]]) -> None:
         self.picture.centre = self._position()
-        self.picture.take_view(view)
+        self.picture.take_updates(updates)
 
-    def news(self) -> list[Outgoing]:
+    def take_packets(self) -> list[Outgoing]:
         """This tick's packets. The player's own never wait, and others' get what is left."""
-        news: list[Outgoing] = []
+        out: list[Outgoing] = []
         self.budget.fill(self._host.sightings.now_ms)
-        if self.avatar.has_news:
-            own, forgets = self.avatar.news()
-            news += own
+        if self.avatar.has_updates:
+            own, forgets = self.avatar.take_packets()
+            out += own
             if forgets:
                 self.picture.centre = self._position()
                 self.picture.start_afresh()
-        if self._chat and len(news) < self.budget.left:
-            news.append(self._chat.popleft())
-        self.picture.add_news(news, self.budget.left)
-        self.budget.left -= len(news)
-        return news
+        if self._chat and len(out) < self.budget.left:
+            out.append(self._chat.popleft())
+        self.picture.add_packets(out, self.budget.left)
+        self.budget.left -= len(out)
+        return out
 
     def move(self, move: packets.Move, server_ms: int) -> None:
         zone = self.player.zone
         x, y = zone.map.to_local(move.x, move.y)
-        arrival_ms = zone.packets.arrival_ms = server_ms + zone.offset_ms
-        stamp_ms = self.stamps.place(move.time_ms, arrival_ms)
-        zone.packets.packet(
-            self.player.actor, Move(move.func, move.rot, x, y, stamp_ms, arg=move.arg)
-        )
+        stamp_ms = self.stamps.place(move.time_ms, server_ms + zone.offset_ms)
+        claim = Move(move.func, move.rot, x, y, stamp_ms, arg=move.arg)
+        zone.intake.add_move(claim, self.player.actor, server_ms)
         self.avatar.note_packet(move.func, x, y)
 
     def report_pushes(self, report: packets.SyncReport) -> None:

@@ -1,26 +1,90 @@
-"""The actors that a zone's classic clients can see, worked out once for all of them.
+"""How actors appear to classic clients, worked out once for all of a zone's viewers.
 
-Every view record describes the present, and most go to many viewers unchanged. So each distinct
-record is decoded once a tick, and each actor's latest move packet is packed once a tick.
+An actor is read from the world once a tick, however many viewers have an update about it, and its
+move packet is packed once a tick.
 """
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
-from ...protocol import Record, Seen, apply_records, messages
+from ...kernel.intmath import SUB, SUB_BITS, TURN
+from ...protocol import Seen
 from ...protocol.classic import packets
-from ...protocol.native.view_records import ID_BITS, RECORD_BYTES
-from ...sim import Func, Kind
+from ...protocol.classic.players import RACES, base_speed_cm_s
+from ...sim import Func, Gate, Kind
+from ...sim.platformer.views import has_body
+from ..replication.updates import Update
 from ..zone import Zone
-from .looks import Status, status_of
 from .settings import ClassicSettings
 
+NAME_BYTES_MAX = 24
+SHOWN_AS_STUN = sum(
+    1 << gate for gate in (Gate.STUNNED, Gate.KNOCK_DOWN, Gate.PARALYSIS, Gate.FAINT, Gate.SLEEP)
+)
+"""The STUN flag is the only thing that holds an unmodified client still."""
+_TYPES = {kind.value: packets.ActorType[kind.name] for kind in Kind}
+_SPEED_PERCENT_MAX = 255
+_ROUNDING_CM_S = 0.01
 _ROT_STEPS = 360 // packets.ROT_DEGREES
-_KIND_SHIFT = ID_BITS - 16
-_ENTER = int(Record.ENTER)
+_NEAR_GOAL_CM_MAX = 2_047
+"""An actor with a farther goal, along either axis, is checked for a leap at each update."""
+_AGE_STEP_MS, _AGE_STEPS_MAX = 20, 63
+"""A platformer's position is carried on to the present by its age, rounded to these steps."""
 
 Point = tuple[int, int]
+
+
+class Status(NamedTuple):
+    """What Update, WalkMode and Dead carry."""
+
+    speed_percent: int
+    affects: int
+    walking: bool
+    dead: bool
+
+
+def race_of(kind: int, race: int) -> int:
+    """A client cannot draw a player whose race is not one of the eight."""
+    return race if 0 <= race < (RACES if kind == Kind.PLAYER else 1 << 16) else 0
+
+
+def status_of(seen: Seen, stun_gates: int = SHOWN_AS_STUN) -> Status:
+    """A player's speed is sent as a percentage of its animation's, rounded down."""
+    percent = seen.speed_percent
+    if seen.kind == Kind.PLAYER:
+        base_cm_s = base_speed_cm_s(race_of(seen.kind, seen.race), seen.walking)
+        percent = int((seen.speed_cm_s + _ROUNDING_CM_S) * 100 / base_cm_s)
+    affects = packets.STUN_FLAG if seen.gates & stun_gates else 0
+    dead = bool(seen.gates >> Gate.DEAD & 1)
+    return Status(min(percent, _SPEED_PERCENT_MAX), affects, seen.walking, dead)
+
+
+def introduce(
+    seen: Seen, status: Status, place: tuple[int, int], settings: ClassicSettings
+) -> Iterator[packets.Packet]:
+    """The packets that make an actor appear at a global position."""
+    looks = (_TYPES[seen.kind], race_of(seen.kind, seen.race), status.speed_percent)
+    state = packets.STATE_DEAD * status.dead
+    yield packets.Add(
+        seen.id, seen.heading_degrees, *place, seen.z, *looks, state=state, affects=status.affects
+    )
+    if seen.kind in (Kind.PLAYER, Kind.NPC):
+        empire = settings.empire if seen.kind == Kind.PLAYER else 0
+        yield packets.Info(seen.id, settings.from_text(seen.name, NAME_BYTES_MAX), empire)
+    if status.walking:
+        yield packets.WalkMode(seen.id, 1)
+
+
+def restate(actor: int, told: Status, status: Status) -> Iterator[packets.Packet]:
+    """The packets for a change of status. Coming back to life needs ``introduce`` instead."""
+    if status.walking != told.walking:
+        yield packets.WalkMode(actor, int(status.walking))
+    if (status.speed_percent, status.affects) != (told.speed_percent, told.affects):
+        state = packets.STATE_DEAD * told.dead
+        yield packets.Update(actor, status.speed_percent, state=state, affects=status.affects)
+    if status.dead and not told.dead:
+        yield packets.Dead(actor)
 
 
 class Motion(NamedTuple):
@@ -67,40 +131,73 @@ class Sightings:
         """This tick's time, on the clock of the handshake."""
         self._zone = zone
         self._moved_bytes = settings.sizes(False)[packets.Moved.HEADER]
-        self._decoded: dict[bytes, tuple[int, Record]] = {}
+        self._noted: set[tuple[int, int]] = set()
         self._present: dict[int, Sighting] = {}
         self._restatements: dict[int, int] = {}
 
     def start_tick(self) -> None:
         self.now_ms = self._zone.world.now_ms
         self.stamp_ms = (self.now_ms - self._zone.offset_ms) % 2**32
-        self._decoded.clear()
+        self._noted.clear()
         self._present.clear()
 
-    def take_view(self, view: messages.View) -> Iterator[tuple[int, Record]]:
-        """Yield the actor and the kind of each record."""
-        data, at, decoded = view.records, 0, self._decoded
-        while at < len(data):
-            kind = data[at + 2] >> _KIND_SHIFT
-            end = at + RECORD_BYTES[kind]
-            if kind == _ENTER:
-                end += data[end - 1]
-            record, at = data[at:end], end
-            yield decoded.get(record) or self._decode(record, Record(kind), view.time_ms)
-
-    def _decode(self, record: bytes, kind: Record, time_ms: int) -> tuple[int, Record]:
-        actor = int.from_bytes(record[:3], "little") % (1 << ID_BITS)
-        if kind != Record.LEAVE:  # which is true of one viewer only
+    def note(self, kind: int, actor: int, detail: int) -> None:
+        """Bring ``seen`` up to date for some viewer's update."""
+        if kind == Update.LEAVE or (kind, actor) in self._noted:
+            return
+        self._noted.add((kind, actor))
+        self._present.pop(actor, None)
+        if kind == Update.FIGHT:
+            self.seen[actor].fight = detail & 255, detail >> 8
+            return
+        if kind == Update.ENTER:
             fight = self.seen[actor].fight if actor in self.seen else (0, 0)
-            next(apply_records(self.seen, time_ms, record))
-            if kind == Record.ENTER:
-                self.seen[actor].fight = fight
-            self._present.pop(actor, None)
-        if kind == Record.STATUS:
+            view = self._zone.world.actor(actor)
+            self.seen[actor] = Seen(actor, view.name, view.kind, view.race, fight=fight)
+        seen, is_platformer = self.seen[actor], has_body(self._zone.world.state, actor)
+        self._read_place(seen)
+        dx, dy = (seen.goal[0] - seen.x, seen.goal[1] - seen.y) if seen.goal else (0, 0)
+        if (
+            kind <= Update.PROGRESS
+            and not is_platformer
+            and max(abs(dx), abs(dy)) > _NEAR_GOAL_CM_MAX
+        ):
+            self.note(Update.STATUS, actor, 0)
+        elif kind > Update.PROGRESS or seen.goal is None:
+            self._read_status(seen)
+        elif dx or dy:
+            seen.heading_degrees = math.degrees(math.atan2(dx, dy)) % 360
+        if kind == Update.STATUS:
             self._restatements[actor] = self._restatements.get(actor, 0) + 1
-        if kind != Record.BODY:  # which another viewer's ENTER or STATUS may yet undo
-            self._decoded[record] = actor, kind
-        return actor, kind
+        if is_platformer:
+            self._read_body(seen)
+
+    def _read_place(self, seen: Seen) -> None:
+        actors, actor = self._zone.world.state.actors, seen.id
+        seen.x, seen.y = actors.x_sub.item(actor) >> SUB_BITS, actors.y_sub.item(actor) >> SUB_BITS
+        seen.z, seen.time_ms = actors.z_sub.item(actor) >> SUB_BITS, self.now_ms
+        goal = actors.goal_x_cm.item(actor), actors.goal_y_cm.item(actor)
+        seen.goal = goal if actors.has_goal.item(actor) else None
+
+    def _read_status(self, seen: Seen) -> None:
+        actors, actor = self._zone.world.state.actors, seen.id
+        seen.heading_degrees = actors.heading.item(actor) * 360 / TURN
+        seen.speed_cm_s = actors.speed_sub_s.item(actor) / SUB
+        seen.speed_percent = actors.speed_percent.item(actor)
+        seen.gates, seen.walking = actors.gates.item(actor), bool(actors.walking.item(actor))
+
+    def _read_body(self, seen: Seen) -> None:
+        """A platformer is shown as running toward where it would be in a second."""
+        state, actor = self._zone.world.state, seen.id
+        bodies = state.bodies
+        place = bodies.shown_x_cm, bodies.shown_y_cm, bodies.shown_z_cm
+        velocity = bodies.shown_vx_cm_s, bodies.shown_vy_cm_s, bodies.shown_vz_cm_s
+        seen.x, seen.y, seen.z, vx, vy, vz = (column.item(actor) for column in (*place, *velocity))
+        seen.velocity, seen.goal = (vx, vy, vz), (seen.x + vx, seen.y + vy) if vx or vy else None
+        seen.heading_degrees = (state.actors.heading.item(actor) + 128 >> 8) % 256 * 360 / 256
+        age_ms = self.now_ms - bodies.shown_beat.item(actor) * 1000 // state.limits.tick_hz
+        steps = (age_ms + _AGE_STEP_MS // 2) // _AGE_STEP_MS
+        seen.age_ms = max(0, min(steps, _AGE_STEPS_MAX)) * _AGE_STEP_MS
 
     def at_present(self, actor: int) -> Sighting:
         if (sighting := self._present.get(actor)) is None:

@@ -1,7 +1,5 @@
 """A connection that speaks the native protocol."""
 
-from typing import TYPE_CHECKING
-
 from ... import __version__
 from ...errors import InputError
 from ...machines import Machine
@@ -9,7 +7,6 @@ from ...protocol import messages
 from ...protocol.native.batch import is_batched
 from ...protocol.native.framing import (
     CLIENT_FRAME_BYTES_MAX,
-    PREFIX_BYTES,
     FrameSplitter,
     ProtocolError,
     decode_client,
@@ -18,18 +15,19 @@ from ...protocol.native.framing import (
 from ...protocol.native.phases import ADMITTED, CONNECTION
 from ...protocol.stamps import STAMPS
 from ...sim import Changed, Trait
-from ..connection import MESSAGE_COST_BYTES, Connection, Transport
+from ..connection import Connection, Host
 from ..players import Player
-from ..transport.direct import DirectSocket
+from ..transport.interface import MESSAGE_COST_BYTES, Transport
 from .desyncs import DesyncWatch
 from .platforming import body_of, pilot_entered, pilot_left
-
-if TYPE_CHECKING:
-    from ..server import Server
+from .views import ViewEncoder
 
 
 class NativeConnection(Connection):
-    def __init__(self, server: "Server", transport: Transport, address: str) -> None:
+    _views: ViewEncoder
+    """Of the zone that it is in."""
+
+    def __init__(self, server: Host, transport: Transport, address: str) -> None:
         super().__init__(server, transport, address)
         self._phase = Machine(CONNECTION)
         self._splitter = FrameSplitter(CLIENT_FRAME_BYTES_MAX)
@@ -38,39 +36,27 @@ class NativeConnection(Connection):
         self._ping: tuple[int, int] | None = None
         self._stats_reset: bool | None = None
         """None unless figures are wanted. They are slow to gather, so a tick answers once."""
-        self._direct = transport if isinstance(transport, DirectSocket) else None
 
     @property
     def greeted(self) -> bool:
         return self._phase.current != "greeting"
 
-    def heard_since(self, time_ms: int) -> bool:
-        direct = self._direct
-        return self.heard_ms >= time_ms or (direct is not None and direct.skimmed_ms >= time_ms)
-
     def _read(self, data: bytes) -> None:
-        if self._direct:
-            self._charge(self._direct.stop_skimming())
-        self._read_frames(data)
-        self._allow_skimming()
-
-    def _allow_skimming(self) -> None:
-        if self._direct and self.player and not (self._splitter.pending or self.closed):
-            self._direct.skim(self.player.zone, self.player.actor)
-
-    def _read_frames(self, data: bytes) -> None:
-        whole = (
-            len(data) == data[0] + PREFIX_BYTES and not self._splitter.pending if data else False
-        )
-        for frame in (data,) if whole and is_batched(data) else self._splitter.feed(data):
+        if self.fast_path:
+            self._charge(self.fast_path.stop_fast_reads())
+        for frame in self._splitter.feed(data):
             if self.closed:
                 return
             if self.player is not None and is_batched(frame):
-                zone = self.player.zone
-                zone.intake.add(frame, self.player.actor, self.heard_ms + zone.offset_ms)
+                self.player.zone.intake.add(frame, self.player.actor, self.heard_ms)
             else:
                 self._charge(MESSAGE_COST_BYTES)
                 self._handle(decode_client(frame))
+        self._start_fast_reads()
+
+    def _start_fast_reads(self) -> None:
+        if self.fast_path and self.player and not (self._splitter.pending or self.closed):
+            self.fast_path.start_fast_reads(self.player.zone.intake, self.player.actor)
 
     def _handle(self, message: messages.ClientMessage) -> None:
         if not isinstance(message, ADMITTED[self._phase.current]):
@@ -105,8 +91,8 @@ class NativeConnection(Connection):
                     raise ProtocolError("out_of_order", "checksums were not offered at hello")
                 DesyncWatch.of(zone).take(player, message, self.send)
             case _:
-                # A batched message, from an encoder that does not use msgpack's shortest heads.
-                zone.intake.add(encode(message), player.actor, self.heard_ms + zone.offset_ms)
+                # Movement, from an encoder that does not use msgpack's shortest forms.
+                zone.intake.add(encode(message), player.actor, self.heard_ms)
 
     def _greet(self, hello: messages.Hello) -> None:
         if not 1 <= hello.version <= messages.PROTOCOL_VERSION:
@@ -141,10 +127,13 @@ class NativeConnection(Connection):
     def entered(self, player: Player) -> None:
         super().entered(player)
         self._phase.send("entered")
-        if self._direct:
-            self._direct.promote()
-            self._allow_skimming()
         zone, game_map = player.zone, player.zone.map
+        self._views = zone.interest.encoder_of(ViewEncoder)
+        zone.interest.watch(player.actor, self._views)
+        self._hold_views()
+        if self.fast_path:
+            self.fast_path.promote()
+            self._start_fast_reads()
         joined = messages.Joined(
             *(player.actor, player.name, zone.name, game_map.name),
             *(game_map.columns, game_map.rows, game_map.terrain.cell_cm, *game_map.base_cm),
@@ -157,10 +146,12 @@ class NativeConnection(Connection):
 
     def left(self) -> None:
         pilot_left(self)
+        if self.player is not None:
+            self._views.outlets.forget(self.player.actor)
         super().left()
         self._phase.send("left")
-        if self._direct:
-            self._spent_bytes += self._direct.stop_skimming()
+        if self.fast_path:
+            self._spent_bytes += self.fast_path.stop_fast_reads()
 
     def _stamp(self, server_ms: int) -> int:
         return (server_ms + (self.player.zone.offset_ms if self.player else 0)) % STAMPS
@@ -190,11 +181,23 @@ class NativeConnection(Connection):
             times = self._stamp(received_ms), self._stamp(self.server.clock())
             self._outbox.append(encode(messages.Pong(client_ms, *times)))
         super().flush()
-        # Until something else is queued, View frames can go straight to the socket.
-        if self._direct:
-            self._route_view(self.show, self._direct.idle_line)
+        if self.player is None:
+            return
+        # Until something else is queued, View frames can go straight to the transport.
+        outlets, actor = self._views.outlets, self.player.actor
+        if self.fast_path:
+            outlets.route(actor, self._send_last, self.fast_path.idle_descriptor)
         else:
-            self._route_view(self.transport.write)
+            outlets.route(actor, self.transport.write)
+
+    def _hold_views(self) -> None:
+        if self.player is not None:
+            self._views.outlets.route(self.player.actor, self._send_last)
+
+    def _send_last(self, data: bytes) -> None:
+        """A View frame ends a tick's write."""
+        self._outbox.append(data)
+        self.flush()
 
     def _say_goodbye(self, reason: str, detail: str) -> None:
         self._phase.send("close")

@@ -1,14 +1,14 @@
-"""Holding clients' checksums against the world, and what follows a mismatch.
+"""Comparing clients' checksums with the world, and what follows a mismatch.
 
 A checksum names the client's latest packet and the latest change that it knew. It is compared only
 if, at the end of the tick in which it arrives, those are the server's latest too. Lag can therefore
-make a checksum useless, but never wrong. A mismatch blames nobody.
+make a checksum useless, but never wrong. A mismatch is not a violation.
 """
 
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...kernel.intmath import SUB
 from ...protocol import encode, messages
@@ -18,9 +18,7 @@ from ...sim.platformer.views import BODY_FIELDS, body_words
 from ..logs import log
 from ..players import Player
 from ..plugin import Plugin
-
-if TYPE_CHECKING:
-    from ..zone import Zone
+from ..zone import Zone
 
 PAUSE_MS = 10_000
 """After a mismatch, a player's checksums are ignored for this long, and its state is awaited."""
@@ -36,7 +34,7 @@ Fields = dict[str, int]
 Send = Callable[[bytes], None]
 
 
-def _classic_state(zone: "Zone", actor: int, claim: messages.Checksum) -> Fields | None:
+def _classic_state(zone: Zone, actor: int, claim: messages.Checksum) -> Fields | None:
     actors, tracks = zone.world.state.actors, zone.world.state.tracks
     moment = int(tracks.stamp_ms[actor]) if tracks.has_stamp[actor] else None
     if moment != claim.moment or int(tracks.traits[actor]) & _EXACT_TRAITS != _EXACT_TRAITS:
@@ -55,7 +53,7 @@ def _classic_state(zone: "Zone", actor: int, claim: messages.Checksum) -> Fields
     return dict(zip(CLASSIC_FIELDS, words, strict=True))
 
 
-def _platformer_state(zone: "Zone", actor: int, claim: messages.Checksum) -> Fields | None:
+def _platformer_state(zone: Zone, actor: int, claim: messages.Checksum) -> Fields | None:
     state, pilots = zone.world.state, zone.world.state.pilots
     in_step = claim.moment == int(pilots.input_beat[actor]) == int(state.bodies.beat[actor])
     in_doubt = pilots.placing[actor] or pilots.excused[actor] or state.tracks.lagged[actor]
@@ -65,7 +63,7 @@ def _platformer_state(zone: "Zone", actor: int, claim: messages.Checksum) -> Fie
     return {name: body[name] for name in PLATFORMER_FIELDS}
 
 
-def _state_at(zone: "Zone", actor: int, claim: messages.Checksum) -> Fields | None:
+def _state_at(zone: Zone, actor: int, claim: messages.Checksum) -> Fields | None:
     """The server's side of the moment that a checksum names; None unless that is now."""
     state = zone.world.state
     if actor not in zone.world or int(state.tracks.change_number[actor]) != claim.ack:
@@ -97,7 +95,7 @@ class DesyncWatch(Plugin):
         self._minute = self._reports = 0
 
     @classmethod
-    def of(cls, zone: "Zone") -> "DesyncWatch":
+    def of(cls, zone: Zone) -> "DesyncWatch":
         """A zone's watch, which is added when the first client needs it."""
         return zone.plugin_of(cls, cls)
 
@@ -112,7 +110,7 @@ class DesyncWatch(Plugin):
             if len(words) == len(server) and checksum(words) == mismatch.claim.value:
                 self._report(player, dict(zip(server, words, strict=True)))
 
-    def after_tick(self, zone: "Zone", tick: Tick) -> None:
+    def after_tick(self, zone: Zone, tick: Tick) -> None:
         claims, self._claims = self._claims, {}
         for player in [p for p, one in self._awaited.items() if one.until_ms <= tick.now_ms]:
             self._report(player, None)

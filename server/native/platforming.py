@@ -1,19 +1,16 @@
 """Platformer players on the native wire: who becomes one, and what their clients must be told."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ...protocol import encode, messages
 from ...sim import Model, Tick, Trait
 from ...sim.platformer.timing import now_beat
 from ...sim.platformer.views import body_words, platform_rows, ride
+from ..connection import Connection
 from ..players import Player
 from ..plugin import Plugin
 from ..storage.characters import Stance
-
-if TYPE_CHECKING:
-    from ..zone import Zone
-    from .connection import NativeConnection
+from ..zone import Zone
 
 PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
 
@@ -26,33 +23,33 @@ class PlatformFeed(Plugin):
         self._outline = b""
         self._told: set[tuple[int, ...]] = set()
 
-    def after_tick(self, zone: "Zone", tick: Tick) -> None:
+    def after_tick(self, zone: Zone, tick: Tick) -> None:
         platforms = zone.world.state.platforms
         top = platforms.rows.top
         outline = platforms.added_tick[:top].tobytes() + platforms.until_beat[:top].tobytes()
         if outline == self._outline:
             return
         rows = platform_rows(platforms)
-        news = [row for row in rows if tuple(row) not in self._told]
+        untold = [row for row in rows if tuple(row) not in self._told]
         self._outline, self._told = outline, set(map(tuple, rows))
-        if news:
-            frame = encode(messages.Platforms(news))
+        if untold:
+            frame = encode(messages.Platforms(untold))
             for send in self.listeners.values():
                 send(frame)
 
 
-def _feed_of(zone: "Zone") -> PlatformFeed:
+def _feed_of(zone: Zone) -> PlatformFeed:
     return zone.plugin_of(PlatformFeed, PlatformFeed)
 
 
-def _starts_as_platformer(link: "NativeConnection", offers: frozenset[str]) -> bool:
+def _starts_as_platformer(link: Connection, offers: frozenset[str]) -> bool:
     """Never by the client's word alone, since a platformer outruns and outjumps the rest."""
     setting = link.server.settings.player_model
     may_choose = setting == "choice" or messages.RIGHT_LOAD_TEST in link.rights
     return setting == "platformer" or (may_choose and messages.OFFER_WANTS_PLATFORMER in offers)
 
 
-def pilot_entered(link: "NativeConnection", player: Player, offers: frozenset[str]) -> None:
+def pilot_entered(link: Connection, player: Player, offers: frozenset[str]) -> None:
     """Give a client that can predict the model all that it needs to, and perhaps the model."""
     if link.traits & PILOT_TRAITS != PILOT_TRAITS:
         return
@@ -81,7 +78,7 @@ def _restore(player: Player, stance: Stance) -> None:
         zone.commands.launch(player.actor, 0, 0, stance.vz_cm_s)
 
 
-def pilot_left(link: "NativeConnection") -> None:
+def pilot_left(link: Connection) -> None:
     if link.player is not None and link.traits & PILOT_TRAITS == PILOT_TRAITS:
         _feed_of(link.player.zone).listeners.pop(link.player, None)
 

@@ -1,1 +1,1 @@
-"""Sockets: listening, limits, TCP, WebSocket and TLS. Nothing here knows what the bytes mean."""
+"""Sockets: listening, limits, TCP, WebSocket and TLS. Nothing here knows a zone or a player."""

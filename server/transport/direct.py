@@ -8,87 +8,87 @@ import asyncio
 import contextlib
 import select
 import socket
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...kernel.compiler import prepare
+from ...kernel.sockets import SOCKET_KERNELS_WORK
 from ...protocol.native.batch import BATCHED_FRAME_BYTES_MIN
-from ..connection import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Connection, Transport
+from ..intake import Intake
 from ..logs import logger
-from .socket_batches import READ_BYTES_MAX, Lines, Reads, collect_frames, read_sockets, send_frames
-
-if TYPE_CHECKING:
-    from ..zone import Zone
+from .interface import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Acceptor, Receiver
+from .socket_batches import (
+    READ_BYTES_MAX,
+    Reads,
+    Sockets,
+    collect_frames,
+    read_sockets,
+    send_frames,
+)
 
 NEWCOMERS_PER_TICK = 64
 """Sockets of clients not yet in a zone that are read in one tick. The rest wait their turn."""
-SKIM_BYTES = 1_024
+FAST_PATH_BYTES = 1_024
 """A connection checks its flood limit at least once for this many bytes."""
 _BATCH_READS = 1_024
 _BATCH_BYTES = 4 * READ_BYTES_MAX
 
 
 class DirectSocket:
-    """A ``Transport``. Its connection says when its frames may be skimmed."""
+    """A ``Transport`` and its ``FastPath``."""
 
-    __slots__ = ("_poller", "_pool", "_socket", "_unsent", "connection", "line", "zone")
-    connection: Connection
+    __slots__ = ("_poller", "_pool", "_socket", "_unsent", "connection", "fd", "intake")
+    connection: Receiver
 
     def __init__(self, pool: "DirectSockets", client: socket.socket) -> None:
         self._pool = pool
         self._socket = client
         self._unsent = bytearray()
         self._poller = pool.newcomers
-        self.line = client.fileno()
-        """Its descriptor; 0 once it is closed."""
-        self.zone: Zone | None = None
-        self._poller.register(self.line, select.EPOLLIN)
+        self.fd = client.fileno()
+        """Its file descriptor; 0 once it is closed."""
+        self.intake: Intake | None = None
+        self._poller.register(self.fd, select.EPOLLIN)
 
     @property
-    def idle_line(self) -> int:
-        """The descriptor if compiled code may write to it now, and otherwise 0."""
-        return 0 if self._unsent else self.line
-
-    def skim(self, zone: "Zone", actor: int) -> None:
-        """Let whole movement frames go straight to a zone, up to ``SKIM_BYTES`` of them."""
-        lines, line = self._pool.lines, self.line
-        self.zone = zone
-        lines.zone[line], lines.actor[line], lines.credit_bytes[line] = id(zone), actor, SKIM_BYTES
+    def idle_descriptor(self) -> int:
+        return 0 if self._unsent else self.fd
 
     def promote(self) -> None:
-        """It is a player's now, and is read at every poll."""
         if self._poller is not self._pool.players:
-            self._poller.unregister(self.line)
+            self._poller.unregister(self.fd)
             self._poller = self._pool.players
-            self._poller.register(self.line, self._interests())
+            self._poller.register(self.fd, self._interests())
 
-    def stop_skimming(self) -> int:
-        """Returns how many bytes were skimmed."""
-        if self.zone is None:
+    def start_fast_reads(self, intake: Intake, actor: int) -> None:
+        table, fd = self._pool.table, self.fd
+        self.intake = intake
+        table.intake[fd], table.actor[fd] = id(intake), actor
+        table.credit_bytes[fd] = FAST_PATH_BYTES
+
+    def stop_fast_reads(self) -> int:
+        if self.intake is None:
             return 0
-        credits = self._pool.lines.credit_bytes
-        skimmed_bytes = SKIM_BYTES - int(credits[self.line])
-        self.zone, credits[self.line] = None, 0
-        return skimmed_bytes
+        credits = self._pool.table.credit_bytes
+        read_bytes = FAST_PATH_BYTES - int(credits[self.fd])
+        self.intake, credits[self.fd] = None, 0
+        return read_bytes
 
     @property
-    def skimmed_ms(self) -> int:
-        """When a frame was last skimmed."""
-        return int(self._pool.lines.heard_ms[self.line])
+    def fast_read_ms(self) -> int:
+        return int(self._pool.table.heard_ms[self.fd])
 
     def _interests(self) -> int:
         return select.EPOLLIN | (select.EPOLLOUT if self._unsent else 0)
 
     def write(self, data: bytes) -> None:
-        if not (data and self.line):
+        if not (data and self.fd):
             return
         if self._unsent:
             self._unsent += data
         elif (sent := self._send(data)) < len(data):
             self._unsent += data[sent:]
-            self._poller.modify(self.line, self._interests())
+            self._poller.modify(self.fd, self._interests())
         if len(self._unsent) > (limit := self._pool.unsent_bytes_max):
             self._unsent.clear()
             self.connection.drop("slow_reader", f"{limit} bytes were left unread")
@@ -105,7 +105,7 @@ class DirectSocket:
     def send_backlog(self) -> None:
         del self._unsent[: self._send(self._unsent)]
         if not self._unsent:
-            self._poller.modify(self.line, self._interests())
+            self._poller.modify(self.fd, self._interests())
 
     def deliver(self, data: bytes | None) -> None:
         """Pass on a read: empty at the end of the stream, None if it failed."""
@@ -125,13 +125,13 @@ class DirectSocket:
             self.connection.drop("closed")
 
     def close(self) -> None:
-        if not self.line:
+        if not self.fd:
             return
-        self.stop_skimming()
-        self._poller.unregister(self.line)
-        del self._pool.sockets[self.line]
+        self.stop_fast_reads()
+        self._poller.unregister(self.fd)
+        del self._pool.sockets[self.fd]
         del self.connection  # so that neither waits for the garbage collector
-        self.line = 0
+        self.fd = 0
         if self._unsent:
             self._pool.linger(self._socket, bytes(self._unsent))
         else:
@@ -144,33 +144,24 @@ def _hang_up(client: socket.socket) -> None:
         client.recv(READ_BYTES_MAX)
 
 
-def _new_lines(count: int) -> Lines:
-    return Lines(**{name: np.zeros(count, kind) for name, kind in Lines.column_dtypes().items()})
-
-
 class DirectSockets:
     """Give it accepted sockets with ``adopt``; ``run_ticks`` polls it."""
 
-    def __init__(
-        self,
-        accept: Callable[[Transport, str], Connection],
-        clock: Callable[[], int],
-        unsent_bytes_max: int,
-    ) -> None:
+    def __init__(self, server: Acceptor) -> None:
         prepare(read_sockets, collect_frames, send_frames)
-        self._accept = accept
-        self._clock = clock
-        self.unsent_bytes_max = unsent_bytes_max
+        self._server = server
+        self.unsent_bytes_max = server.settings.unsent_bytes_max
         self.sockets: dict[int, DirectSocket] = {}
         self.newcomers, self.players = select.epoll(), select.epoll()
-        self.lines = _new_lines(1_024)
+        columns = Sockets.column_dtypes().items()
+        self.table = Sockets(**{name: np.zeros(1_024, dtype) for name, dtype in columns})
         self._lingering: set[asyncio.Task[None]] = set()
         self._reads = Reads(
             data=np.zeros(_BATCH_BYTES, np.uint8),
             descriptor=np.zeros(_BATCH_READS, np.int32),
             start=np.zeros(_BATCH_READS, np.int32),
             size=np.zeros(_BATCH_READS, np.int32),
-            zone=np.zeros(_BATCH_READS, np.int64),
+            intake=np.zeros(_BATCH_READS, np.int64),
             frames=np.zeros(_BATCH_BYTES, np.uint8),
             sources=np.zeros(3 * (_BATCH_BYTES // BATCHED_FRAME_BYTES_MIN), np.int64),
         )
@@ -185,13 +176,14 @@ class DirectSockets:
                 client = first.dup()
         self._make_room(client.fileno())
         direct = self.sockets[client.fileno()] = DirectSocket(self, client)
-        self.lines.heard_ms[direct.line] = 0
-        direct.connection = self._accept(direct, address)
+        self.table.heard_ms[direct.fd] = 0
+        direct.connection = self._server.connect(direct, address)
+        direct.connection.fast_path = direct
 
-    def _make_room(self, line: int) -> None:
-        if line >= len(self.lines.zone):
-            for name in Lines.column_dtypes():
-                setattr(self.lines, name, np.pad(getattr(self.lines, name), (0, line + 1)))
+    def _make_room(self, fd: int) -> None:
+        if fd >= len(self.table.intake):
+            for name in Sockets.column_dtypes():
+                setattr(self.table, name, np.pad(getattr(self.table, name), (0, fd + 1)))
 
     def poll_players(self) -> None:
         self._serve(self.players.poll(0, len(self.sockets) + 1))
@@ -200,35 +192,33 @@ class DirectSockets:
         self._serve(self.newcomers.poll(0, NEWCOMERS_PER_TICK))
 
     def _serve(self, events: list[tuple[int, int]]) -> None:
-        readable = [line for line, event in events if event == select.EPOLLIN]
+        readable = [fd for fd, event in events if event == select.EPOLLIN]
         if len(readable) < len(events):
-            readable = [line for line, event in events if event != select.EPOLLOUT]
-            for line, event in events:
+            readable = [fd for fd, event in events if event != select.EPOLLOUT]
+            for fd, event in events:
                 if event & select.EPOLLOUT:
-                    self.sockets[line].send_backlog()
+                    self.sockets[fd].send_backlog()
         ready = np.array(readable, np.int32)
         while len(ready):
-            now_ms = self._clock()
-            ready = ready[read_sockets(self.lines, ready, self._reads, now_ms) :]
-            self._pass_on_skimmed(now_ms)
+            now_ms = self._server.clock()
+            ready = ready[read_sockets(self.table, ready, self._reads, now_ms) :]
+            self._pass_on_fast_reads(now_ms)
             if self._pass_on_rest() and len(ready):  # which may have closed any socket
-                ready = ready[[line in self.sockets for line in ready.tolist()]]
+                ready = ready[[fd in self.sockets for fd in ready.tolist()]]
 
-    def _pass_on_skimmed(self, now_ms: int) -> None:
+    def _pass_on_fast_reads(self, now_ms: int) -> None:
         reads = self._reads
-        first = int((reads.zone[: reads.count] > 0).argmax())
-        while first >= 0 and reads.zone[first] > 0:
-            zone = self.sockets[int(reads.descriptor[first])].zone
-            assert zone is not None
-            first = collect_frames(self.lines, reads, first, now_ms + zone.offset_ms)
-            zone.intake.extend(
-                reads.frames[: reads.frame_bytes], reads.sources[: reads.source_words]
-            )
+        first = int((reads.intake[: reads.count] > 0).argmax())
+        while first >= 0 and reads.intake[first] > 0:
+            intake = self.sockets[int(reads.descriptor[first])].intake
+            assert intake is not None
+            first = collect_frames(self.table, reads, first, now_ms)
+            intake.extend(reads.frames[: reads.frame_bytes], reads.sources[: reads.source_words])
 
     def _pass_on_rest(self) -> bool:
         """Returns whether any socket was closed."""
         reads, before = self._reads, len(self.sockets)
-        for read in (reads.zone[: reads.count] == 0).nonzero()[0].tolist():
+        for read in (reads.intake[: reads.count] == 0).nonzero()[0].tolist():
             if direct := self.sockets.get(int(reads.descriptor[read])):
                 start, size = int(reads.start[read]), int(reads.size[read])
                 direct.deliver(reads.data[start : start + size].tobytes() if size >= 0 else None)
@@ -254,3 +244,8 @@ class DirectSockets:
             task.cancel()
         self.newcomers.close()
         self.players.close()
+
+
+def direct_sockets(server: Acceptor) -> DirectSockets | None:
+    """The quick way to serve native clients over plain TCP, on systems that have it."""
+    return DirectSockets(server) if SOCKET_KERNELS_WORK else None

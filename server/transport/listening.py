@@ -1,7 +1,8 @@
-"""A listening port that looks at each socket before any handshake, TLS included, costs anything."""
+"""A listening port that looks at each socket before spending anything on a handshake or TLS."""
 
 import asyncio
 import contextlib
+import ipaddress
 import logging
 import socket
 import ssl
@@ -19,6 +20,13 @@ _ACCEPTS_PER_TURN = 64
 _RETRY_S = 0.5
 """After a failure to accept, which nearly always means that file handles have run out."""
 _TLS_SHUTDOWN_S = 2
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Listener:

@@ -1,7 +1,7 @@
 """Reading and writing many sockets in one call of compiled code.
 
-Nearly all that players send is whole movement frames. Those are skimmed: they go from the socket
-to the zone's intake with no Python work. Anything else is left for the connection to read.
+Nearly all that players send is whole movement frames. Those take the fast path, from the
+socket to an intake with no Python work. Anything else is left for the connection to read.
 """
 
 from ...kernel import I32, I64, U8, Struct, kernel
@@ -12,14 +12,14 @@ READ_BYTES_MAX = 1 << 16
 """From one socket at a time."""
 
 
-class Lines(Struct):
-    """What is kept for each socket, by descriptor."""
+class Sockets(Struct):
+    """What is kept for each socket, by file descriptor."""
 
-    zone: I64
-    """Names the zone that its frames may be skimmed into; 0 if there is none."""
+    intake: I64
+    """Identifies the intake that its fast path leads to; 0 if there is none."""
     actor: I32
     credit_bytes: I32
-    """How much more may be skimmed before its connection checks the flood limit."""
+    """How much more may take the fast path before its connection checks the flood limit."""
     heard_ms: I64
 
 
@@ -32,10 +32,10 @@ class Reads(Struct):
     start: I32
     size: I32
     """0 at the end of the stream, and -1 after an error."""
-    zone: I64
-    """0 for a read that was not skimmed."""
+    intake: I64
+    """0 for a read that did not take the fast path."""
 
-    # One zone's share of the skimmed reads, as ``Intake.extend`` takes it.
+    # One intake's share of the reads, as ``Intake.extend`` takes it.
     frames: U8
     frame_bytes: int = 0
     sources: I64
@@ -53,18 +53,18 @@ def _is_all_batched(data: U8, start: int, end: int) -> bool:
 
 
 @kernel
-def read_sockets(lines: Lines, ready: I32, reads: Reads, now_ms: int) -> int:
+def read_sockets(sockets: Sockets, ready: I32, reads: Reads, now_ms: int) -> int:
     """Read from the first of some sockets until the batch is full. Returns how many were read."""
     count = at = 0
     while count < min(len(ready), len(reads.size)) and at + READ_BYTES_MAX <= len(reads.data):
-        line = ready[count]
-        size = receive(line, reads.data, at, READ_BYTES_MAX)
-        reads.descriptor[count], reads.start[count], reads.size[count] = line, at, size
-        reads.zone[count] = 0
-        if 0 < size <= lines.credit_bytes[line] and _is_all_batched(reads.data, at, at + size):
-            reads.zone[count] = lines.zone[line]
-            lines.credit_bytes[line] -= size
-            lines.heard_ms[line] = now_ms
+        fd = ready[count]
+        size = receive(fd, reads.data, at, READ_BYTES_MAX)
+        reads.descriptor[count], reads.start[count], reads.size[count] = fd, at, size
+        reads.intake[count] = 0
+        if 0 < size <= sockets.credit_bytes[fd] and _is_all_batched(reads.data, at, at + size):
+            reads.intake[count] = sockets.intake[fd]
+            sockets.credit_bytes[fd] -= size
+            sockets.heard_ms[fd] = now_ms
         count, at = count + 1, at + max(size, 0)
     reads.count = count
     return count
@@ -84,18 +84,18 @@ def _collect_read(reads: Reads, read: int, actor: int, arrival_ms: int) -> None:
 
 
 @kernel
-def collect_frames(lines: Lines, reads: Reads, first: int, arrival_ms: int) -> int:
-    """Collect what was skimmed for the zone of read ``first``, and mark those reads as done.
+def collect_frames(sockets: Sockets, reads: Reads, first: int, arrival_ms: int) -> int:
+    """Collect the frames for the intake of read ``first``, and mark those reads as done.
 
-    Returns the first read of another zone, or -1.
+    Returns the first read of another intake, or -1.
     """
-    zone, other = reads.zone[first], -1
+    intake, other = reads.intake[first], -1
     reads.frame_bytes = reads.source_words = 0
     for read in range(first, reads.count):
-        if reads.zone[read] == zone:
-            _collect_read(reads, read, lines.actor[reads.descriptor[read]], arrival_ms)
-            reads.zone[read] = -1
-        elif reads.zone[read] > 0 and other < 0:
+        if reads.intake[read] == intake:
+            _collect_read(reads, read, sockets.actor[reads.descriptor[read]], arrival_ms)
+            reads.intake[read] = -1
+        elif reads.intake[read] > 0 and other < 0:
             other = read
     return other
 

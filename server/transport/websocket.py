@@ -24,17 +24,16 @@ from picows import (
 )
 from picows.picows import WSProtocol  # type: ignore[attr-defined]
 
-from ..connection import CLOSE_WAIT_S, MESSAGE_COST_BYTES, Transport
-from ..server import Server
-from ..service import is_loopback, limit_stream
-from .listening import MakeProtocol
+from .interface import CLOSE_WAIT_S, MESSAGE_COST_BYTES, Acceptor, Transport
+from .listening import MakeProtocol, is_loopback
+from .stream import limit_stream
 
 MESSAGE_BYTES_MAX = 1 << 16
 """A larger WebSocket frame closes the connection with code 1009, on its header alone."""
 _READ_BUFFER_BYTES = 2_048
 _DATA = (WSMsgType.BINARY, WSMsgType.CONTINUATION)
 
-# What a stranger does wrong in a handshake is not for the operator's log.
+# A client's bad handshake is not logged; only the library's own exceptions are.
 _library_logger = logging.LoggerAdapter(logging.getLogger("truestep.server.picows"))
 _library_logger.logger.addFilter(lambda record: record.exc_info is not None)
 
@@ -71,7 +70,7 @@ class _Socket:
 
 
 class _Client(WSListener):
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Acceptor) -> None:
         self._server = server
         self._controls_left = 0
         self._controls_since_ms = -1_000
@@ -110,7 +109,7 @@ class _Client(WSListener):
         self._connection.drop("closed")
 
 
-def websocket_protocol(server: Server, origins: Collection[str] = ()) -> MakeProtocol:
+def websocket_protocol(server: Acceptor, origins: Collection[str] = ()) -> MakeProtocol:
     """What a ``Listener`` needs to serve WebSocket clients, on any path."""
 
     def upgrade(request: WSUpgradeRequest) -> WSListener | WSUpgradeResponseWithListener:

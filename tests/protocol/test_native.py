@@ -16,7 +16,7 @@ from truestep.protocol import (
 )
 from truestep.protocol import messages as m
 from truestep.protocol.native.batch import is_batched
-from truestep.server.native.intake import Intake
+from truestep.server.intake import Intake
 
 byte, int32 = st.integers(0, 255), st.integers(-(2**31), 2**31 - 1)
 STREAM = [m.Hello(1, ["acks"]), m.Join("ада"), m.Move(1, 0, 18, 70_000, -5, 2**32 - 1), m.Ack(3)]

@@ -8,7 +8,7 @@ from wires import Peer, Stage
 from truestep.protocol import Record, encode
 from truestep.protocol import messages as m
 from truestep.server import Plugin
-from truestep.server.scores import Scores
+from truestep.server.policy import Scores
 from truestep.server.server import anonymous_door
 from truestep.sim import Cause, Gate, Verdict, World
 

@@ -5,7 +5,7 @@ import math
 from classic_client import MOVE, WAIT, Client, MemoryLine
 from wires import Stage
 
-from truestep.server.classic import ClassicSettings, Gateway
+from truestep.server.classic import ClassicSettings, Gateway, accept_auth, accept_game
 
 
 class ClassicStage(Stage):
@@ -15,10 +15,10 @@ class ClassicStage(Stage):
         self.map = game_map
 
     def dial_auth(self, **options):
-        return Client(MemoryLine(self, self.gateway.accept_auth), **options)
+        return Client(MemoryLine(self, accept_auth(self.gateway)), **options)
 
     def dial(self, address="127.0.0.1", **options):
-        return Client(MemoryLine(self, self.gateway.accept_game, address), **options)
+        return Client(MemoryLine(self, accept_game(self.gateway), address), **options)
 
     def enter(self, name, place=None, **options):
         """A client in the game, at a map-local place, that has read all that it was sent."""

@@ -218,7 +218,7 @@ def test_a_position_far_from_its_track_is_noticed(rig):
 
 def test_a_lost_view_frame_is_noticed(rig):
     ann = join(rig, "ann")
-    rig.zone.interest.route(ann.actor, lambda frame: None)
+    rig.zone.interest.unwatch(ann.actor)
     with pytest.raises(BrokenInvariant, match="ann has a view that differs"):
         join(rig, "bob")
 

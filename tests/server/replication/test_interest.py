@@ -10,7 +10,8 @@ from wires import Stage
 from truestep.protocol import Record
 from truestep.protocol import messages as m
 from truestep.server.replication import interest
-from truestep.server.replication.sight import CROWD_MAX, VIEW_MAX
+from truestep.server.replication.updates import VIEW_MAX
+from truestep.server.replication.visibility import CROWD_MAX
 from truestep.sim import Gate, Kind, Spawn
 
 

@@ -11,8 +11,7 @@ from truestep.protocol import messages as m
 from truestep.server import Server, Settings
 from truestep.server.native.connection import NativeConnection
 from truestep.server.server import open_door
-from truestep.server.service import direct_sockets
-from truestep.server.transport.direct import NEWCOMERS_PER_TICK, SKIM_BYTES
+from truestep.server.transport.direct import FAST_PATH_BYTES, NEWCOMERS_PER_TICK, direct_sockets
 
 pytestmark = pytest.mark.skipif(not SOCKET_KERNELS_WORK, reason="needs Linux and the JIT")
 
@@ -86,7 +85,7 @@ async def rig(tmp_path):
 
 def test_moves_reach_their_own_zones_and_observers_without_python(rig, monkeypatch):
     ada, bob, eve = rig.join("ada"), rig.join("bob", "other"), rig.join("eve")
-    for name in ("receive", "show"):
+    for name in ("receive", "_send_last"):
         monkeypatch.setattr(NativeConnection, name, lambda *_: 1 / 0)
     ada.send(rig.move(1100), rig.move(1200))
     bob.send(rig.move(800))
@@ -107,7 +106,7 @@ def test_a_stream_cut_anywhere_keeps_its_order(rig, cut):
     assert (rig.zone.counts["packets"], rig.position("ada")) == (3, (1100, 1000))
 
 
-def test_skimmed_frames_keep_a_client_from_timing_out(rig):
+def test_frames_on_the_fast_path_keep_a_client_from_timing_out(rig):
     talking, silent = rig.join("talking"), rig.join("silent")
     for _ in range(6):
         talking.send(m.Ack(1))
@@ -116,9 +115,9 @@ def test_skimmed_frames_keep_a_client_from_timing_out(rig):
     assert silent.read(m.Bye)[0].reason == "timeout"
 
 
-def test_skimmed_frames_count_against_the_flood_limit(rig):
+def test_frames_on_the_fast_path_count_against_the_flood_limit(rig):
     ada = rig.join("ada")
-    acks = [m.Ack(1)] * (SKIM_BYTES // 40)
+    acks = [m.Ack(1)] * (FAST_PATH_BYTES // 40)
     for _ in range(1000):
         if not rig.server.drops:
             ada.send(*acks)
@@ -137,11 +136,11 @@ def test_a_malformed_move_drops_its_sender_alone(rig):
 
 def test_a_reused_descriptor_gets_nothing_of_its_last_owner(rig):
     ada, bob = rig.join("ada"), rig.join("bob")
-    line = bob.served.fileno()
+    descriptor = bob.served.fileno()
     bob.socket.shutdown(socket.SHUT_RDWR)
     rig.sockets.poll_players()
     theirs, ours = socket.socketpair()
-    assert theirs.fileno() == line
+    assert theirs.fileno() == descriptor
     rig.sockets.adopt(theirs, "")
     rig.clients.append(newcomer := Client(ours))
     ada.send(rig.move(1100))
@@ -156,7 +155,7 @@ def test_views_stay_whole_and_in_order_when_a_socket_takes_only_part(rig):
         for walker in walkers:
             walker.send(rig.move(1100 + step))
         rig.tick()
-    assert rig.server.players["slow"].link.transport.idle_line == 0
+    assert rig.server.players["slow"].link.transport.idle_descriptor == 0
     for _ in range(50):
         slow.send(m.Ack(1))
         rig.tick()

@@ -17,6 +17,7 @@ from truestep.protocol import messages as m
 from truestep.server import Plugin, Server, Settings, serve, service
 from truestep.server.loop import ticking
 from truestep.server.loop.timing import CATCH_UP_TICKS_MAX, Pacer
+from truestep.server.transport import stream
 from truestep.sim import Rules
 
 
@@ -139,7 +140,7 @@ async def test_scenario_26_one_of_a_hundred_stops_reading_and_costs_only_its_lim
 
 async def test_scenario_26_the_event_loops_sockets_drop_a_slow_reader_too(server, monkeypatch):
     monkeypatch.setattr(service, "direct_sockets", lambda _server: None)
-    monkeypatch.setattr(service, "CLOSE_WAIT_S", 0)
+    monkeypatch.setattr(stream, "CLOSE_WAIT_S", 0)
 
     class Chatter(Plugin):
         def before_tick(self, zone):

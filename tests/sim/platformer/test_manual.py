@@ -12,7 +12,7 @@ from grids import open_map
 from scenes import write_cluttered_scene
 
 from truestep.protocol import decode_client, encode, messages
-from truestep.server.native.intake import Intake
+from truestep.server.intake import Intake
 from truestep.sim import PlatformerRules
 from truestep.sim.codes import CommandKind
 from truestep.sim.platformer.views import BODY_FIELDS, PLATFORM_FIELDS, body_words

@@ -1,25 +1,28 @@
-"""Clients' movement frames, gathered between ticks and read in one batch."""
+"""The one way in: every client's movement, by any wire and transport, waits here for the tick."""
 
 import array
 
 import numpy as np
 
-from ...kernel import I64, U8
-from ...protocol.native.batch import MALFORMED, fault_in, read_frames
-from ...sim.codes import COMMAND_WIDTH
+from ..kernel import I64, U8
+from ..protocol.native.batch import MALFORMED, fault_in, read_frames
+from ..sim import Commands, Move
+from ..sim.codes import COMMAND_WIDTH
 
 
 class Intake:
-    """Each connection's flood limit bounds what this can hold."""
+    """One zone's. Times are on the server's clock. Each connection's flood limit bounds it."""
 
-    __slots__ = ("_frames", "_sources")
+    __slots__ = ("_frames", "_moves", "_sources")
 
     def __init__(self) -> None:
         self._frames = bytearray()
         self._sources = array.array("q")
         """For each frame: its length, its actor and its arrival time."""
+        self._moves = Commands()
 
     def add(self, frame: bytes, actor: int, arrival_ms: int) -> None:
+        """Add a native movement frame. They are decoded all together, in compiled code."""
         self._frames += frame
         self._sources.extend((len(frame), actor, arrival_ms))
 
@@ -28,8 +31,24 @@ class Intake:
         self._frames += frames.data
         self._sources.frombytes(sources.tobytes())
 
-    def take(self) -> tuple[I64, dict[int, str]]:
-        """The commands in order of arrival, and by actor the fault in any malformed frame."""
+    def add_move(self, move: Move, actor: int, arrival_ms: int) -> None:
+        """Add a packet that its wire has decoded."""
+        self._moves.arrival_ms = arrival_ms
+        self._moves.packet(actor, move)
+
+    def take(self, offset_ms: int = 0) -> tuple[I64, dict[int, str]]:
+        """The commands, and by actor the fault in any malformed frame.
+
+        Each client's are in order of arrival. ``offset_ms`` puts their times on the zone's clock.
+        """
+        rows, faults = self._decode_frames()
+        if len(self._moves):
+            rows = np.concatenate([self._moves.take(), rows])
+        if offset_ms:
+            rows[:, 2] += offset_ms
+        return rows, faults
+
+    def _decode_frames(self) -> tuple[I64, dict[int, str]]:
         rows = np.empty((len(self._sources) // 3, COMMAND_WIDTH), np.int64)
         if not self._frames:
             return rows, {}

@@ -1,0 +1,161 @@
+"""The players of a server, one for each name: joining, warping, leaving and saving."""
+
+import functools
+from typing import Protocol
+
+from ..errors import InputError
+from ..sim import Rules
+from ..sim.commands import encode_name
+from .connection import Connection
+from .loop.overload import Governor
+from .players import Player
+from .settings import Settings
+from .storage.characters import Character, CharacterStore, Unavailable
+from .zone import Zone
+
+
+class Peers(Protocol):
+    """The rest of a cluster. No method blocks. A link ends up admitted, redirected or dropped."""
+
+    rules: Rules
+    """Of every zone, for while this server has none."""
+
+    def has_zone(self, name: str) -> bool:
+        """Whether a zone exists, here or elsewhere."""
+
+    def join(self, link: Connection, name: str, zone: str, place: tuple[int, int] | None) -> None:
+        """A login for a character that is not in this server."""
+
+    def hand_off(self, link: Connection, name: str) -> None:
+        """A character has been saved into a zone that is not in this server."""
+
+    def before_tick(self) -> None:
+        """Close any zone that must not take another step."""
+
+
+class Realm(Protocol):
+    """A server, as its roster sees it."""
+
+    settings: Settings
+    zones: dict[str, Zone]
+    characters: CharacterStore
+    peers: Peers | None
+    governor: Governor
+
+
+class Roster:
+    def __init__(self, realm: Realm) -> None:
+        self._realm = realm
+        self.players: dict[str, Player] = {}
+        self._warping: dict[str, Connection | None] = {}
+        """By name: the connection that will enter the next zone."""
+
+    def _check_zone(self, name: str) -> None:
+        if name not in self._realm.zones and not (
+            self._realm.peers and self._realm.peers.has_zone(name)
+        ):
+            raise InputError(f"there is no zone named {name!r}")
+
+    def _is_full(self, zone: Zone) -> bool:
+        return len(zone.players) >= self._realm.settings.players_max
+
+    def join(
+        self, link: Connection, name: str, zone: str = "", place: tuple[int, int] | None = None
+    ) -> None:
+        """Put a connection in the world as a character. A second login replaces the first.
+
+        ``zone`` and ``place`` are for a new character; with a place they move an old one too.
+        """
+        if not encode_name(name).strip():
+            raise InputError("a player needs a name")
+        if zone:
+            self._check_zone(zone)
+        if name in self.players:
+            self._take_over(link, self.players[name], place)
+        elif self._realm.governor.level.refuses_joins:
+            link.drop("busy", "the server is overloaded; try again later")
+        elif self._realm.peers:
+            self._realm.peers.join(link, name, zone, place)
+        else:
+            self._realm.characters.load(
+                name, functools.partial(self._loaded, link, name, zone, place)
+            )
+
+    def _take_over(self, link: Connection, player: Player, place: tuple[int, int] | None) -> None:
+        if player.link is not None:
+            player.link.drop("replaced", "this character has logged in again")
+        player.left_because = ""
+        if player.name in self._warping:  # the new connection finishes the old one's warp
+            if (warping := self._warping[player.name]) is not None:
+                warping.drop("replaced", "this character has logged in again")
+            self._warping[player.name] = link
+            return
+        player.zone.resume(player, link)
+        if place is not None:
+            player.zone.commands.teleport(player.actor, *place)
+
+    def _loaded(
+        self,
+        link: Connection,
+        name: str,
+        zone: str,
+        place: tuple[int, int] | None,
+        saved: Character | Unavailable | None,
+    ) -> None:
+        if link.closed:
+            return
+        if name in self.players:  # another login got in while this one was loading
+            self._take_over(link, self.players[name], place)
+            return
+        if isinstance(saved, Unavailable):
+            link.drop("busy", saved.detail)
+            return
+        character = saved or Character(name=name, zone=zone)
+        if place is not None:
+            character = character.moved(zone, place)
+        self.admit(link, character)
+
+    def admit(self, link: Connection, character: Character) -> None:
+        """Bring a character that is not in play into its zone."""
+        if self._realm.peers and character.zone not in self._realm.zones:
+            self._realm.peers.hand_off(link, character.name)
+            return
+        zone = self._realm.zones.get(character.zone) or next(iter(self._realm.zones.values()), None)
+        if zone is None or self._is_full(zone):
+            link.drop("full", "the zone has no room for another player")
+            return
+        zone_is_gone = character.zone not in ("", zone.name)
+        character = character.moved(zone.name, None if zone_is_gone else character.place)
+        self.players[character.name] = zone.admit(link, character)
+
+    def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
+        self._check_zone(zone)
+        if (
+            zone != player.zone.name
+            and zone in self._realm.zones
+            and self._is_full(self._realm.zones[zone])
+        ):
+            raise InputError(f"the zone {zone} has no room for another player")
+        if self.players.get(player.name) is not player or player.name in self._warping:
+            return
+        if not (player.link is None or isinstance(player.link, Connection)):
+            return
+
+        def arrive(character: Character) -> None:
+            moved = character.moved(zone, place)
+            self._save(moved)
+            link = self._warping.pop(moved.name, None)
+            if link is not None and not link.closed:
+                self.admit(link, moved)
+
+        self._warping[player.name] = player.link
+        player.zone.release(player, arrive)
+
+    def leave(self, player: Player, reason: str) -> None:
+        """A player's connection has ended. It is saved once its actor has been removed."""
+        player.left_because = reason
+        player.zone.release(player, self._save)
+
+    def _save(self, character: Character) -> None:
+        del self.players[character.name]
+        self._realm.characters.save(character)
