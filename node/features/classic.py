@@ -34,8 +34,8 @@ class Classic(Feature):
         }
 
     def _share_keys(self, gateway: Gateway) -> None:
-        from .cluster import Cluster
         from ..cluster.login_keys import BucketKeys
+        from .cluster import Cluster
 
         cluster = self.node.find(Cluster)
         assert cluster is not None

@@ -52,8 +52,7 @@ class Picture:
         return bool(self._turns)
 
     def take_updates(self, updates: Iterable[tuple[int, int, int]]) -> None:
-        for kind, actor, detail in updates:
-            self._sightings.note(kind, actor, detail)
+        for kind, actor in self._sightings.take_updates(updates):
             if kind in _EVENTS:
                 self._note_event(actor, Update(kind))
             if actor not in self._waiting:

@@ -5,7 +5,7 @@ move packet is packed once a tick.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from ...kernel.intmath import SUB, SUB_BITS, TURN
@@ -141,36 +141,48 @@ class Sightings:
         self._noted.clear()
         self._present.clear()
 
-    def note(self, kind: int, actor: int, detail: int) -> None:
-        """Bring ``seen`` up to date for some viewer's update."""
+    def take_updates(self, updates: Iterable[tuple[int, int, int]]) -> Iterator[tuple[int, int]]:
+        """Bring ``seen`` up to date with one viewer's updates, yielding each kind and actor."""
+        for kind, actor, detail in updates:
+            restated_platformer = self._read(kind, actor, detail)
+            yield kind, actor
+            if restated_platformer:  # its status is queued by its own place, not the one shown
+                self._read_body(self.seen[actor])
+
+    def _read(self, kind: int, actor: int, detail: int) -> bool:
+        """Returns whether its body has yet to be read."""
         if kind == Update.LEAVE or (kind, actor) in self._noted:
-            return
+            return False
         self._noted.add((kind, actor))
         self._present.pop(actor, None)
+        world = self._zone.world
         if kind == Update.FIGHT:
             self.seen[actor].fight = detail & 255, detail >> 8
-            return
+            return False
+        if kind <= Update.PROGRESS:
+            read = self._read_body if has_body(world.state, actor) else self._read_motion
+            read(self.seen[actor])
+            return False
         if kind == Update.ENTER:
             fight = self.seen[actor].fight if actor in self.seen else (0, 0)
-            view = self._zone.world.actor(actor)
+            view = world.actor(actor)
             self.seen[actor] = Seen(actor, view.name, view.kind, view.race, fight=fight)
-        seen, is_platformer = self.seen[actor], has_body(self._zone.world.state, actor)
+        else:
+            self._restatements[actor] = self._restatements.get(actor, 0) + 1
+        self._read_place(self.seen[actor])
+        self._read_status(self.seen[actor])
+        return has_body(world.state, actor)
+
+    def _read_motion(self, seen: Seen) -> None:
         self._read_place(seen)
-        dx, dy = (seen.goal[0] - seen.x, seen.goal[1] - seen.y) if seen.goal else (0, 0)
-        if (
-            kind <= Update.PROGRESS
-            and not is_platformer
-            and max(abs(dx), abs(dy)) > _NEAR_GOAL_CM_MAX
-        ):
-            self.note(Update.STATUS, actor, 0)
-        elif kind > Update.PROGRESS or seen.goal is None:
+        if seen.goal is None:
             self._read_status(seen)
+            return
+        dx, dy = seen.goal[0] - seen.x, seen.goal[1] - seen.y
+        if max(abs(dx), abs(dy)) > _NEAR_GOAL_CM_MAX:
+            self._read(Update.STATUS, seen.id, 0)
         elif dx or dy:
             seen.heading_degrees = math.degrees(math.atan2(dx, dy)) % 360
-        if kind == Update.STATUS:
-            self._restatements[actor] = self._restatements.get(actor, 0) + 1
-        if is_platformer:
-            self._read_body(seen)
 
     def _read_place(self, seen: Seen) -> None:
         actors, actor = self._zone.world.state.actors, seen.id
@@ -197,6 +209,7 @@ class Sightings:
         seen.heading_degrees = (state.actors.heading.item(actor) + 128 >> 8) % 256 * 360 / 256
         age_ms = self.now_ms - bodies.shown_beat.item(actor) * 1000 // state.limits.tick_hz
         steps = (age_ms + _AGE_STEP_MS // 2) // _AGE_STEP_MS
+        seen.time_ms = self.now_ms
         seen.age_ms = max(0, min(steps, _AGE_STEPS_MAX)) * _AGE_STEP_MS
 
     def at_present(self, actor: int) -> Sighting:

@@ -6,7 +6,7 @@ adds updates to the batch from that index on, and returns the next index.
 """
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
-from ...kernel.prefetch import prefetch
+from ...kernel.intrinsics import prefetch
 from ...sim.collision.solids import is_solid
 from ...sim.nearby import Grid, find_in_circle
 from ...sim.state import State, position_cm

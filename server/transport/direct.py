@@ -12,7 +12,7 @@ import socket
 import numpy as np
 
 from ...kernel.compiler import prepare
-from ...kernel.sockets import SOCKET_KERNELS_WORK
+from ...kernel.intrinsics import SOCKET_KERNELS_WORK
 from ...protocol.native.batch import BATCHED_FRAME_BYTES_MIN
 from ..intake import Intake
 from ..logs import logger

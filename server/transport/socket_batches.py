@@ -5,7 +5,7 @@ socket to an intake with no Python work. Anything else is left for the connectio
 """
 
 from ...kernel import I32, I64, U8, Struct, kernel
-from ...kernel.sockets import receive, send
+from ...kernel.intrinsics import receive, send
 from ...protocol.native.batch import batched_frame_bytes
 
 READ_BYTES_MAX = 1 << 16

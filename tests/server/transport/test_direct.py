@@ -5,7 +5,7 @@ import socket
 import pytest
 from grids import open_map
 
-from truestep.kernel.sockets import SOCKET_KERNELS_WORK
+from truestep.kernel.intrinsics import SOCKET_KERNELS_WORK
 from truestep.protocol import FrameSplitter, apply_records, decode_server, encode
 from truestep.protocol import messages as m
 from truestep.server import Server, Settings

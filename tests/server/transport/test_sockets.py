@@ -11,7 +11,7 @@ from grids import open_map
 from wires import Stage
 
 from truestep import InputError
-from truestep.kernel.sockets import SOCKET_KERNELS_WORK
+from truestep.kernel.intrinsics import SOCKET_KERNELS_WORK
 from truestep.protocol import FrameSplitter, decode_server, encode
 from truestep.protocol import messages as m
 from truestep.server import Plugin, Server, Settings, serve, service
