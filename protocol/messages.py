@@ -98,7 +98,7 @@ class GameMessage(Message, tag=8):
 
 
 class Checksum(Message, tag=9):
-    """Of the fields in ``protocol.checksums``, as the client has them."""
+    """Of the fields in ``native.checksums``, as the client has them."""
 
     value: Uint32
     ack: Uint32
@@ -170,7 +170,7 @@ class Change(Message, tag=66):
 
 
 class View(Message, tag=67):
-    """What changed among the actors in view, as the records of ``protocol.records``."""
+    """What changed among the actors in view, as the records of ``native.view_records``."""
 
     time_ms: int
     records: bytes

@@ -29,7 +29,7 @@ def log(level: int, event: str, **fields: object) -> None:
 
 
 def log_sparingly(level: int, event: str, **fields: object) -> None:
-    """For an event that a stranger can cause at will: a few lines a second, and no more."""
+    """For an event that any client can cause at will: a few lines a second, and no more."""
     now_s = int(time.monotonic())
     second, count = _sparing.get(event, (now_s, 0))
     count = count + 1 if second == now_s else 1

@@ -1,4 +1,4 @@
-"""The plug-in that peoples a zone from its map's spawn files."""
+"""The plug-in that populates a zone from its map's spawn files."""
 
 import logging
 from collections.abc import Container

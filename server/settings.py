@@ -24,7 +24,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     flood_bytes_per_s: int = 8_192
     """A client that sends more, after a burst of eight seconds' worth, is dropped as ``flood``."""
     batch_ticks_max: int = 5
-    """Under overload, a client's news waits this many ticks at most. 1 always sends at once."""
+    """Under overload, a client's updates wait this many ticks at most. 1 always sends at once."""
     kick_score: float = 0
     """Each violation adds 1 to a decaying score; at this score the player is kicked. 0 is never."""
     score_half_life_s: float = 60

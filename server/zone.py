@@ -107,7 +107,7 @@ class Zone:
         link.entered(player)
 
     def release(self, player: Player, on_removed: Callable[[Character], None]) -> None:
-        """Part a player from its connection. Its last packets are judged before its actor goes."""
+        """Take a player's connection away. Its last packets are judged before its actor goes."""
         self._disconnect(player)
         player.on_removed, player.leave_tick = on_removed, self.world.tick + 1
         if has_body(self.world.state, player.actor):
@@ -134,7 +134,7 @@ class Zone:
         self._call_plugins("before_tick", self)
         tick = self.world.step(self._gather_commands(), now_ms)
         self._logged_refusals = 0
-        self._greet_arrivals()
+        self._announce_arrivals()
         for event in tick.events_of(*_HANDLED_EVENTS):
             self._handle(event)
         self._call_plugins("after_tick", self, tick)
@@ -181,7 +181,7 @@ class Zone:
                 view = self.world.actor(actor)
                 self.players[actor].character = character_of(view, self.name, self.rules)
 
-    def _greet_arrivals(self) -> None:
+    def _announce_arrivals(self) -> None:
         arriving, self._arriving = self._arriving, []
         for player in arriving:
             if player.actor in self.world:

@@ -1,4 +1,4 @@
-"""What an unmodified client makes of its own player: how fast it goes, and how it is slid."""
+"""How an unmodified client moves its own player: its speeds, and the slide of a sync position."""
 
 import functools
 

@@ -71,7 +71,7 @@ def _channel_status(data: bytes, at: int) -> int:
 # fmt: off
 CLIENT_SIZES: Sizes = {header: kind.size() for header, kind in packets.FROM_CLIENT.items()} | {
     3: stated(4), 8: stated(3),
-    # From here on, what the server skips. The way in:
+    # From here on, what the server skips. Logging in:
     4: 34, 5: 10, 90: 2, 106: 27, 116: 50, 202: 10, 241: 67, 251: 261, 253: 67,
     # Fighting and other actions:
     2: 8, 26: 5, 28: 2, 51: 13, 52: 9, 53: 13, 54: 2, 61: 5, 65: 1, 82: 2, 105: 257,

@@ -39,7 +39,7 @@ PARTING_MS = 10_000
 _CHEAP_PACKET_COST_BYTES = 16
 """What a move or a skipped packet counts against the flood limit, besides its size."""
 _UNGREETED = frozenset({"handshake", "auth", "login"})
-_UNHURRIED = frozenset({"select", "loading"})
+_LOBBY = frozenset({"select", "loading"})
 _LOGGING_IN = frozenset({"checking", "joining"})
 _DROP_FAILURES = dict.fromkeys(("full", "busy", "unavailable"), b"FULL") | {"shutdown": b"SHUTDOWN"}
 _LOGIN_FAILURES = {
@@ -105,14 +105,14 @@ class ClassicConnection(Connection):
                 self._handle(packet)
             if self.closed:
                 return
-        self._allow_silence()
+        self._extend_timeout()
         self._end_parting()
         if self.player is None:
             self.flush()
 
-    def _allow_silence(self) -> None:
+    def _extend_timeout(self) -> None:
         """A client that is not pinged has no reason to speak, so its time-out is put off."""
-        if self._phase.current in _UNHURRIED:
+        if self._phase.current in _LOBBY:
             spare_ms = self._settings.lobby_s * 1000 - self.server.settings.timeout_ms
             self.heard_ms = self.server.clock() + spare_ms
             if self._ticket is not None:
@@ -241,7 +241,7 @@ class ClassicConnection(Connection):
         self._phase.send("listed")
         self._put(packets.Empire(self._settings.empire), packets.CharacterList((slot,)))
         self._put(packets.Phase(PhaseCode.SELECT))
-        self._allow_silence()
+        self._extend_timeout()
 
     def _return_address(self) -> tuple[bytes, int]:
         """Where the client finds the game port again."""
@@ -312,14 +312,14 @@ class ClassicConnection(Connection):
         if play is None:
             return
         if phase == "game":
-            self._keep_in_touch(now_ms)
+            self._ping_and_resync(now_ms)
             self._is_due = True
             if play.has_updates:
                 self.send(b"")
         elif phase == "joining" and play.player.actor in play.player.zone.world:
             self._phase.send("placed")
             self._put(*play.loading())
-            self._allow_silence()
+            self._extend_timeout()
         else:
             self._end_parting()
 
@@ -327,7 +327,7 @@ class ClassicConnection(Connection):
         if self._phase.is_in("parting") and self.server.clock() > self._part_ms:
             self.drop("timeout", f"a warp was not followed within {PARTING_MS} ms")
 
-    def _keep_in_touch(self, now_ms: int) -> None:
+    def _ping_and_resync(self, now_ms: int) -> None:
         if now_ms - self._ping_ms >= min(PING_MS, self.server.settings.timeout_ms // 3):
             self._ping_ms = now_ms
             self._put(packets.Ping())

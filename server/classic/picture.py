@@ -23,14 +23,14 @@ WAIT_MS_PER_CM = 2
 
 So the nearest goes first, and in any crowd the farthest still gets a turn.
 """
-LEAP_CM = 1_000
+JUMP_CM = 1_000
 """An actor this far from where the client has it is added afresh, and not shown running there."""
-_WALLED_LEAP_CM = 400
+_WALLED_JUMP_CM = 400
 """The same, where a wall lies between."""
 _SLIDE_CM_MIN = 20
 _SLIDING_GATES = SHOWN_AS_STUN | 1 << Gate.SYNCING
 _FOLLOWED_MS = 2_000
-"""A runner last told of within this long, and not restated since, cannot have leapt."""
+"""A runner last told of within this long, and not restated since, cannot have jumped."""
 _SOLID_KINDS = frozenset({Kind.STONE, Kind.DOOR})
 _EVENTS = frozenset({Update.ENTER, Update.LEAVE, Update.FIGHT})
 
@@ -73,7 +73,7 @@ class Picture:
             self._queue(actor)
 
     def note_push(self, actor: int, x: int, y: int) -> None:
-        """The client has itself moved an actor, so it must be put right if that does not hold."""
+        """The client has itself moved an actor, so it must be corrected if the push is refused."""
         if (told := self._told.get(actor)) is not None:
             self._told[actor] = told._replace(motion=told.motion._replace(place=(x, y), goal=None))
             if actor not in self._waiting:
@@ -98,7 +98,7 @@ class Picture:
                 out += [packets.Delete(actor)] if told else []
                 continue
             now = all_told[actor] = at_present(actor)
-            if event is not None or told is None or not _runs_on(told, now):
+            if event is not None or told is None or not _is_still_running(told, now):
                 out += self._tell(self._sightings.seen[actor], event, told, now)
             elif now.motion.goal != told.motion.goal:
                 out.append(now.run)
@@ -129,10 +129,10 @@ class Picture:
         if told.status.dead and not now.status.dead:
             return True
         shown, place = told.motion.place_at(now.motion.time_ms), now.motion.place
-        leap_cm = math.dist(shown, place)
-        if leap_cm <= _WALLED_LEAP_CM:
+        jump_cm = math.dist(shown, place)
+        if jump_cm <= _WALLED_JUMP_CM:
             return False
-        return leap_cm > LEAP_CM or now.status.dead or not self._zone.map.can_walk(shown, place)
+        return jump_cm > JUMP_CM or now.status.dead or not self._zone.map.can_walk(shown, place)
 
     def _stop(self, seen: Seen, before: Motion, now: Motion) -> Iterator[Outgoing]:
         off_cm = math.dist(before.goal or before.place, now.place)
@@ -146,7 +146,7 @@ class Picture:
         return packets.Moved(func, arg, now.rot, actor, *place, self._sightings.stamp_ms)
 
 
-def _runs_on(told: Sighting, now: Sighting) -> bool:
+def _is_still_running(told: Sighting, now: Sighting) -> bool:
     """The usual case, in which nothing but the goal can need telling."""
     return (
         told.motion.goal is not None

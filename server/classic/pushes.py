@@ -1,7 +1,7 @@
 """Sync-position reports: an attacker's client says where its blows have pushed its victims.
 
 A report is only a request. One that passes these rules becomes an ordinary knock-back, which is
-swept and recorded; any other is dropped, and blames nobody, since lag explains most.
+swept and recorded; any other is dropped with no violation, since lag explains most.
 """
 
 import collections
@@ -28,7 +28,7 @@ _DISPLACEMENT_CM_MIN = 2
 
 
 @dataclass(slots=True)
-class _Hold:
+class _Ownership:
     owner: Player
     pushed_ms: int
     spare_cm: float
@@ -39,7 +39,7 @@ class Pushes:
 
     def __init__(self, settings: ClassicSettings) -> None:
         self._settings = settings
-        self._holds: collections.OrderedDict[int, _Hold] = collections.OrderedDict()
+        self._owners: collections.OrderedDict[int, _Ownership] = collections.OrderedDict()
 
     def request(self, player: Player, actor: int, x: int, y: int) -> bool:
         """Push an actor toward a map-local point in the next tick, if the player may."""
@@ -55,28 +55,30 @@ class Pushes:
             return False
         dx, dy = (int(span * push_cm / wanted_cm) for span in (x - victim.x, y - victim.y))
         zone.commands.knock_back(actor, dx, dy, zone.rules.ticks(SLIDE_MS))
-        self._holds[victim.serial] = _Hold(player, world.now_ms, spare_cm - push_cm)
-        self._holds.move_to_end(victim.serial)
+        self._owners[victim.serial] = _Ownership(player, world.now_ms, spare_cm - push_cm)
+        self._owners.move_to_end(victim.serial)
         return True
 
     def _release_before(self, time_ms: int) -> None:
-        while self._holds and next(iter(self._holds.values())).pushed_ms < time_ms:
-            self._holds.popitem(last=False)
+        while self._owners and next(iter(self._owners.values())).pushed_ms < time_ms:
+            self._owners.popitem(last=False)
 
     def _spare_cm(self, player: Player, attacker: ActorView, victim: ActorView) -> float:
         """How far this attacker may push this victim now."""
-        if any(BLOCKS_ACT >> gate & 1 for gate in attacker.gates) or not self._yields(victim):
+        if any(BLOCKS_ACT >> gate & 1 for gate in attacker.gates) or not self._can_be_pushed(
+            victim
+        ):
             return 0
         most_cm = self._settings.push_cm_s
         apart_cm = math.dist((attacker.x, attacker.y), (victim.x, victim.y))
-        if (hold := self._holds.get(victim.serial)) is None:
+        if (owned := self._owners.get(victim.serial)) is None:
             return most_cm if apart_cm <= REACH_CM else 0
-        waited_ms = player.zone.world.now_ms - hold.pushed_ms
-        if hold.owner is not player or waited_ms < INTERVAL_MS_MIN or apart_cm > KEPT_REACH_CM:
+        waited_ms = player.zone.world.now_ms - owned.pushed_ms
+        if owned.owner is not player or waited_ms < INTERVAL_MS_MIN or apart_cm > KEPT_REACH_CM:
             return 0
-        return min(most_cm, hold.spare_cm + most_cm * waited_ms / 1000)
+        return min(most_cm, owned.spare_cm + most_cm * waited_ms / 1000)
 
-    def _yields(self, victim: ActorView) -> bool:
+    def _can_be_pushed(self, victim: ActorView) -> bool:
         if victim.kind == Kind.PLAYER:
             return self._settings.pushes == "all"
         moves = victim.kind == Kind.MONSTER and victim.gait.run.speed_cm_s > 0

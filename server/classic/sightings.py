@@ -28,7 +28,7 @@ _SPEED_PERCENT_MAX = 255
 _ROUNDING_CM_S = 0.01
 _ROT_STEPS = 360 // packets.ROT_DEGREES
 _NEAR_GOAL_CM_MAX = 2_047
-"""An actor with a farther goal, along either axis, is checked for a leap at each update."""
+"""An actor with a farther goal, along either axis, is checked for a jump at each update."""
 _AGE_STEP_MS, _AGE_STEPS_MAX = 20, 63
 """A platformer's position is carried on to the present by its age, rounded to these steps."""
 

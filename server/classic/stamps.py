@@ -6,7 +6,7 @@ _RESYNC_SETTLES_MS = 5_000
 
 
 class Stamps:
-    """Anchors on the first stamp, since a client may stamp with any clock.
+    """Takes its offset from the first stamp, since a client may stamp with any clock.
 
     One offset serves from then on, so the validator still sees a clock that runs fast.
     """
@@ -16,7 +16,7 @@ class Stamps:
         self._loose_until_ms = -1
 
     def loosen(self, now_ms: int) -> None:
-        """The server has set the client's clock, so a leap forward is about to be honest."""
+        """The server has set the client's clock, so for a while a jump forward is honest."""
         self._loose_until_ms = now_ms + _RESYNC_SETTLES_MS
 
     def place(self, stamp_ms: int, arrival_ms: int) -> int:

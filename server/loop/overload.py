@@ -1,8 +1,8 @@
 """What the server gives up when it cannot keep up, and in which order. No I/O and no clock.
 
-First terrain traffic, then prompt news of distant actors, then of all; then it refuses joins; and
-only then do ticks run late, which clients are told. The step never changes, and since a player's
-distance is judged by arrival times and not by ticks, no level changes a verdict.
+It first sends less terrain, then delays updates about distant actors, then about all; then it
+refuses joins; and only then do ticks run late, which clients are told. The step never changes, and
+a player's distance is judged by arrival times and not by ticks, so no level changes a verdict.
 """
 
 from typing import NamedTuple
@@ -15,9 +15,9 @@ class Level(NamedTuple):
     chunk_parts: int
     """Terrain parts that a zone sends in one tick."""
     batch_ticks: int = 1
-    """Each client is sent its news every this many ticks..."""
+    """Each client is sent its updates every this many ticks..."""
     near_cm: int = 0
-    """...and at once when there is news from within this distance."""
+    """...and at once when an actor within this distance changes."""
     refuses_joins: bool = False
 
 
@@ -46,7 +46,7 @@ _SMOOTHING_S = 0.3
 _SAMPLE_MAX = 2
 """One long stall must not look like lasting overload."""
 _STARVED_LOAD = 0.3
-"""A late server that gets this much of the processor is taken to be getting all there is."""
+"""A late server with at least this load counts as fully loaded: other processes have the rest."""
 
 
 class Governor:
@@ -61,7 +61,7 @@ class Governor:
         self.load = 0.0
         self.pace = 1.0
         self.late = False
-        """Whether ticks run late although all has been shed."""
+        """Whether ticks run late even at the last level."""
         self._over_s = self._under_s = 0.0
         self._since_relaxed_s = float(_RELAX_S_MAX)
         self._relax_s = float(_RELAX_S)

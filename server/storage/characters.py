@@ -1,7 +1,7 @@
 """Characters: what is kept of a player between connections and carried between zones.
 
 Gates do not run down while their player is away, and spent credit is only earned back by time,
-so leaving and coming back sheds nothing.
+so a player gains nothing by leaving and coming back.
 """
 
 import collections

@@ -1,4 +1,4 @@
-"""Limits on strangers: open sockets, by address and in total, and failed logins."""
+"""Limits on open sockets, by address and in total, and on failed logins."""
 
 import collections
 import ipaddress
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from ..logs import log_sparingly
 
 SOURCES_MAX = 100_000
-"""Past this many remembered addresses or accounts, the stalest is forgotten."""
+"""Past this many remembered addresses or accounts, the oldest is forgotten."""
 TRUST_MS = 600_000
 """How long an address is free of its limit after showing the load-test right."""
 _SWEEP_MS = 250

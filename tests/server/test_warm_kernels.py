@@ -10,13 +10,13 @@ from pathlib import Path
 sys.path.insert(0, sys.argv[1])
 from classic_stage import ClassicStage
 from grids import open_map
-from truestep.kernel import compiler
+from truestep.kernel.jit.dispatcher import Kernel
 from truestep.protocol import messages
 from truestep.sim import Platform
 
 stage = ClassicStage(open_map(Path(sys.argv[2]), 1, 1), player_model="choice")
-load = compiler._Kernel.compile
-compiler._Kernel.compile = lambda k: (k.overloads or print(k.symbol), load(k))[1]
+load = Kernel.compile
+Kernel.compile = lambda k: (k.overloads or print(k.symbol), load(k))[1]
 
 stage.commands.add_platform(1, Platform(at=(5000, 5000, 20), route=(500, 0, 0), travel_ms=90_000))
 classic = stage.enter("ann", (5000, 5500))
@@ -45,15 +45,15 @@ def test_classic_and_platformer_play_loads_no_kernel(tmp_path):
 
 QUERIES = """
 from truestep.game import Game
-from truestep.kernel import compiler
+from truestep.kernel.jit.dispatcher import Kernel
 from truestep.maps import load_map
 from truestep.sim import World
 
 demo = load_map()
 x, y = demo.spawn_cm
 Game(World(demo), lambda game: None)
-load = compiler._Kernel.compile
-compiler._Kernel.compile = lambda k: (k.overloads or print(k.symbol), load(k))[1]
+load = Kernel.compile
+Kernel.compile = lambda k: (k.overloads or print(k.symbol), load(k))[1]
 
 for query in "height normal attribute blocked inside_shape water_depth nearest_free".split():
     getattr(demo, query)(x, y)

@@ -2,7 +2,6 @@ import contextlib
 import json
 import socket
 import struct
-import time
 
 import pytest
 from classic_client import MOVE, WAIT, Client, SocketLine
@@ -46,6 +45,17 @@ def neighbouring_ports():
             return port, port + 1
 
 
+def watch_until(native, seen, condition):
+    """Follow the views. A ping is answered at the end of a tick, so each round lets one pass."""
+    for _ in range(250):
+        native.send(messages.Ping(0))
+        while isinstance(message := native.next(messages.View, messages.Pong), messages.View):
+            list(apply_records(seen, message.time_ms, message.records))
+        if condition(message.sent_ms):
+            return
+    raise AssertionError(f"after 250 ticks the view is {seen}")
+
+
 def test_a_padding_client_walks_the_demo_world_beside_a_native_one(dial):
     port, auth_port = neighbouring_ports()
     with Served("--classic-port", port) as served, Caller(served.port) as native:
@@ -54,13 +64,12 @@ def test_a_padding_client_walks_the_demo_world_beside_a_native_one(dial):
         assert ann.slots[57:63] == b"\x7f\0\0\1" + port.to_bytes(2, "little")
         native.join("nat")
         ann.until("info", id=native.joined.actor)
-        ann.move(MOVE, ann.x, ann.y, 18)
-        time.sleep(0.2)
-        ann.move(WAIT, ann.x + 90, ann.y, 18)
-        seen = {}
-        while ann.id not in seen or seen[ann.id].x != ann.x + 90:
-            view = native.next(messages.View)
-            list(apply_records(seen, view.time_ms, view.records))
+        seen, goal_x = {}, ann.x + 90
+        watch_until(native, seen, lambda _: ann.id in seen)
+        ann.move(MOVE, goal_x, ann.y, 18)
+        watch_until(native, seen, lambda now_ms: seen[ann.id].position_at(now_ms)[0] == goal_x)
+        ann.move(WAIT, goal_x, ann.y, 18)
+        watch_until(native, seen, lambda _: seen[ann.id].x == goal_x)
         ann.send(b"\xc7")
         eventually(lambda: "no packet has the header 199" in served.log)
         assert "refused" not in served.log

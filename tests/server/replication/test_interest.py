@@ -10,7 +10,7 @@ from wires import Stage
 from truestep.protocol import Record
 from truestep.protocol import messages as m
 from truestep.server.replication import interest
-from truestep.server.replication.updates import VIEW_MAX
+from truestep.server.replication.updates import BATCH_UPDATES, VIEW_MAX, Update
 from truestep.server.replication.visibility import CROWD_MAX
 from truestep.sim import Gate, Kind, Spawn
 
@@ -184,3 +184,49 @@ def test_a_destination_is_sent_again_only_to_those_who_lack_it(field, ticks):
         assert watcher.seen[walker.actor].goal == goal
     kinds = [kind.name for kind, _ in watcher.records]
     assert (kinds.count("MOVE"), set(kinds)) == (2, {"MOVE", "ONWARD"})
+
+
+class Listing:
+    """The encoder of a wire that only keeps what it is given."""
+
+    def __init__(self):
+        self.batches, self.told = 0, collections.defaultdict(list)
+
+    def send(self, updates):
+        self.batches, start = self.batches + 1, 0
+        for viewer, end in zip(updates.viewer, updates.end[: updates.viewers], strict=False):
+            self.told[viewer] += zip(updates.kind[start:end], updates.actor[start:end], strict=True)
+            start = end
+
+
+def test_another_wire_is_given_updates_beside_the_native_one(field):
+    stage, wire = Stage(field), Listing()
+    stage.commands.spawn(camera := stage.world.new_id(), 1000, 1000, Spawn())
+    stage.zone.interest.watch(camera, wire)
+    walker = stage.join("walker", (1000, 1200))
+    for _ in range(2):
+        walker.move(1900, 1200)
+        stage.tick(2)
+    stage.commands.set_speed(walker.actor, 50)
+    stage.tick()
+    walker.send(m.Leave())
+    stage.tick(3)
+    kinds = [Update.ENTER, Update.MOTION, Update.PROGRESS, Update.STATUS, Update.LEAVE]
+    assert wire.told == {camera: [(kind, walker.actor) for kind in kinds]}
+    assert list(walker.seen) == [camera]
+
+
+def test_a_tick_with_more_updates_than_a_batch_holds_loses_none(field):
+    stage, wire = Stage(field), Listing()
+    crowd = [stage.world.new_id() for _ in range(math.isqrt(2 * BATCH_UPDATES))]
+    for actor in crowd:
+        stage.commands.spawn(actor, 1000, 1000, Spawn())
+        stage.zone.interest.watch(actor, wire)
+    stage.tick(4)
+    wire.__init__()
+    for actor in crowd:
+        stage.commands.set_speed(actor, 70)
+    stage.tick()
+    assert wire.batches > 1
+    for viewer in crowd:
+        assert sorted(wire.told[viewer]) == [(Update.STATUS, a) for a in crowd if a != viewer]
