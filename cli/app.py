@@ -11,7 +11,7 @@ from ..errors import InputError
 from . import account, admin, check, cluster, demo, load, serve, soak, token
 from .bench import group as bench
 from .common import EXIT_BAD_INPUT
-from .map import tools as map_tools
+from .map import group as map_commands
 from .replay import group as replay
 
 app = typer.Typer(
@@ -26,7 +26,7 @@ app.command()(serve.serve)
 app.command()(load.load)
 app.command()(check.check)
 app.command()(soak.soak)
-app.add_typer(map_tools.app, name="map")
+app.add_typer(map_commands.app, name="map")
 app.add_typer(replay.app, name="replay")
 app.command()(token.token)
 app.add_typer(account.app, name="account")

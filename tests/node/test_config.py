@@ -71,7 +71,7 @@ def test_the_policy_sets_the_rules_and_the_kick_score(load, policy, enforce, sco
     assert (config.rules_in_force.enforce, config.settings_in_force.kick_score) == (enforce, score)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_file_saved_on_windows_reads_like_a_clean_one(load, encoding):
     untidy = EXAMPLE.replace("\n", "\r\n").replace("view_cm", "View-CM\xa0")
     untidy = untidy.replace("14000", '"14000"').replace('"kick"', '"Kick"')

@@ -1,3 +1,0 @@
-from ..config import ClusterConfig
-
-__all__ = ["ClusterConfig"]
