@@ -1,3 +1,0 @@
-from ..features.cluster import Cluster
-
-__all__ = ["Cluster"]

@@ -1,3 +1,0 @@
-from . import features_for
-
-__all__ = ["features_for"]
