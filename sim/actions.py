@@ -1,21 +1,23 @@
-"""What the server can do to an actor: spawn, remove, teleport, knock back, grant."""
+"""What the server can do to an actor: spawn, remove, teleport, knock back, resync."""
 
 from ..kernel import I64, kernel
-from ..kernel.intmath import SUB, clamp
+from ..kernel.intmath import SUB
 from ..maps.query.blocking import nearest_free
-from .codes import CHANGE_NUMBERS, NAME_BYTES_MAX, Cause, EventKind, Trait, Verdict
+from .codes import NAME_BYTES_MAX, Cause, EventKind, Verdict
 from .collision.obstacles import terrain_for
 from .collision.solids import remove_solid
-from .collision.spots import free_spot, out_of_gutter, stand_off
+from .collision.spots import free_spot, out_of_gap, stand_off
 from .collision.sweep import sweep
 from .state import State, emit, mark_status, position_cm, to_sub
-from .status.changes import Placement, catch_up_track, lead_sub, place
+from .status.changes import announce_join, catch_up_track, lead_sub, place
 from .status.chart import CHART_TICK_MASK
 from .status.gates import BLOCKS_PUSH, Gate
 from .status.updates import allow_for_slow, before_change, has_client, raise_gate
 from .tables import close_row, open_row
+from .validator import tuning
+from .validator.client import open_client, set_traits
 from .validator.clock import forget_clock
-from .validator.credit import CLASSIC_BASE_CM, base_sub, earn
+from .validator.credit import earn, open_credit
 from .walking.classic import halt, put, stand_clear
 from .walking.motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
 
@@ -24,8 +26,6 @@ Point = tuple[int, int]
 LANDING_RADIUS_CM = 5_000
 """A spawn or teleport onto a blocked spot goes to the nearest free one within this, or fails."""
 KNOCK_BACK_CM_MAX = 10_000
-GRANT_CM_MAX = 100_000
-_LONG_AGO_MS = -(1 << 40)
 _SYNCING = int(Gate.SYNCING)
 
 
@@ -36,7 +36,7 @@ def _landing(state: State, actor: int, point: Point, may_shift: bool) -> tuple[b
     found, x_cm, y_cm = nearest_free(terrain, point[0], point[1], LANDING_RADIUS_CM)
     if found and may_shift:
         _, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
-        x_cm, y_cm = out_of_gutter(state, actor, x_cm, y_cm)
+        x_cm, y_cm = out_of_gap(state, actor, x_cm, y_cm)
     x_cm, y_cm = stand_off(state, actor, x_cm, y_cm)
     return found, x_cm, y_cm
 
@@ -65,18 +65,9 @@ def spawn(state: State, actor: int, kind: int, point: Point, for_client: bool) -
 @kernel
 def attach_client(state: State, actor: int, traits: int, debt_cm: int, last_number: int) -> None:
     """Give a new actor a track. A returning player brings the debt and the numbering it had."""
-    tracks = state.tracks
-    open_row(tracks.rows, actor)
-    tracks.traits[actor] = traits | Trait.CLIENT.value
-    tracks.change_number[actor] = last_number % CHANGE_NUMBERS
-    tracks.earned_until_ms[actor] = state.totals.now_ms
-    base = tracks.pace_sub[actor] = base_sub(state, actor)
-    tracks.credit_sub[actor] = clamp((CLASSIC_BASE_CM - debt_cm) * SUB, 0, base)
-    tracks.paced[actor], tracks.changed_at_ms[actor] = 1, _LONG_AGO_MS
-    place(state, actor, Cause.JOIN)
-    tracks.named_x_cm[actor], tracks.named_y_cm[actor] = position_cm(state, actor)
-    if traits & Trait.ACKS.value == 0:  # no packet of its can be under way yet
-        tracks.placement[actor], tracks.placed_at_ms[actor] = Placement.TAKEN, _LONG_AGO_MS
+    open_client(state, actor, traits)
+    open_credit(state, actor, debt_cm)
+    announce_join(state, actor, last_number)
 
 
 @kernel
@@ -86,7 +77,7 @@ def debt_cm(state: State, actor: int) -> int:
     The measure is the same for every speed and kind of client, since the next may be another.
     """
     credit_sub = state.tracks.credit_sub[actor] - lead_sub(state, actor)
-    return max(0, CLASSIC_BASE_CM - int(credit_sub // SUB))
+    return max(0, tuning.CLASSIC_BASE_CM - int(credit_sub // SUB))
 
 
 @kernel
@@ -98,7 +89,7 @@ def remove(state: State, actor: int) -> None:
         state.events[at] = debt_cm(state, actor)
     remove_solid(state, actor)
     close_row(state.brains.rows, actor)
-    close_row(state.trespasses.rows, actor)
+    close_row(state.exemptions.rows, actor)
     close_row(state.bodies.rows, actor)
     close_row(state.pilots.rows, actor)
     close_row(state.tracks.rows, actor)
@@ -116,7 +107,7 @@ def set_name(state: State, actor: int, words: I64, first: int) -> None:
 
 
 @kernel
-def _stop_where_shown(state: State, actor: int) -> None:
+def _stop_at_position(state: State, actor: int) -> None:
     """Before the server moves an actor: stop it, and have a player pay for the way so far."""
     halt(state, actor)
     if has_client(state, actor):
@@ -126,8 +117,8 @@ def _stop_where_shown(state: State, actor: int) -> None:
 
 @kernel
 def resync(state: State, actor: int, cause: int) -> None:
-    """Stop a player and tell its client where it is, blaming nobody."""
-    _stop_where_shown(state, actor)
+    """Stop a player and tell its client where it is. This is no correction."""
+    _stop_at_position(state, actor)
     stand_clear(state, actor)
     place(state, actor, cause)
 
@@ -136,7 +127,7 @@ def resync(state: State, actor: int, cause: int) -> None:
 def resume(state: State, actor: int, traits: int) -> None:
     """Hand a player to a new connection, with its gates and no fresh credit."""
     resync(state, actor, Cause.JOIN)
-    state.tracks.traits[actor] = traits | Trait.CLIENT.value
+    set_traits(state, actor, traits)
     forget_clock(state, actor)
 
 
@@ -145,7 +136,7 @@ def teleport(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     found, x_cm, y_cm = _landing(state, actor, (x_cm, y_cm), True)
     if not found:
         return Verdict.IGNORED
-    _stop_where_shown(state, actor)
+    _stop_at_position(state, actor)
     put(state, actor, to_sub(x_cm), to_sub(y_cm))
     mark_status(state, actor)
     if has_client(state, actor):
@@ -160,7 +151,7 @@ def knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks: 
     if actors.gates[actor] & BLOCKS_PUSH != 0 or max(abs(dx_cm), abs(dy_cm)) > KNOCK_BACK_CM_MAX:
         return Verdict.IGNORED
     before_sub_s = before_change(state, actor)
-    _stop_where_shown(state, actor)
+    _stop_at_position(state, actor)
     start = (actors.x_sub[actor], actors.y_sub[actor])
     x_sub, y_sub, _ = sweep(state, actor, start, (dx_cm * SUB, dy_cm * SUB), 0)
     put(state, actor, x_sub, y_sub)
@@ -172,20 +163,3 @@ def knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks: 
         place(state, actor, Cause.PUSH)
         allow_for_slow(state, actor, before_sub_s)
     return Verdict.ACCEPTED
-
-
-@kernel
-def grant(state: State, actor: int, distance_cm: int, duration_ms: int) -> None:
-    """Let a player cover extra distance soon. Its report may take the lag window to arrive."""
-    tracks = state.tracks
-    earn(state, actor, state.totals.now_ms)
-    granted_sub = clamp(distance_cm, 0, GRANT_CM_MAX) * SUB
-    if tracks.older_until_ms[actor] == 0:  # so that a run of unused grants does not pile up
-        tracks.older_until_ms[actor] = tracks.grant_until_ms[actor]
-        tracks.newer_grant_sub[actor] = 0
-    tracks.newer_grant_sub[actor] += granted_sub
-    tracks.grant_sub[actor] = min(tracks.grant_sub[actor] + granted_sub, GRANT_CM_MAX * SUB)
-    tracks.jump_sub[actor] = max(tracks.jump_sub[actor], tracks.grant_sub[actor])
-    tracks.jump_until_ms[actor] = 0
-    until_ms = state.totals.now_ms + duration_ms + state.limits.lag_window_ms
-    tracks.grant_until_ms[actor] = max(tracks.grant_until_ms[actor], until_ms)

@@ -32,7 +32,7 @@ class Kind(enum.IntEnum):
 
 
 class Temper(enum.IntEnum):
-    """Whether an actor that has no client wanders while a player is near, and how restlessly."""
+    """Whether an actor that has no client wanders while a player is near, and how often."""
 
     STILL = 0
     CALM = 1
@@ -73,7 +73,7 @@ class Verdict(enum.IntEnum):
     IGNORED = 1
     """No such actor, or a command that cannot apply to it now."""
     STALE = 2
-    """Dropped without blame: it predates a change, or its tick had no time left to judge it."""
+    """Dropped, and no violation: it predates a change, or its tick had no search budget left."""
     TOO_FAST = 3
     BLOCKED = 4
     GATED = 5

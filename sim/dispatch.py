@@ -25,7 +25,7 @@ from .status.changes import acknowledge
 from .status.gates import BLOCKS_TURN, GATE_COUNT, UNTIL_CLEARED
 from .status.updates import apply_gate, before_change, clear_gates, has_client, update_speed
 from .tables import has_row
-from .validator.credit import earn
+from .validator.credit import earn, grant
 from .validator.fights import is_known_func
 from .validator.judge import judge_packet
 from .walking.classic import halt, set_goal
@@ -95,7 +95,7 @@ def _client_command(state: State, kind: int, actor: int, row: I64, at: int) -> i
     elif kind == CommandKind.RESYNC:
         actions.resync(state, actor, Cause.STOP)
     elif kind == CommandKind.GRANT:
-        actions.grant(state, actor, _int32(row[at]), _int32(row[at + 1]))
+        grant(state, actor, _int32(row[at]), _int32(row[at + 1]))
     else:
         return Verdict.IGNORED
     return Verdict.ACCEPTED
@@ -103,7 +103,7 @@ def _client_command(state: State, kind: int, actor: int, row: I64, at: int) -> i
 
 @kernel
 def _steering_command(state: State, kind: int, actor: int, row: I64, at: int) -> int:
-    """The commands that only an actor without a client takes: they are its own will."""
+    """The commands that only an actor without a client takes, which steer it."""
     if kind == CommandKind.SET_TEMPER:
         return set_temper(state, actor, row[at])
     if kind == CommandKind.FOLLOW:

@@ -96,7 +96,7 @@ class Refused(Event):
 _RULE_SENTENCES = {
     Verdict.STALE: "had not acknowledged a placement in time, and named a point {} cm from it",
     Verdict.TOO_FAST: "named a point {} cm away where {} cm was allowed",
-    Verdict.BLOCKED: "needed {} cm through or round an obstacle where {} cm was open",
+    Verdict.BLOCKED: "ran into an obstacle: its point takes {} cm to reach, and {} cm was possible",
     Verdict.GATED: "moved {} cm while gated where {} cm counts as standing",
     Verdict.CLOCK: "had a clock {} ms ahead where {} ms was allowed",
     Verdict.LAG: "sent an input {} ms late where {} ms was allowed",

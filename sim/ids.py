@@ -8,21 +8,21 @@ from ..errors import InputError
 from .codes import ACTORS_MAX
 
 REST_TICKS = 50
-"""A freed id rests this long, so that a command for its old holder finds nobody."""
+"""A freed id is not reused for this long, so that a command for its old holder finds nobody."""
 
 
 class Ids:
-    """Gives the lowest rested id first, which keeps the tables dense."""
+    """Gives the lowest reusable id first, which keeps the tables dense."""
 
     def __init__(self, live: Iterable[int] = ()) -> None:
         self._taken = set(live)
         self._fresh = 1
         self._free: list[int] = []
-        self._resting: collections.deque[tuple[int, int]] = collections.deque()
+        self._waiting: collections.deque[tuple[int, int]] = collections.deque()
 
     def take(self, tick: int) -> int:
-        while self._resting and self._resting[0][0] <= tick:
-            heapq.heappush(self._free, self._resting.popleft()[1])
+        while self._waiting and self._waiting[0][0] <= tick:
+            heapq.heappush(self._free, self._waiting.popleft()[1])
         while self._free or self._fresh < ACTORS_MAX:
             if self._free:
                 actor = heapq.heappop(self._free)
@@ -39,4 +39,4 @@ class Ids:
     def release(self, actor: int, tick: int) -> None:
         self._taken.discard(actor)
         if actor < self._fresh:
-            self._resting.append((tick + REST_TICKS, actor))
+            self._waiting.append((tick + REST_TICKS, actor))

@@ -21,7 +21,24 @@ from .tables import Table
 
 SNAPSHOT_VERSION = 1
 
-STORED_NAMES: dict[str, str] = {}
+STORED_NAMES = {
+    "exemptions": "trespasses",
+    "tracks.waypoints": "crumbs",
+    "tracks.waypoint_x_cm": "crumb_x_cm",
+    "tracks.waypoint_y_cm": "crumb_y_cm",
+    "tracks.off_course": "astray",
+    "tracks.held_back_sub": "unreached_sub",
+    "tracks.placement_unsure": "doubted",
+    "tracks.clock_since_ms": "anchored_at_ms",
+    "tracks.older_grant_until_ms": "older_until_ms",
+    "tracks.recent_grant_sub": "jump_sub",
+    "tracks.recent_grant_until_ms": "jump_until_ms",
+    "tracks.search_debt_nodes": "search_debt_cells",
+    "tracks.appeal_debt_nodes": "appeal_debt_cells",
+    "pilots.pending_beat": "news_beat",
+    "pilots.pending_speed_sub_s": "news_speed_sub_s",
+    "pilots.pending_gates": "news_gates",
+}
 """The stored name of each ``table``, ``table.column`` or ``totals.field`` that Python calls
 something else. Hashes, snapshots and reports use stored names, so those never change."""
 ADDED_IN: dict[str, int] = {}

@@ -15,13 +15,7 @@ from .platformer.platforms import Platforms
 from .platformer.tables import Bodies, Pilots
 from .status.gates import GATE_COUNT
 from .tables import Table
-
-SLOWS_MAX = 4
-"""Reductions of speed remembered per player; a further one is merged into the last, leniently."""
-CRUMBS_MAX = 24
-"""Corners of its latest walks remembered per player; the oldest is forgotten."""
-TRESPASSES_MAX = 4
-"""Solids that one player can be excused from at once; a further one holds."""
+from .validator.tables import Exemptions, Tracks
 
 
 class Totals(Struct):
@@ -79,100 +73,6 @@ class Names(Table):
     """UTF-8, padded with zeros."""
 
 
-class Tracks(Table):
-    """What the validator knows of an actor that a client controls."""
-
-    WIDTHS: ClassVar[dict[str, int]] = dict.fromkeys(
-        ("slow_from_sub_s", "slow_number", "slow_until_ms", "slow_excused_ms"), SLOWS_MAX
-    ) | dict.fromkeys(("crumb_x_cm", "crumb_y_cm"), CRUMBS_MAX)
-
-    traits: U8
-    x_cm: I32
-    y_cm: I32
-    """The track: where checked and paid walks have brought the player."""
-    distance_sub: I64
-    corrections: I32
-    violations: I32
-
-    # credit.py
-    credit_sub: I64
-    earned_until_ms: I64
-    pace_sub: I64
-    paced: U8
-    lock_ms: I32
-    lunge_cm: I32
-    grant_sub: I64
-    grant_until_ms: I64
-    older_until_ms: I64
-    """When the older of overlapping grants end, or 0."""
-    newer_grant_sub: I64
-    """The others' total, which is all that may be kept then."""
-    jump_sub: I64
-    """The distance of recent grants, spent or not."""
-    jump_until_ms: I64
-    """When that is forgotten; 0 until a packet has come after their end."""
-    slows: U8
-    slow_from_sub_s: I32
-    slow_number: U16
-    slow_until_ms: I64
-    slow_excused_ms: I64
-    slack_sub: I64
-    trail_sub: I64
-
-    # clock.py
-    has_stamp: U8
-    stamp_ms: I64
-    arrival_ms: I64
-    anchored_at_ms: I64
-    lateness_us: I64
-    catch_up_ms: I32
-    lagged: U8
-
-    # changes.py
-    change_number: U16
-    unacked: I32
-    changed_at_ms: I64
-    placement: U8
-    placed_number: U16
-    placed_at_ms: I64
-    stop_cost_sub: I64
-    doubted: U8
-    overdue_since_ms: I64
-    """When it was sent a resync for lag, if it has taken no placement since; otherwise 0."""
-
-    # track.py
-    crumbs: U8
-    crumb_x_cm: I32
-    crumb_y_cm: I32
-
-    # rations.py
-    search_debt_cells: I32
-    appeal_debt_cells: I32
-
-    # anchor.py and appeals.py
-    anchor_x_cm: I32
-    anchor_y_cm: I32
-    anchor_credit_sub: I64
-    anchor_pace_sub: I64
-    anchor_pushed: U8
-    """Whether the game has put the player there, or against a wall that it has not left since."""
-    lost_since_ms: I64
-    """Since when no way has been found from the track to its client, or 0."""
-    astray: U8
-    """Whether the track was left trailing the anchor, or a wall has had a part in its course."""
-
-    # hints.py and validation.py
-    named_x_cm: I32
-    named_y_cm: I32
-    """The point in the latest packet, or its exact position if it gave one."""
-    aim_x_cm: I32
-    aim_y_cm: I32
-    """The destination in the latest MOVE."""
-    named_heading: U16
-    named_func: U8
-    unreached_sub: I32
-
-
 class Brains(Table):
     """What an actor that wanders or follows has in mind."""
 
@@ -194,22 +94,13 @@ class Solids(Table):
     since_ms: I64
 
 
-class Trespasses(Table):
-    """The solids that a player whose position is unsure may be inside or past. 0 is none."""
-
-    WIDTHS: ClassVar[dict[str, int]] = {"solid": TRESPASSES_MAX}
-
-    solid: I32
-    until_ms: I64
-
-
 TABLES: dict[str, type[Table]] = {
     "actors": Actors,
     "names": Names,
     "tracks": Tracks,
     "brains": Brains,
     "solids": Solids,
-    "trespasses": Trespasses,
+    "exemptions": Exemptions,
     "bodies": Bodies,
     "pilots": Pilots,
     "platforms": Platforms,
@@ -269,9 +160,9 @@ class Search(Struct):
     goal_y_cm: int = 0
     useful_cm: int = 0
     length_cm_max: int = 0
-    cells_max: int = 0
-    cells_used: int = 0
-    tick_cells_left: int = 0
+    nodes_max: int = 0
+    nodes_used: int = 0
+    tick_nodes_left: int = 0
     visit: int = 0
     visited: I64
     cost_cm: I32
@@ -281,8 +172,8 @@ class Search(Struct):
     path_x_cm: I32
     path_y_cm: I32
     path_size: int = 0
-    blamed_cm: int = 0
-    best_blamed_cm: int = 0
+    counted_cm: int = 0  # the part of the path's length that is held against the player
+    best_counted_cm: int = 0
     best_cm: int = 0
     best_x_cm: I32
     best_y_cm: I32
@@ -322,7 +213,7 @@ class State(Struct):
     tracks: Tracks
     brains: Brains
     solids: Solids
-    trespasses: Trespasses
+    exemptions: Exemptions
     bodies: Bodies
     pilots: Pilots
     platforms: Platforms

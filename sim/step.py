@@ -11,7 +11,7 @@ from .platformer.orders import forget_platforms
 from .state import State
 from .status.chart import drive_chart, observe_classic
 from .status.updates import count_down_gates, release_player
-from .validator.budget import open_tick_ration
+from .validator.budget import open_tick_budget
 from .walking.classic import plan_classic, prefetch_step, step_classic
 
 STALL_MS_MAX = 60_000
@@ -21,7 +21,7 @@ _LOOK_AHEAD = 6
 
 @kernel
 def _pass_time(state: State, now_ms: int) -> None:
-    """Packets wait unread while the server stalls, and that lag is nobody's fault but its own."""
+    """Packets wait unread while the server stalls, so its stall widens the lag window."""
     totals = state.totals
     tick_ms = 1000 // state.limits.tick_hz
     now_ms = max(now_ms, totals.now_ms)
@@ -31,7 +31,7 @@ def _pass_time(state: State, now_ms: int) -> None:
     if overrun_ms > max(tick_ms, totals.stall_ms // 2):
         totals.stall_ms = max(totals.stall_ms, overrun_ms)
         totals.stall_until_ms = now_ms + state.limits.lag_window_ms + state.limits.ack_deadline_ms
-    open_tick_ration(state, tick_ms + max(0, overrun_ms))
+    open_tick_budget(state, tick_ms + max(0, overrun_ms))
     totals.tick += 1
     totals.now_ms = now_ms
     totals.spawned_before_tick = totals.spawned

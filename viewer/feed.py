@@ -19,7 +19,7 @@ from ..sim.platformer.platforms import is_there, platform_at
 from ..sim.platformer.timing import now_beat
 from ..sim.platformer.views import platform_boxes
 from ..sim.status import gates
-from ..sim.validator.credit import allowance_sub
+from ..sim.validator.speeds import allowance_sub
 from .census import Census
 from .inspector import inspect_actor
 from .witness import TRAIL_TICKS, Witness

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..kernel.intmath import SUB
 from ..sim import BodyView, PlatformerRules, Trait, World
-from ..sim.validator.credit import allowance_sub
+from ..sim.validator.speeds import allowance_sub
 from ..sim.views import ActorView, TrackView
 from .witness import Witness
 

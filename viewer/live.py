@@ -93,12 +93,14 @@ class _LiveFeed(Feed):
         if zone is None:
             self.close()
             return {"idle": "This server has no zone open."}
-        news = {} if zone is self._zone else {"scene": self._enter(zone), "refusals": _logged(zone)}
+        update = (
+            {} if zone is self._zone else {"scene": self._enter(zone), "refusals": _logged(zone)}
+        )
         if request.actor != self.witness.actor:
             self.witness.choose(request.actor)
         return {
             **self.frame(zone.world),
-            **news,
+            **update,
             "zones": list(zones),
             "play": self._live.play,
             "utc_ms": time.time() * 1000,

@@ -74,11 +74,11 @@ class Witness:
 
     def take(self) -> dict[str, Any]:
         trail = {"fresh": self._fresh, "path": list(self._path), "claims": list(self._claims)}
-        news = {"refusals": list(self._refusals), "trail": trail}
+        update = {"refusals": list(self._refusals), "trail": trail}
         self._fresh = False
         for gathered in (self._refusals, self._path, self._claims):
             gathered.clear()
-        return news
+        return update
 
 
 def _outcome(verdict: int) -> str:

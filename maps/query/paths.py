@@ -10,6 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from ...kernel import I32, I64, U8, Struct, kernel
+from ...kernel.heap import heap_pop, heap_push
 from ..terrain import MARK_BARRIER, MARK_BLOCKED, Terrain, marks_at
 from .blocking import point_blocked, segment_clear
 
@@ -27,8 +28,8 @@ _PAGE_CELLS = _PAGE_SIDE**2
 _NODE_BITS = 22
 _LEG_CELLS_MAX = 96  # straightening is quadratic in this
 _STRAIGHT, _DIAGONAL = 10, 14
-_EAGERNESS_EIGHTHS = 9  # the estimate's weight: routes at most an eighth longer, found much sooner
-_GLANCE_CELLS = 2_000
+_ESTIMATE_EIGHTHS = 9  # weighted A*: routes at most an eighth longer, found much sooner
+_SHORT_SEARCH_CELLS = 2_000
 _UNSEEN, _CLOSED = 1 << 30, -1
 _NO_NODE = -1
 _FROM_START = 4  # steps are numbered 3 * (dy + 1) + dx + 1, so this one goes nowhere
@@ -106,33 +107,15 @@ def _offer(search: Search, column: int, row: int, cost: int, step: int, estimate
         search.full = 1
     elif cost < search.costs[node]:
         search.costs[node], search.arrivals[node] = cost, step
-        entry = (cost + estimate) << _NODE_BITS | node
+        heap_push(heap, at, (cost + estimate) << _NODE_BITS | node)
         search.open_count = at + 1
-        while at > 0 and heap[(at - 1) >> 1] > entry:
-            heap[at] = heap[(at - 1) >> 1]
-            at = (at - 1) >> 1
-        heap[at] = entry
-
-
-@kernel
-def _take_best(search: Search) -> int:
-    heap, count = search.open, search.open_count - 1
-    search.open_count = count
-    best, last, at, child = heap[0], heap[count], 0, 1
-    while child < count:
-        child += child + 1 < count and heap[child + 1] < heap[child]
-        if heap[child] >= last:
-            break
-        heap[at], at, child = heap[child], child, 2 * child + 1
-    heap[at] = last
-    return int(best) & ((1 << _NODE_BITS) - 1)
 
 
 @kernel
 def _estimate(across: int, down: int) -> int:
     cost = _STRAIGHT * max(abs(across), abs(down))
     cost += (_DIAGONAL - _STRAIGHT) * min(abs(across), abs(down))
-    return cost * _EAGERNESS_EIGHTHS >> 3
+    return cost * _ESTIMATE_EIGHTHS >> 3
 
 
 @kernel
@@ -176,7 +159,7 @@ def _begin(terrain: Terrain, search: Search) -> None:
 
 
 @kernel
-def _roomy(terrain: Terrain, x0: int, y0: int, x1: int, y1: int) -> bool:
+def _has_clearance(terrain: Terrain, x0: int, y0: int, x1: int, y1: int) -> bool:
     """Whether a segment is clear, and so are two beside it."""
     aside_x, aside_y = (0, CLEARANCE_CM) if abs(x1 - x0) > abs(y1 - y0) else (CLEARANCE_CM, 0)
     for side in range(-1, 2):
@@ -210,7 +193,9 @@ def _straighten(terrain: Terrain, search: Search, column: int, row: int) -> None
         if step == _FROM_START:
             next_x, next_y = search.start_x, search.start_y
         leg_cells += 1
-        if leg_cells > _LEG_CELLS_MAX or not _roomy(terrain, next_x, next_y, corner_x, corner_y):
+        if leg_cells > _LEG_CELLS_MAX or not _has_clearance(
+            terrain, next_x, next_y, corner_x, corner_y
+        ):
             if (x, y) != (corner_x, corner_y):
                 _add_waypoint(search, x, y)
             corner_x, corner_y, leg_cells = x, y, 0
@@ -226,13 +211,14 @@ def _search_once(
     if point_blocked(terrain, x1, y1):
         return Outcome.UNREACHABLE.value
     _add_waypoint(search, x1, y1)
-    if _roomy(terrain, x0, y0, x1, y1):
+    if _has_clearance(terrain, x0, y0, x1, y1):
         return Outcome.FOUND.value
     _begin(terrain, search)
     cell_cm, cells_left = terrain.cell_cm, min(cells_max, SEARCH_CELLS_MAX)
     goal_column, goal_row = x1 // cell_cm, y1 // cell_cm
     while search.open_count > 0 and cells_left > 0 and not search.full:
-        node = _take_best(search)
+        node = heap_pop(search.open, search.open_count) & ((1 << _NODE_BITS) - 1)
+        search.open_count -= 1
         cost = search.costs[node]
         if cost == _CLOSED:
             continue
@@ -256,14 +242,14 @@ def find_path(
 ) -> int:
     """Search for a path, expanding at most about ``cells_max`` cells, and give the ``Outcome``.
 
-    A long search is preceded by a glance from the goal: if that is shut in, as inside a building,
+    A long search is preceded by a short one from the goal: if that is shut in, as in a building,
     there is no need to try the whole map.
     """
-    outcome = _search_once(terrain, search, x0, y0, x1, y1, min(cells_max, _GLANCE_CELLS))
-    if outcome != Outcome.GAVE_UP.value or cells_max <= _GLANCE_CELLS:
+    outcome = _search_once(terrain, search, x0, y0, x1, y1, min(cells_max, _SHORT_SEARCH_CELLS))
+    if outcome != Outcome.GAVE_UP.value or cells_max <= _SHORT_SEARCH_CELLS:
         return outcome
     if not point_blocked(terrain, x0, y0):  # the way out of a solid cannot be walked in reverse
-        outcome = _search_once(terrain, search, x1, y1, x0, y0, _GLANCE_CELLS)
+        outcome = _search_once(terrain, search, x1, y1, x0, y0, _SHORT_SEARCH_CELLS)
         if outcome == Outcome.UNREACHABLE.value:
             return outcome
     return _search_once(terrain, search, x0, y0, x1, y1, cells_max)

@@ -1,8 +1,8 @@
 """Doors and stones: discs that nobody may enter, and that anybody inside may leave.
 
 The ``Solids`` table is the state. The index over it is scratch space, rebuilt in order of id
-whenever the table changes, so a restored world gives the same answers. A solid does not hold
-against a client until every packet sent in ignorance of it must have arrived.
+whenever the table changes, so a restored world gives the same answers. A new solid does not
+block a client until every packet sent before the client knew of it must have arrived.
 """
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from ...kernel import I64, kernel
 from ...kernel.intmath import UNIT, clamp, isqrt, length, scale
 from ..codes import Kind
-from ..state import TRESPASSES_MAX, SolidIndex, State, position_cm
+from ..state import SolidIndex, State, position_cm
 from ..status.gates import Gate
 from ..tables import close_row, has_row, open_row
-from ..validator.credit import window_ms
+from ..validator.clock import window_ms
+from ..validator.tables import EXEMPTIONS_MAX
 
 SOLIDS_MAX = 8_192
 """The spawn of a further door or stone with a radius is refused."""
@@ -104,27 +105,27 @@ def settle_solids(state: State) -> None:
 
 @kernel
 def must_be_known(state: State, solid: int, time_ms: int) -> bool:
-    """Whether a packet that is judged at some time was sent in knowledge of a solid."""
+    """Whether a packet that is judged at some time was sent after its client knew of a solid."""
     # A packet is judged up to a tick after it arrives.
     unaware_ms = state.limits.ack_deadline_ms + window_ms(state) + 1000 // state.limits.tick_hz
     return bool(time_ms > state.solids.since_ms[solid] + unaware_ms)
 
 
 @kernel
-def is_excused(state: State, solid: int, actor: int) -> bool:
-    for at in range(actor * TRESPASSES_MAX, (actor + 1) * TRESPASSES_MAX):
-        if state.trespasses.solid[at] == solid:
+def is_exempt(state: State, solid: int, actor: int) -> bool:
+    for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
+        if state.exemptions.solid[at] == solid:
             return True
     return False
 
 
 @kernel
-def _holds_against(state: State, solid: int, actor: int) -> bool:
+def _blocks(state: State, solid: int, actor: int) -> bool:
     if is_solid(state.actors.kind[actor], 1):
         return False  # so that the leaves of a gate can overlap
     if not has_row(state.tracks.rows, actor):
         return True
-    return must_be_known(state, solid, state.totals.now_ms) and not is_excused(state, solid, actor)
+    return must_be_known(state, solid, state.totals.now_ms) and not is_exempt(state, solid, actor)
 
 
 @kernel
@@ -168,7 +169,7 @@ def first_solid(state: State, actor: int, x0: int, y0: int, x1: int, y1: int) ->
                 solid, entry = index.actor[entry], index.next[entry]
                 x, y = solids.x_cm[solid] - x0, solids.y_cm[solid] - y0
                 fraction = _disc_hit(x, y, solids.radius_cm[solid], x1 - x0, y1 - y0)
-                if fraction < best and _holds_against(state, solid, actor):
+                if fraction < best and _blocks(state, solid, actor):
                     best, found = fraction, solid
     return best, found
 
@@ -234,6 +235,6 @@ def solid_at(state: State, actor: int, x: int, y: int) -> int:
         solid = next_covering(state, solid, x, y, 0)
         if solid == 0:
             break
-        if _holds_against(state, solid, actor) and not covers(state, solid, own_x, own_y, 0):
+        if _blocks(state, solid, actor) and not covers(state, solid, own_x, own_y, 0):
             return solid
     return 0

@@ -18,11 +18,11 @@ _STAND_OFF_CM_MAX = 15
 
 @kernel
 def across_wall(state: State, actor: int, x: int, y: int) -> tuple[bool, int, int]:
-    """A free point that a thin wall parts from this one by no more than a client's rounding."""
+    """A free point just across a thin wall from this one, within a client's rounding error."""
     for dx, dy in ((1, 1), (-1, -1), (1, -1), (-1, 1)):
         to_x, to_y = x + dx * _ROUNDING_CM, y + dy * _ROUNDING_CM
-        parted = not way_clear(state, actor, x, y, to_x, to_y)
-        if parted and not spot_blocked(state, actor, to_x, to_y):
+        hidden = not way_clear(state, actor, x, y, to_x, to_y)
+        if hidden and not spot_blocked(state, actor, to_x, to_y):
             return True, to_x, to_y
     return False, x, y
 
@@ -63,14 +63,14 @@ def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
 
 
 @kernel
-def out_of_gutter(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
-    """A point, or one over the wall from it if it is hemmed in, for the gutter may be closed."""
+def out_of_gap(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
+    """Move a point out of a gap between a blocked cell and a thin wall, which may be closed."""
     for heading in range(0, TURN, TURN // 4):
         behind_x, behind_y = toward(x, y, heading, -_NEARBY_CM)
         to_x, to_y = toward(x, y, heading, 2 * _NEARBY_CM)
-        hemmed = cell_blocked(terrain_for(state, actor), behind_x, behind_y)
-        hemmed = hemmed and not way_clear(state, actor, x, y, to_x, to_y)
-        if hemmed and not spot_blocked(state, actor, to_x, to_y):
+        trapped = cell_blocked(terrain_for(state, actor), behind_x, behind_y)
+        trapped = trapped and not way_clear(state, actor, x, y, to_x, to_y)
+        if trapped and not spot_blocked(state, actor, to_x, to_y):
             return to_x, to_y
     return x, y
 

@@ -57,7 +57,7 @@ class Body(Struct):
     """All that the next step depends on. Corrections carry these members in this order."""
 
     beat: int = 0
-    """The tick of the server's clock that it has been stepped to; see ``news.beat_at``."""
+    """The tick of the server's clock that it has been stepped to; see ``timing.beat_at``."""
     x_sub: int = 0
     y_sub: int = 0
     z_sub: int = 0

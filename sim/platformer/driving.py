@@ -1,4 +1,4 @@
-"""Stepping the world's platformer actors: between the tables and the mover, and on to observers."""
+"""Stepping the world's platformer actors: from the tables to the mover and back."""
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length, scale
@@ -9,16 +9,18 @@ from ..state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from ..status.chart import Observed, drive_chart
 from ..status.gates import CLEARS_KEYS
 from ..tables import has_row
+from ..validator.credit import count_distance
+from ..validator.track import put_track
 from ..walking.classic import halt
 from .body import Footing, is_grounded
 from .physics import reach_cm, step_body
 from .scenery import touch_ground
 from .settings import STICK_FULL
-from .timing import grace_beats, now_beat, take_news
+from .timing import apply_known_changes, grace_beats, now_beat
 from .vectors import Vector, minus
 
 SHOWN_ERROR_CM = 15
-"""Observers are told of a body when their reckoning of it is out by more than this."""
+"""Observers are told of a body when their extrapolation is out by more than this."""
 SHOWN_CM_S_MAX = 32_767
 ARRIVAL_CM = 10
 
@@ -50,13 +52,12 @@ def load_body(state: State, actor: int) -> None:
 
 
 @kernel
-def store_body(state: State, actor: int) -> None:
+def store_body(state: State, actor: int, walked: bool) -> None:
     actors, rows, body = state.actors, state.bodies, state.mover.body
     if has_row(state.tracks.rows, actor):
-        tracks = state.tracks
         moved = length(body.x_sub - actors.x_sub[actor], body.y_sub - actors.y_sub[actor])
-        tracks.distance_sub[actor] += moved
-        tracks.x_cm[actor], tracks.y_cm[actor] = to_cm(body.x_sub), to_cm(body.y_sub)
+        count_distance(state, actor, moved if walked else 0)
+        put_track(state, actor, to_cm(body.x_sub), to_cm(body.y_sub))
     actors.x_sub[actor], actors.y_sub[actor] = body.x_sub, body.y_sub
     actors.z_sub[actor], actors.heading[actor] = body.z_sub, body.heading
     rows.beat[actor], rows.checks[actor] = body.beat, body.checks
@@ -101,8 +102,8 @@ def _shown_cm_s(speed_sub_s: int) -> int:
 
 
 @kernel
-def _surprises_observers(state: State, actor: int, step_sub: Vector) -> bool:
-    """Observers carry a body on at its velocity, and in the air under gravity."""
+def _extrapolation_fails(state: State, actor: int, step_sub: Vector) -> bool:
+    """Observers extrapolate a body at its velocity, and in the air under gravity."""
     rows, body, hz = state.bodies, state.mover.body, state.limits.tick_hz
     vx, vy, vz = rows.shown_vx_cm_s[actor], rows.shown_vy_cm_s[actor], rows.shown_vz_cm_s[actor]
     if body.footing != rows.shown_footing[actor]:
@@ -130,9 +131,9 @@ def run_beat(state: State, actor: int, stick_x: int, stick_y: int, jump: bool) -
     find_discs(state, 0)
     before = body.x_sub, body.y_sub, body.z_sub
     step_body(mover, terrain_for(state, actor), state.platforms, stick_x, stick_y, jump)
-    store_body(state, actor)
+    store_body(state, actor, True)
     step_sub = minus((body.x_sub, body.y_sub, body.z_sub), before)
-    if _surprises_observers(state, actor, step_sub):
+    if _extrapolation_fails(state, actor, step_sub):
         show(state, actor, step_sub)
     if mover.bumped != 0 and has_row(state.pilots.rows, actor):
         state.pilots.excused[actor] = 1
@@ -140,14 +141,14 @@ def run_beat(state: State, actor: int, stick_x: int, stick_y: int, jump: bool) -
 
 @kernel
 def coast(state: State, actor: int, until_beat: int) -> None:
-    """Run the beats for which there is no input, with the stick let go: two graces' at most."""
+    """Run the beats that have no input, with the stick centred; two grace periods at most."""
     bodies = state.bodies
     if bodies.beat[actor] >= until_beat:
         return
     bodies.beat[actor] = max(bodies.beat[actor], until_beat - 2 * grace_beats(state))
     while bodies.beat[actor] < until_beat:
         if has_row(state.pilots.rows, actor):
-            take_news(state, actor, CHANGE_NUMBERS, bodies.beat[actor] + 1)
+            apply_known_changes(state, actor, CHANGE_NUMBERS, bodies.beat[actor] + 1)
         run_beat(state, actor, 0, 0, False)
 
 

@@ -1,7 +1,7 @@
-"""Judging one input of a client's.
+"""Judging one input from a client.
 
 The server runs the input itself, so what the client predicts never moves anything; it only shows
-whether the client must be put right. Each beat is run once, no later than the grace after its time
+whether the client must be corrected. Each beat is run once, no later than the grace after its time
 and no sooner than the lead before it. So over any span of time, whatever a client sends,
 
     steps <= ticks in the span + grace + lead.
@@ -13,14 +13,16 @@ from ..codes import CHANGE_NUMBERS, COORDINATE_CM_MAX, Cause, Func, Verdict
 from ..collision.obstacles import terrain_for
 from ..state import State, to_cm
 from ..status.changes import acknowledge, place
-from ..validator.refusals import report_refusal
+from ..tables import has_row
+from ..validator.clock import set_lagged
+from ..validator.refusals import report_refusal, send_correction
 from .body import Button, Footing
 from .contacts import is_closed, terrain_under
 from .driving import coast, load_body, run_beat, show, store_body
 from .physics import reach_cm
 from .platforms import route_is_near
 from .settings import STICK_FULL
-from .timing import beat_at, grace_beats, take_news
+from .timing import apply_known_changes, beat_at, grace_beats
 from .vectors import Vector, dot, minus
 
 _BEAT_MAX = 1 << 48
@@ -30,15 +32,12 @@ _COORDINATE_SUB_MAX = COORDINATE_CM_MAX * SUB - 1
 @kernel
 def _refuse(state: State, actor: int, rule: int, measured: int, limit: int) -> int:
     """Report a broken rule, and send the client the true state."""
-    tracks, events = state.tracks, state.events
     state.packet.measured, state.packet.limit = measured, limit
-    lagged = tracks.lagged[actor] != 0 and Verdict.TOO_FAST <= rule <= Verdict.GATED
+    lagged = state.tracks.lagged[actor] != 0 and Verdict.TOO_FAST <= rule <= Verdict.GATED
     reason = Verdict.LAG.value if lagged else rule
     report_refusal(state, actor, reason, rule)
     if state.limits.enforce != 0:
-        tracks.corrections[actor] += 1
-        at = place(state, actor, Cause.CORRECTION)
-        events[at], events[at + 1], events[at + 2] = reason, measured, limit
+        send_correction(state, actor, reason)
     return reason
 
 
@@ -54,7 +53,7 @@ def _judge_stamp(state: State, actor: int, beat: int, unknown: int) -> int:
             return Verdict.ACCEPTED.value
     late = ahead <= lead and repeated <= 0
     if late and -ahead >= grace_beats(state):
-        state.tracks.lagged[actor] = 1
+        set_lagged(state, actor, True)
     since_placed = (
         state.tracks.change_number[actor] - pilots.placed_number[actor]
     ) % CHANGE_NUMBERS
@@ -90,7 +89,7 @@ def _adopt(state: State, actor: int, claim: Vector) -> None:
         load_body(state, actor)
         body.x_sub, body.y_sub, body.footing, body.unsettled = claim[0], claim[1], Footing.AIR, 1
         body.z_sub = max(claim[2], terrain_under(terrain, claim[0], claim[1])[2])
-        store_body(state, actor)
+        store_body(state, actor, True)
         show(state, actor, (0, 0, 0))
 
 
@@ -103,14 +102,14 @@ def _judge_claim(state: State, actor: int, claim: Vector, flags: int) -> int:
     error_sub = isqrt(dot(error, error))
     allowed_sub = 0 if flags & Button.EXACT.value else mover.tuning.tolerance_sub
     if error_sub <= allowed_sub // 2:
-        state.tracks.lagged[actor] = 0
+        set_lagged(state, actor, False)
         if error_sub == 0:
             pilots.excused[actor] = mover.bumped
         return Verdict.ACCEPTED.value
     excused = pilots.excused[actor] != 0 or flags & Button.BUMPED.value != 0
     pilots.excused[actor] = 0
     if excused or error_sub <= allowed_sub or _near_new_platform(state):
-        place(state, actor, Cause.STOP)  # drift, or news in flight: nobody's fault
+        place(state, actor, Cause.STOP)  # drift, or a change in flight: no violation
         return Verdict.ACCEPTED.value
     rule = Verdict.BLOCKED.value if mover.hit != 0 else Verdict.TOO_FAST.value
     if body.gates != 0 or body.beat < body.held_until:
@@ -133,8 +132,9 @@ def stick_part(value: int) -> int:
 
 @kernel
 def judge_input(state: State, actor: int, row: I64, at: int) -> int:
-    """Run an INPUT command for an actor that has a pilot, and return the verdict."""
+    """Run an INPUT command, and return the verdict."""
     pilots, packet = state.pilots, state.packet
+    assert has_row(pilots.rows, actor), "no client steers this body"
     beat, flags, ack = clamp(row[at], 0, _BEAT_MAX), row[at + 3], row[at + 4] % CHANGE_NUMBERS
     claim = _coordinate(row[at + 5]), _coordinate(row[at + 6]), _coordinate(row[at + 7])
     packet.func, packet.x_cm, packet.y_cm = Func.WAIT, to_cm(claim[0]), to_cm(claim[1])
@@ -148,11 +148,11 @@ def judge_input(state: State, actor: int, row: I64, at: int) -> int:
     if verdict != Verdict.ACCEPTED:
         return verdict
     coast(state, actor, beat - 1)
-    take_news(state, actor, unknown, beat)
+    apply_known_changes(state, actor, unknown, beat)
     jump = flags & Button.JUMP.value != 0
     run_beat(state, actor, stick_part(row[at + 1]), stick_part(row[at + 2]), jump)
     if pilots.placing[actor] != 0:
         return Verdict.ACCEPTED.value
     if unknown > (latest - pilots.known_number[actor]) % CHANGE_NUMBERS:
-        state.tracks.lagged[actor] = 1  # overdue news was forced on it, and may never have arrived
+        set_lagged(state, actor, True)  # an overdue change, which may never have reached it
     return _judge_claim(state, actor, claim, flags)

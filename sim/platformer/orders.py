@@ -1,4 +1,4 @@
-"""The commands that belong to the model, and those that mean something else under it.
+"""The platformer's own commands, and the general ones that it carries out differently.
 
 As in ``dispatch``, any row is safe, and ``commands.ARGUMENTS`` names the arguments.
 """
@@ -12,7 +12,7 @@ from ..collision.spots import free_spot
 from ..state import State, mark_status, position_cm, to_sub
 from ..status.changes import place
 from ..status.gates import BLOCKS_ACT, BLOCKS_PUSH, Gate
-from ..status.updates import has_client, raise_gate, speed_from_factors
+from ..status.updates import has_client, raise_gate, spawned_this_tick, speed_from_factors
 from ..tables import close_row, has_row, open_row
 from ..validator.fights import is_known_func, start_fight_motion
 from ..walking.classic import halt, put
@@ -87,8 +87,8 @@ def _become_platformer(state: State, actor: int) -> int:
         open_row(state.pilots.rows, actor)
     _set_gait(state, actor, state.mover.tuning.speed_sub_s, state.mover.tuning.speed_sub_s // 2)
     _restart(state, actor, True)
-    newborn = state.actors.serial[actor] > state.totals.spawned_before_tick
-    return _announce(state, actor, Cause.JOIN.value if newborn else Cause.STOP.value)
+    new = spawned_this_tick(state, actor)
+    return _announce(state, actor, Cause.JOIN.value if new else Cause.STOP.value)
 
 
 @kernel
@@ -138,9 +138,7 @@ def _knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks:
     load_body(state, actor)
     find_discs(state, abs(dx_cm) + abs(dy_cm))
     shove(state.mover, terrain_for(state, actor), state.platforms, dx_cm, dy_cm)
-    walked_sub = state.tracks.distance_sub[actor]
-    store_body(state, actor)
-    state.tracks.distance_sub[actor] = walked_sub
+    store_body(state, actor, False)
     if syncing_ticks > 0:
         raise_gate(state, actor, _SYNCING, syncing_ticks)
     return _announce(state, actor, Cause.PUSH)

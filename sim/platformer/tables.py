@@ -5,7 +5,7 @@ from typing import ClassVar
 from ...kernel import I16, I32, I64, U8, U16
 from ..tables import Table
 
-NEWS_MAX = 16
+PENDING_CHANGES_MAX = 16
 """Changes remembered per client until its inputs show that it knows them. One more resyncs it."""
 
 
@@ -46,23 +46,23 @@ class Bodies(Table):
     shown_vy_cm_s: I16
     shown_vz_cm_s: I16
     shown_footing: U8
-    """What observers were last told, from which they reckon where it is."""
+    """What observers were last told, from which they extrapolate."""
 
 
 class Pilots(Table):
     """A row for each platformer actor that a client steers."""
 
     WIDTHS: ClassVar[dict[str, int]] = dict.fromkeys(
-        ("news_beat", "news_speed_sub_s", "news_gates"), NEWS_MAX
+        ("pending_beat", "pending_speed_sub_s", "pending_gates"), PENDING_CHANGES_MAX
     )
 
     input_beat: I64
     """The stamp of its latest input."""
     known_number: U16
-    """The latest change that its body has taken. Later ones wait, by number, in the news."""
-    news_beat: I64
-    news_speed_sub_s: I32
-    news_gates: U16
+    """The latest change that its body has taken. Later ones wait below, by number."""
+    pending_beat: I64
+    pending_speed_sub_s: I32
+    pending_gates: U16
     was_gated: U8
     placing: U8
     """Its inputs may still predate a placement, so their predictions prove nothing."""

@@ -9,8 +9,8 @@ from ...kernel import kernel
 from ..codes import CHANGE_NUMBERS, Cause
 from ..state import State
 from ..tables import has_row
-from ..validator.credit import window_ms
-from .tables import NEWS_MAX
+from ..validator.clock import window_ms
+from .tables import PENDING_CHANGES_MAX
 
 
 @kernel
@@ -40,10 +40,13 @@ def note_change(state: State, actor: int, cause: int) -> int:
     if pilots.was_gated[actor] != 0 and actors.gates[actor] == 0:
         bodies.held_until[actor] = beat
     pilots.was_gated[actor] = actors.gates[actor] != 0
-    if cause < Cause.JOIN and (number - pilots.known_number[actor]) % CHANGE_NUMBERS <= NEWS_MAX:
-        at = actor * NEWS_MAX + number % NEWS_MAX
-        pilots.news_beat[at], pilots.news_gates[at] = beat, actors.gates[actor]
-        pilots.news_speed_sub_s[at] = actors.speed_sub_s[actor]
+    if (
+        cause < Cause.JOIN
+        and (number - pilots.known_number[actor]) % CHANGE_NUMBERS <= PENDING_CHANGES_MAX
+    ):
+        at = actor * PENDING_CHANGES_MAX + number % PENDING_CHANGES_MAX
+        pilots.pending_beat[at], pilots.pending_gates[at] = beat, actors.gates[actor]
+        pilots.pending_speed_sub_s[at] = actors.speed_sub_s[actor]
         return cause
     bodies.speed_sub_s[actor], bodies.gates[actor] = actors.speed_sub_s[actor], actors.gates[actor]
     pilots.known_number[actor] = pilots.placed_number[actor] = number
@@ -52,19 +55,19 @@ def note_change(state: State, actor: int, cause: int) -> int:
 
 
 @kernel
-def take_news(state: State, actor: int, unknown: int, beat: int) -> None:
+def apply_known_changes(state: State, actor: int, unknown: int, beat: int) -> None:
     """Before a beat is run: apply all changes but the latest ``unknown``, and any overdue."""
     bodies, pilots = state.bodies, state.pilots
     latest = state.tracks.change_number[actor]
     while pilots.known_number[actor] != latest:
         number = (pilots.known_number[actor] + 1) % CHANGE_NUMBERS
-        at = actor * NEWS_MAX + number % NEWS_MAX
+        at = actor * PENDING_CHANGES_MAX + number % PENDING_CHANGES_MAX
         known = (latest - number) % CHANGE_NUMBERS >= unknown
-        if not known and beat <= pilots.news_beat[at] + grace_beats(state):
+        if not known and beat <= pilots.pending_beat[at] + grace_beats(state):
             break
         pilots.known_number[actor] = number
-        bodies.speed_sub_s[actor] = pilots.news_speed_sub_s[at]
-        bodies.gates[actor] = pilots.news_gates[at]
+        bodies.speed_sub_s[actor] = pilots.pending_speed_sub_s[at]
+        bodies.gates[actor] = pilots.pending_gates[at]
     if pilots.placing[actor] != 0:
         known = (latest - pilots.placed_number[actor]) % CHANGE_NUMBERS >= unknown
         if known or beat > pilots.placed_beat[actor] + grace_beats(state):

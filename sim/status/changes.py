@@ -1,36 +1,37 @@
 """Numbered changes: what the server has done to a player that its client may not know yet.
 
-A change takes effect in the world at once. What waits for the client is blame, and for a slow
-also the old speed's credit. A change that puts the player somewhere is a placement: packets sent
-before the client took it are stale, and are dropped, so that they neither undo it nor count
-against the player.
+A change takes effect in the world at once, but violations are not counted until the client can
+have received it. A change that puts the player somewhere is a placement: packets sent before the
+client took it are stale, and are dropped, so that they neither undo it nor count as violations.
 """
 
 import enum
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, length
-from ..codes import ABSENT, CHANGE_NUMBERS, DESTINATION_CM_MAX, Cause, EventKind, Func, Trait
+from ..codes import CHANGE_NUMBERS, DESTINATION_CM_MAX, Cause, EventKind, Trait
 from ..platformer.timing import note_change
 from ..state import State, emit, position_cm
+from ..tables import has_row
+from ..validator import tuning
 from ..validator.anchor import anchor_at_track
+from ..validator.client import claimed_point, has_trait, is_acked
+from ..validator.clock import forget_lag, window_ms
 from ..validator.credit import (
     add_slack,
     available_sub,
-    base_sub,
-    end_acked_graces,
-    has_trait,
-    is_acked,
+    clear_for_placement,
+    set_paced,
+    set_stop_cost,
+    set_trail,
     slack_sub_max,
     spend,
-    window_ms,
 )
+from ..validator.speeds import base_sub, end_acked_graces
+from ..validator.track import put_track
 from ..walking.classic import stand_clear
 
-TAKEN_CM = 20
-"""A packet that names a point this near a placement shows that the client has taken it."""
-_UNREAD_MS_MAX = 45_000
-"""No stall of news is believed to outlast its resync by more than this."""
+_LONG_AGO_MS = -(1 << 40)
 
 
 class Placement(enum.IntEnum):
@@ -45,12 +46,13 @@ class Placement(enum.IntEnum):
 def issue(state: State, actor: int, cause: int) -> int:
     """Number a change and tell the client. Returns where the event's reason goes."""
     tracks, events = state.tracks, state.events
+    assert has_row(tracks.rows, actor), "the actor has no client"
     tracks.change_number[actor] = (tracks.change_number[actor] + 1) % CHANGE_NUMBERS
     tracks.unacked[actor] = min(tracks.unacked[actor] + 1, CHANGE_NUMBERS // 2)
     cause = note_change(state, actor, cause)
     if cause != Cause.JOIN:
         tracks.changed_at_ms[actor] = state.totals.now_ms
-        tracks.paced[actor] = 0
+        set_paced(state, actor, False)
     x_cm, y_cm = position_cm(state, actor)
     at = emit(state, EventKind.CHANGED, actor, x_cm, y_cm)
     events[at], events[at + 1] = tracks.change_number[actor], cause
@@ -60,7 +62,7 @@ def issue(state: State, actor: int, cause: int) -> int:
 
 @kernel
 def lead_sub(state: State, actor: int) -> int:
-    """What the player owes for the way from its track to its position."""
+    """The credit still to be paid for the way from its track to its position."""
     tracks = state.tracks
     if tracks.placement[actor] == Placement.OFFERED:
         return int(tracks.stop_cost_sub[actor])
@@ -72,10 +74,11 @@ def lead_sub(state: State, actor: int) -> int:
 def catch_up_track(state: State, actor: int) -> None:
     """Bring the track to the position, and pay. The position was carried there at legal speed."""
     tracks = state.tracks
-    tracks.paced[actor] = 0
+    set_paced(state, actor, False)
     spend(state, actor, min(lead_sub(state, actor), available_sub(state, actor)))
-    tracks.x_cm[actor], tracks.y_cm[actor] = position_cm(state, actor)
-    tracks.stop_cost_sub[actor], tracks.crumbs[actor] = 0, 0
+    x_cm, y_cm = position_cm(state, actor)
+    put_track(state, actor, x_cm, y_cm)
+    set_stop_cost(state, actor, 0)
     if tracks.placement[actor] == Placement.OFFERED:
         tracks.placement[actor] = Placement.TAKEN
 
@@ -84,17 +87,28 @@ def catch_up_track(state: State, actor: int) -> None:
 def place(state: State, actor: int, cause: int) -> int:
     """Put the track at the position, free of charge, and tell the client to go there."""
     tracks = state.tracks
-    tracks.x_cm[actor], tracks.y_cm[actor] = position_cm(state, actor)
+    x_cm, y_cm = position_cm(state, actor)
+    put_track(state, actor, x_cm, y_cm)
     at = issue(state, actor, cause)
     tracks.placement[actor] = Placement.PENDING
     tracks.placed_number[actor] = tracks.change_number[actor]
     tracks.placed_at_ms[actor] = state.totals.now_ms
-    tracks.stop_cost_sub[actor], tracks.unreached_sub[actor], tracks.lock_ms[actor] = 0, 0, 0
-    tracks.trail_sub[actor], tracks.crumbs[actor] = 0, 0
+    clear_for_placement(state, actor)
     anchor_at_track(state, actor, cause != Cause.CORRECTION)
     unsure = Cause.STOP <= cause <= Cause.TELEPORT or tracks.lagged[actor] != 0
-    tracks.doubted[actor] = unsure and not has_trait(state, actor, Trait.ACKS)
+    tracks.placement_unsure[actor] = unsure and not has_trait(state, actor, Trait.ACKS)
     return at
+
+
+@kernel
+def announce_join(state: State, actor: int, last_number: int) -> None:
+    """A new client's first placement, numbered on from its previous session."""
+    tracks = state.tracks
+    tracks.change_number[actor] = last_number % CHANGE_NUMBERS
+    tracks.changed_at_ms[actor] = _LONG_AGO_MS
+    place(state, actor, Cause.JOIN)
+    if not has_trait(state, actor, Trait.ACKS):  # none of its packets can be in flight yet
+        tracks.placement[actor], tracks.placed_at_ms[actor] = Placement.TAKEN, _LONG_AGO_MS
 
 
 @kernel
@@ -107,16 +121,26 @@ def announce_stop(state: State, actor: int) -> None:
         stand_clear(state, actor)
         place(state, actor, Cause.STOP)
         return
-    tracks.stop_cost_sub[actor] = lead_sub(state, actor)
+    set_stop_cost(state, actor, lead_sub(state, actor))
     issue(state, actor, Cause.STOP)
     tracks.placement[actor] = Placement.OFFERED
     tracks.placed_at_ms[actor] = state.totals.now_ms
 
 
 @kernel
-def _settle(state: State, actor: int) -> None:
+def restart_deadline(state: State, actor: int) -> None:
+    state.tracks.placed_at_ms[actor] = state.totals.now_ms
+
+
+@kernel
+def note_lag_resync(state: State, actor: int) -> None:
+    state.tracks.overdue_since_ms[actor] = state.totals.now_ms
+
+
+@kernel
+def _mark_taken(state: State, actor: int) -> None:
     state.tracks.placement[actor], state.tracks.overdue_since_ms[actor] = Placement.TAKEN, 0
-    state.tracks.lagged[actor], state.tracks.catch_up_ms[actor] = 0, 0
+    forget_lag(state, actor)
 
 
 @kernel
@@ -131,13 +155,13 @@ def acknowledge(state: State, actor: int, number: int) -> bool:
         end_acked_graces(state, actor)
         pending = tracks.placement[actor] == Placement.PENDING
         if pending and is_acked(state, actor, tracks.placed_number[actor]):
-            _settle(state, actor)
+            _mark_taken(state, actor)
     return True
 
 
 @kernel
-def _news_in_flight(state: State, sent_ms: int) -> bool:
-    """Whether the packet being judged can honestly predate news that was sent at some time."""
+def _may_predate(state: State, sent_ms: int) -> bool:
+    """Whether the packet being judged can honestly predate a change sent at some time."""
     return state.packet.arrival_ms <= sent_ms + state.limits.ack_deadline_ms + window_ms(state)
 
 
@@ -147,22 +171,13 @@ def placement_excuses(state: State, actor: int) -> bool:
     tracks = state.tracks
     if has_trait(state, actor, Trait.ACKS) and tracks.placement[actor] == Placement.TAKEN:
         return False
-    return _news_in_flight(state, tracks.placed_at_ms[actor])
+    return _may_predate(state, tracks.placed_at_ms[actor])
 
 
 @kernel
 def knows_all_changes(state: State, actor: int) -> bool:
     tracks = state.tracks
-    return tracks.unacked[actor] == 0 or not _news_in_flight(state, tracks.changed_at_ms[actor])
-
-
-@kernel
-def claimed_point(state: State) -> tuple[int, int]:
-    """Where the packet says that its player is or, in a classic MOVE, is going."""
-    packet = state.packet
-    if packet.func == Func.MOVE and packet.exact_x_cm != ABSENT:
-        return packet.exact_x_cm, packet.exact_y_cm
-    return packet.x_cm, packet.y_cm
+    return tracks.unacked[actor] == 0 or not _may_predate(state, tracks.changed_at_ms[actor])
 
 
 @kernel
@@ -172,7 +187,7 @@ def _names_the_placement(state: State, actor: int) -> bool:
     x_cm, y_cm = claimed_point(state)
     from_track = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
     from_named = length(x_cm - tracks.named_x_cm[actor], y_cm - tracks.named_y_cm[actor])
-    return from_track <= max(from_named, TAKEN_CM)
+    return from_track <= max(from_named, tuning.TAKEN_CM)
 
 
 @kernel
@@ -195,11 +210,11 @@ def is_stale(state: State, actor: int) -> bool:
     if tracks.placement[actor] != Placement.PENDING:
         return False
     acks = has_trait(state, actor, Trait.ACKS)
-    in_flight = _news_in_flight(state, tracks.placed_at_ms[actor])
+    in_flight = _may_predate(state, tracks.placed_at_ms[actor])
     if in_flight and (acks or not _is_near_placement(state, actor)):
         return True
     if _names_the_placement(state, actor):
-        _settle(state, actor)
+        _mark_taken(state, actor)
         return False
     return acks or in_flight
 
@@ -208,22 +223,24 @@ def is_stale(state: State, actor: int) -> bool:
 def is_overdue(state: State, actor: int) -> bool:
     """Whether a stale packet is to be refused, because its placement now counts as known.
 
-    The first refusal is a resync, which a client whose news is held up cannot have read either.
+    The first refusal is a resync, which a client whose downstream has stalled cannot read either.
     """
     tracks = state.tracks
-    if _news_in_flight(state, tracks.placed_at_ms[actor]):
+    if _may_predate(state, tracks.placed_at_ms[actor]):
         return False
     since_ms = tracks.overdue_since_ms[actor]
-    return bool(since_ms == 0 or state.packet.arrival_ms > since_ms + _UNREAD_MS_MAX)
+    return bool(since_ms == 0 or state.packet.arrival_ms > since_ms + tuning.RESYNC_UNACKED_MS_MAX)
 
 
 @kernel
 def allow_for_silence(state: State, actor: int) -> None:
-    """A client that was silent around a placement may have been frozen, with the news unread."""
+    """A client that was silent around a placement may have been frozen, and not have read it."""
     tracks, window = state.tracks, window_ms(state)
     heard_ms, now_ms = tracks.arrival_ms[actor], state.packet.arrival_ms
     pending = tracks.placement[actor] == Placement.PENDING
-    unsure = tracks.doubted[actor] != 0 or (pending and has_trait(state, actor, Trait.ACKS))
+    unsure = tracks.placement_unsure[actor] != 0 or (
+        pending and has_trait(state, actor, Trait.ACKS)
+    )
     if (
         unsure
         and now_ms - heard_ms > window // 2
@@ -233,19 +250,19 @@ def allow_for_silence(state: State, actor: int) -> None:
 
 
 @kernel
-def allow_for_doubt(state: State, actor: int) -> None:
+def allow_for_unsure_placement(state: State, actor: int) -> None:
     """Before a packet is judged whose client may or may not have taken the latest placement.
 
     Nothing tells which, so the track may have followed stale packets or missed fresh ones.
     """
     tracks = state.tracks
-    if tracks.doubted[actor] == 0:
+    if tracks.placement_unsure[actor] == 0:
         return
-    tracks.trail_sub[actor] = max(tracks.trail_sub[actor], slack_sub_max(state, actor))
+    set_trail(state, actor, max(tracks.trail_sub[actor], slack_sub_max(state, actor)))
     add_slack(state, actor, slack_sub_max(state, actor))
-    tracks.paced[actor] = 0
-    if not _news_in_flight(state, tracks.placed_at_ms[actor]):
-        tracks.doubted[actor] = 0
+    set_paced(state, actor, False)
+    if not _may_predate(state, tracks.placed_at_ms[actor]):
+        tracks.placement_unsure[actor] = 0
 
 
 @kernel
@@ -256,4 +273,5 @@ def resume_after_gate(state: State, actor: int) -> None:
     from_stop = length(x_cm - stop_x, y_cm - stop_y)
     if from_stop < length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor]):
         catch_up_track(state, actor)
-    tracks.placement[actor], tracks.stop_cost_sub[actor] = Placement.TAKEN, 0
+    tracks.placement[actor] = Placement.TAKEN
+    set_stop_cost(state, actor, 0)

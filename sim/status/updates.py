@@ -5,7 +5,10 @@ from ...kernel.intmath import SUB, clamp
 from ..codes import Cause, Func, Trait
 from ..state import State, mark_status, position_cm, to_sub
 from ..tables import has_row
-from ..validator.credit import earn, has_trait, note_slow, own_speed_sub_s, window_ms
+from ..validator.client import has_trait
+from ..validator.clock import window_ms
+from ..validator.credit import earn, set_stop_cost
+from ..validator.speeds import note_slow, own_speed_sub_s
 from ..walking.classic import halt, put
 from ..walking.motion import SPEED_CM_S_MAX
 from .changes import Placement, announce_stop, issue
@@ -21,22 +24,22 @@ def has_client(state: State, actor: int) -> bool:
 
 @kernel
 def before_change(state: State, actor: int) -> int:
-    """Close the accounts at the actor's present speed, and return that speed."""
+    """Earn the credit due at the actor's present speed, and return that speed."""
     if has_client(state, actor):
         earn(state, actor, state.totals.now_ms)
     return own_speed_sub_s(state, actor)
 
 
 @kernel
-def _is_newborn(state: State, actor: int) -> bool:
-    """Its client has never known any other status, so it gets no grace for this one."""
+def spawned_this_tick(state: State, actor: int) -> bool:
+    """Then its client has known no other status, and needs no grace period for a change."""
     return bool(state.actors.serial[actor] > state.totals.spawned_before_tick)
 
 
 @kernel
 def allow_for_slow(state: State, actor: int, before_sub_s: int) -> None:
     """After a change was issued: if it slowed the player, let its client find out."""
-    if own_speed_sub_s(state, actor) < before_sub_s and not _is_newborn(state, actor):
+    if own_speed_sub_s(state, actor) < before_sub_s and not spawned_this_tick(state, actor):
         # Where a gate has placed a client, its packets in flight are dropped, and need no credit.
         gated = state.actors.gates[actor] != 0
         placed = gated and state.tracks.placement[actor] == Placement.PENDING
@@ -100,7 +103,7 @@ def apply_gate(state: State, actor: int, gate: int, ticks: int) -> None:
 
 @kernel
 def release_player(state: State, actor: int) -> None:
-    """Once it is free, a client that did not take a stop, and said where it stopped, is there.
+    """When its gates end, put a player that ignored the stop where its last claim said.
 
     This follows the tick's commands, since one of them may have begun another gate.
     """
@@ -112,7 +115,7 @@ def release_player(state: State, actor: int) -> None:
     stop_x, stop_y = position_cm(state, actor)
     if named and tracks.named_func[actor] != Func.MOVE and (x_cm != stop_x or y_cm != stop_y):
         put(state, actor, to_sub(x_cm), to_sub(y_cm))
-        tracks.stop_cost_sub[actor] = 0
+        set_stop_cost(state, actor, 0)
         mark_status(state, actor)
 
 

@@ -7,13 +7,11 @@ each claim to the next. They never move the track; they only say what could be h
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length
-from ..codes import Func, Trait
+from ..codes import Func
 from ..collision.spots import touches_obstacle
 from ..state import State
-from .credit import MOVE_INTERVAL_MS_MAX, allowance_sub, base_sub, has_trait, peak_speed_sub_s
-
-_FOUND_CM = 50
-"""A track this near a claim is not lost, whatever parts the two."""
+from . import tuning
+from .speeds import allowance_sub, base_sub, peak_speed_sub_s
 
 
 @kernel
@@ -28,7 +26,14 @@ def anchor_at_track(state: State, actor: int, pushed: bool) -> None:
     tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor] = tracks.x_cm[actor], tracks.y_cm[actor]
     tracks.anchor_credit_sub[actor] = tracks.credit_sub[actor]
     tracks.anchor_pace_sub[actor] = base_sub(state, actor)
-    tracks.anchor_pushed[actor], tracks.astray[actor], tracks.lost_since_ms[actor] = pushed, 0, 0
+    tracks.anchor_pushed[actor], tracks.off_course[actor] = pushed, 0
+    tracks.held_back_sub[actor], tracks.lost_since_ms[actor] = 0, 0
+
+
+@kernel
+def credit_anchor(state: State, actor: int, credit_sub: int, pace_sub: int) -> None:
+    state.tracks.anchor_credit_sub[actor] += credit_sub
+    state.tracks.anchor_pace_sub[actor] += pace_sub
 
 
 @kernel
@@ -41,12 +46,13 @@ def _lunge_excess_sub(state: State, actor: int) -> int:
 
 @kernel
 def settle_anchor_accounts(state: State, actor: int) -> None:
-    """Bring both up to the packet being judged. Call it before the track's own pace is earned."""
+    """Bring the anchor's credit and pace up to the packet being judged."""
     tracks = state.tracks
-    running_ms = clamp(state.packet.elapsed_ms - tracks.lock_ms[actor], 0, MOVE_INTERVAL_MS_MAX)
+    running_ms = clamp(
+        state.packet.elapsed_ms - tracks.lock_ms[actor], 0, tuning.MOVE_INTERVAL_MS_MAX
+    )
     earned = peak_speed_sub_s(state, actor) * running_ms // 1000 + tracks.lunge_cm[actor] * SUB
-    tracks.anchor_pace_sub[actor] += earned
-    tracks.anchor_credit_sub[actor] += _lunge_excess_sub(state, actor)
+    credit_anchor(state, actor, _lunge_excess_sub(state, actor), earned)
     covered = from_anchor_cm(state, actor, tracks.x_cm[actor], tracks.y_cm[actor]) * SUB
     if tracks.paced[actor] == 0:
         least = covered + tracks.trail_sub[actor] + base_sub(state, actor)
@@ -81,8 +87,24 @@ def move_anchor(state: State, actor: int, x_cm: int, y_cm: int) -> None:
     tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor] = x_cm, y_cm
     if tracks.anchor_pushed[actor] != 0 and not touches_obstacle(state, actor, x_cm, y_cm):
         tracks.anchor_pushed[actor] = 0
-    tracks.astray[actor] = trail > 0
-    if trail <= _FOUND_CM * SUB:
+    tracks.off_course[actor], tracks.held_back_sub[actor] = trail > 0, 0
+    if trail <= tuning.FOUND_CM * SUB:
         tracks.lost_since_ms[actor] = 0
-    if not has_trait(state, actor, Trait.EXACT):  # the pace that guesses wasted is given back
-        tracks.pace_sub[actor] = max(tracks.pace_sub[actor], tracks.anchor_pace_sub[actor])
+
+
+@kernel
+def mark_off_course(state: State, actor: int) -> None:
+    state.tracks.off_course[actor] = 1
+
+
+@kernel
+def set_held_back(state: State, actor: int, distance_sub: int) -> None:
+    state.tracks.held_back_sub[actor] = distance_sub
+
+
+@kernel
+def note_appeal(state: State, actor: int, lost: bool) -> None:
+    """An appeal was upheld. ``lost`` is whether the track knows no way to its client."""
+    tracks = state.tracks
+    tracks.lost_since_ms[actor] = (tracks.lost_since_ms[actor] or state.totals.now_ms) * lost
+    tracks.held_back_sub[actor], tracks.off_course[actor] = 0, 1

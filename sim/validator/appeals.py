@@ -2,7 +2,7 @@
 
 The track may be far off, or on the wrong side of a wall, by the validator's own fault. A point
 that the client could have reached from its anchor is therefore accepted wherever the track is. The
-track still has to walk there, back along its crumbs if need be, and as its credit allows.
+track still has to walk there, back along its waypoints if need be, and as its credit allows.
 """
 
 import enum
@@ -13,35 +13,31 @@ from ..codes import DESTINATION_CM_MAX, Trait
 from ..collision.obstacles import spot_blocked, terrain_for, way_clear
 from ..collision.spots import free_spot, touches_obstacle
 from ..state import State
-from .anchor import anchor_reach_cm, from_anchor_cm
-from .budget import appeal_cells_left, may_study_obstacle, may_try_another_point, pay_for_appeal
-from .claims import GRAZE_CM
-from .credit import available_sub, has_trait, slack_sub_max
-from .hints import GUESS_NUDGE_CM, guess_position
-from .search import AT_GOAL, NOWHERE, WIDE_CELLS_MAX, find_way_to_crumb, path_length_cm
-from .slides import reverse_path
+from . import tuning
+from .anchor import anchor_reach_cm, from_anchor_cm, note_appeal
+from .budget import appeal_nodes_left, pay_for_another_point, pay_for_appeal, pay_for_obstacle
+from .client import has_trait
+from .credit import available_sub, set_trail, slack_sub_max
+from .hints import guess_position
+from .search import (
+    AT_GOAL,
+    NOWHERE,
+    find_way_to_waypoint,
+    path_length_cm,
+    reverse_path,
+    set_straight_path,
+)
 from .track import (
     aim_search,
-    drop_barred_crumbs,
+    drop_barred_waypoints,
     from_track_sub,
     lead_back,
     track_sees,
     trail_along_path,
-    walk_leg,
+    walk_toward_client,
 )
 
-LOST_MS_MAX = 20_000
-"""A track that finds no way to its client for this long is given up, and the client corrected."""
-_TRAIL_SLACKS_MAX = 3
-"""So is one that trails by more than this many times the most slack."""
 _ANY_LENGTH_CM = 1 << 20
-_LATTICES_PERCENT = (100, 25, 200, 50, 400, 6, 2)
-"""Of a map cell, for each search in turn. A coarse one reaches far, and a fine one finds gaps."""
-_BESIDE_CM = (4, 12, 30, 50)
-_BESIDE_HEADINGS = 8
-_ON_THE_WAY = 3
-_AROUND = 16
-"""Points tried for a hint: between its guess and its destination, and round the destination."""
 
 
 class _Finding(enum.IntEnum):
@@ -59,11 +55,11 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
     """Search from a point toward the search's goal, on one lattice after another."""
     search = state.search
     search.start_x_cm, search.start_y_cm, search.length_cm_max = x_cm, y_cm, search.useful_cm
-    for percent in _LATTICES_PERCENT:
-        # Half of the ration is always left for the searches that may follow.
-        search.cells_max = min(WIDE_CELLS_MAX, (appeal_cells_left(state, actor) + 1) // 2)
+    for percent in tuning.LATTICES_PERCENT:
+        # Half of the budget is always left for the searches that may follow.
+        search.nodes_max = min(tuning.APPEAL_NODES_MAX, (appeal_nodes_left(state, actor) + 1) // 2)
         step_cm = max(1, terrain_for(state, actor).cell_cm * percent // 100)
-        back = find_way_to_crumb(state, actor, step_cm, goal_counts)
+        back = find_way_to_waypoint(state, actor, step_cm, goal_counts)
         pay_for_appeal(state, actor)
         if back == AT_GOAL:
             return _Finding.CLIENTS_WAY.value
@@ -77,15 +73,15 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
 @kernel
 def _beside(state: State, actor: int, x_cm: int, y_cm: int, index: int) -> tuple[bool, int, int]:
     """One of the points round a point, nearest first, and whether it is free behind a wall."""
-    ring, turn = divmod(index, _BESIDE_HEADINGS)
-    to_x, to_y = toward(x_cm, y_cm, turn * TURN // _BESIDE_HEADINGS, _BESIDE_CM[ring])
-    parted = not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
-    return parted and not spot_blocked(state, actor, to_x, to_y), to_x, to_y
+    ring, turn = divmod(index, tuning.BESIDE_HEADINGS)
+    to_x, to_y = toward(x_cm, y_cm, turn * TURN // tuning.BESIDE_HEADINGS, tuning.BESIDE_CM[ring])
+    hidden = not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
+    return hidden and not spot_blocked(state, actor, to_x, to_y), to_x, to_y
 
 
 @kernel
 def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    """Whether a straight run leads from the anchor to a point, for all that whole cm can tell.
+    """Whether a straight run leads from the anchor to a point, allowing for rounding to whole cm.
 
     A client that was put against a thin wall may, by its own arithmetic, be behind it. One in a
     wedge thinner than a centimetre can run along it where no line between whole cm is clear.
@@ -94,11 +90,11 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     either_side = state.tracks.anchor_pushed[actor] != 0 or touches_obstacle(
         state, actor, x_cm, y_cm
     )
-    for index in range(_BESIDE_HEADINGS):
+    for index in range(tuning.BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and way_clear(state, actor, anchor_x, anchor_y, to_x, to_y):
             return True
-    for index in range(_BESIDE_HEADINGS if either_side else 0):
+    for index in range(tuning.BESIDE_HEADINGS if either_side else 0):
         found, from_x, from_y = _beside(state, actor, anchor_x, anchor_y, index)
         alongside, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and way_clear(state, actor, from_x, from_y, x_cm, y_cm):
@@ -113,14 +109,13 @@ def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     """The client's way must be short enough. Once that is shown, the track's may be any length."""
     search, tracks, reach_cm = state.search, state.tracks, anchor_reach_cm(state, actor)
     too_far = from_anchor_cm(state, actor, x_cm, y_cm) > reach_cm
-    trail_sub_max = _TRAIL_SLACKS_MAX * slack_sub_max(state, actor)
+    trail_sub_max = tuning.TRAIL_SLACKS_MAX * slack_sub_max(state, actor)
     if too_far or from_track_sub(state, actor, x_cm, y_cm) > trail_sub_max:
         return _Finding.NO_WAY.value
     if track_sees(state, actor, x_cm, y_cm):
-        search.path_x_cm[0], search.path_y_cm[0] = tracks.x_cm[actor], tracks.y_cm[actor]
-        search.path_x_cm[1], search.path_y_cm[1], search.path_size = x_cm, y_cm, 2
+        set_straight_path(search, tracks.x_cm[actor], tracks.y_cm[actor], x_cm, y_cm)
         return _Finding.TRACKS_WAY.value
-    drop_barred_crumbs(state, actor)
+    drop_barred_waypoints(state, actor)
     if not _anchor_sees(state, actor, x_cm, y_cm):
         aim_search(state, tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor], reach_cm)
         finding = _search_back(state, actor, x_cm, y_cm, True)
@@ -132,8 +127,8 @@ def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
 
 @kernel
 def _examine_beside(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    """The client may be in a gutter too narrow to search. The track then keeps it company."""
-    for index in range(len(_BESIDE_CM) * _BESIDE_HEADINGS):
+    """A* misses very narrow gaps, so accept a reachable point within 50 cm."""
+    for index in range(len(tuning.BESIDE_CM) * tuning.BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and _examine(state, actor, to_x, to_y) == _Finding.TRACKS_WAY:
             return True
@@ -143,30 +138,26 @@ def _examine_beside(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 @kernel
 def _decide(state: State, actor: int, finding: int, x_cm: int, y_cm: int) -> bool:
     """Set the track on its way if the appeal is upheld, and return whether it is."""
-    tracks, now_ms = state.tracks, state.totals.now_ms
-    if finding == _Finding.NO_WAY:
+    lost = finding == _Finding.CLIENTS_WAY
+    too_long = 0 < state.tracks.lost_since_ms[actor] < state.totals.now_ms - tuning.LOST_MS_MAX
+    if finding == _Finding.NO_WAY or (lost and too_long):
         return False
-    if finding == _Finding.TRACKS_WAY:
-        cost_sub = path_length_cm(state.search) * SUB
-        tracks.trail_sub[actor] = max(0, cost_sub - available_sub(state, actor))
-        tracks.lost_since_ms[actor] = 0
-        trail_along_path(state, actor)
-    elif 0 < tracks.lost_since_ms[actor] < now_ms - LOST_MS_MAX:
-        return False
+    if lost:
+        walk_toward_client(state, actor, x_cm, y_cm)
     else:
-        tracks.lost_since_ms[actor] = tracks.lost_since_ms[actor] or now_ms
-        walk_leg(state, actor, x_cm, y_cm, 0)
-        tracks.trail_sub[actor] = from_track_sub(state, actor, x_cm, y_cm)
-    tracks.unreached_sub[actor], tracks.astray[actor] = 0, 1
+        cost_sub = path_length_cm(state.search) * SUB
+        set_trail(state, actor, max(0, cost_sub - available_sub(state, actor)))
+        trail_along_path(state, actor)
+    note_appeal(state, actor, lost)
     return True
 
 
 @kernel
 def appeal_claim(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Whether a claim that the track could not follow is accepted after all."""
-    if not (track_sees(state, actor, x_cm, y_cm) or may_study_obstacle(state, actor)):
+    if not (track_sees(state, actor, x_cm, y_cm) or pay_for_obstacle(state, actor)):
         return False
-    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GRAZE_CM)
+    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, tuning.GRAZE_CM)
     if not found:
         return False
     finding = _examine(state, actor, x_cm, y_cm)
@@ -177,34 +168,36 @@ def appeal_claim(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
-def _whereabouts(state: State, actor: int, index: int) -> tuple[int, int]:
+def _possible_position(state: State, actor: int, index: int) -> tuple[int, int]:
     """One of the points at which the sender of a hint may be, the likeliest first.
 
     All that is certain is that it is within a destination of the hint. One that slides along a
     wall does not go where its heading says.
     """
     packet = state.packet
-    if index < _ON_THE_WAY:
+    if index < tuning.ON_THE_WAY_POINTS:
         x_cm, y_cm = guess_position(state, actor)
         dx, dy = packet.x_cm - x_cm, packet.y_cm - y_cm
-        return x_cm + scale(dx, index, _ON_THE_WAY - 1), y_cm + scale(dy, index, _ON_THE_WAY - 1)
-    turns, side = divmod(index - _ON_THE_WAY + 1, 2)
-    heading = packet.heading + (2 * side - 1) * turns * (TURN // _AROUND)
+        return x_cm + scale(dx, index, tuning.ON_THE_WAY_POINTS - 1), y_cm + scale(
+            dy, index, tuning.ON_THE_WAY_POINTS - 1
+        )
+    turns, side = divmod(index - tuning.ON_THE_WAY_POINTS + 1, 2)
+    heading = packet.heading + (2 * side - 1) * turns * (TURN // tuning.AROUND_POINTS)
     return toward(packet.x_cm, packet.y_cm, heading, -DESTINATION_CM_MAX)
 
 
 @kernel
 def appeal_hint(state: State, actor: int) -> bool:
-    """The same for a hint, if the track is astray. In the open a guess is never far out."""
-    if has_trait(state, actor, Trait.EXACT) or state.tracks.astray[actor] == 0:
+    """The same for a hint, if the track is off course. In the open a guess is never far out."""
+    if has_trait(state, actor, Trait.EXACT) or state.tracks.off_course[actor] == 0:
         return False
-    if not may_study_obstacle(state, actor):
+    if not pay_for_obstacle(state, actor):
         return False
-    for index in range(_ON_THE_WAY + _AROUND):
-        if index > 0 and not may_try_another_point(state, actor):
+    for index in range(tuning.ON_THE_WAY_POINTS + tuning.AROUND_POINTS):
+        if index > 0 and not pay_for_another_point(state, actor):
             break
-        x_cm, y_cm = _whereabouts(state, actor, index)
-        found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)
+        x_cm, y_cm = _possible_position(state, actor, index)
+        found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, tuning.GUESS_NUDGE_CM)
         if found and _decide(state, actor, _examine(state, actor, x_cm, y_cm), x_cm, y_cm):
             return True
     return False

@@ -12,57 +12,46 @@ from ..codes import Verdict
 from ..collision.obstacles import terrain_for
 from ..collision.spots import across_wall, free_spot
 from ..state import State
-from .budget import may_study_obstacle
-from .credit import add_slack, available_sub, peak_speed_sub_s, tolerated_sub
-from .search import CELLS_MAX, path_length_cm
+from . import tuning
+from .anchor import mark_off_course
+from .budget import pay_for_obstacle
+from .client import is_guessed
+from .credit import available_sub, forgive, set_trail, tolerated_sub
+from .search import path_length_cm
+from .speeds import peak_speed_sub_s
 from .track import (
     aim_search,
     from_track_sub,
-    is_guessed,
-    late_crumbs,
+    keep_waypoints,
     reach_toward,
+    recent_waypoints,
     retrace,
     search_from,
     slide_from_track,
     track_sees,
     trail_along_path,
     walk_leg,
+    walk_toward_client,
     wasted_cm,
 )
 
-_FINE_STEP_CM = 25
-"""The lattice of a second search, for gaps between shapes that cell centres miss."""
-_FINEST_STEP_CM = 6
-_DETOUR_SLACK_CM = 30
-"""A taut path may still be this much longer than the client's own, so that much is forgiven."""
-_SURE_CRUMBS = 2
-"""Once the client is known to be at the track, these only show the way out of a wedge."""
-_WASTE_CM_MAX = 600
-"""Of the zigzags of guesses, at most this much excuses a claim that is too far."""
-_CREVICE_CM = 8
-"""A claim whose last stretch alone is barred, by no more than this, is accepted short of it."""
-_LONG_WAY_CM = 1_000
-_STAY_MS = 1_000
-GRAZE_CM = 30
-"""A claim this far into a wall is taken for the nearest free point."""
 
-
-class _Means(enum.IntEnum):
+class _Method(enum.IntEnum):
     """The ways of finding a path, in the order in which they are tried."""
 
     SLIDE_AS_AIMED = 0
     CELLS = 1
-    CRUMBS = 2
+    RETRACE = 2
     FINE = 3
     SLIDE_TO_CLAIM = 4
     SLIDE_FROM_CLAIM = 5
-    FINE_FROM_LATE_CRUMB = 6
-    CELLS_FROM_FIRST_CRUMB = 7
+    FINE_FROM_NEAR_WAYPOINT = 6
+    CELLS_FROM_FAR_WAYPOINT = 7
     SLIDE_AS_NOW_AIMED = 8
     FINEST = 9
 
 
-_MEANS = len(_Means)
+_METHODS = len(_Method)
 
 
 @kernel
@@ -72,57 +61,59 @@ def refusal(state: State, reason: int, measured_cm: int, limit_cm: int) -> int:
 
 
 @kernel
-def _find_path(state: State, actor: int, means: int) -> bool:
+def _find_path(state: State, actor: int, method: int) -> bool:
     tracks, search, cell_cm = state.tracks, state.search, terrain_for(state, actor).cell_cm
-    crumbs = late_crumbs(state, actor)
-    if means == _Means.SLIDE_AS_AIMED:
+    recent = recent_waypoints(state, actor)
+    if method == _Method.SLIDE_AS_AIMED:
         return slide_from_track(state, actor, tracks.aim_x_cm[actor], tracks.aim_y_cm[actor])
-    if means == _Means.SLIDE_AS_NOW_AIMED:
+    if method == _Method.SLIDE_AS_NOW_AIMED:
         return slide_from_track(state, actor, state.packet.x_cm, state.packet.y_cm)
-    if means == _Means.SLIDE_TO_CLAIM:
+    if method == _Method.SLIDE_TO_CLAIM:
         return slide_from_track(state, actor, search.goal_x_cm, search.goal_y_cm)
-    if means == _Means.SLIDE_FROM_CLAIM:
+    if method == _Method.SLIDE_FROM_CLAIM:
         return slide_from_track(state, actor, tracks.x_cm[actor], tracks.y_cm[actor])
-    if means == _Means.CELLS:
-        return search_from(state, actor, 0, cell_cm, CELLS_MAX)
-    if means == _Means.CRUMBS:
+    if method == _Method.CELLS:
+        return search_from(state, actor, 0, cell_cm, tuning.NODES_MAX)
+    if method == _Method.RETRACE:
         return retrace(state, actor)
-    if means == _Means.FINE_FROM_LATE_CRUMB:
-        return crumbs > 0 and search_from(state, actor, min(2, crumbs), _FINE_STEP_CM, CELLS_MAX)
-    if means == _Means.CELLS_FROM_FIRST_CRUMB:
-        return crumbs > 0 and search_from(state, actor, crumbs, cell_cm, CELLS_MAX)
-    step_cm = _FINE_STEP_CM if means == _Means.FINE else _FINEST_STEP_CM
-    return search_from(state, actor, 0, step_cm, CELLS_MAX)
+    if method == _Method.FINE_FROM_NEAR_WAYPOINT:
+        return recent > 0 and search_from(
+            state, actor, min(2, recent), tuning.FINE_STEP_CM, tuning.NODES_MAX
+        )
+    if method == _Method.CELLS_FROM_FAR_WAYPOINT:
+        return recent > 0 and search_from(state, actor, recent, cell_cm, tuning.NODES_MAX)
+    step_cm = tuning.FINE_STEP_CM if method == _Method.FINE else tuning.FINEST_STEP_CM
+    return search_from(state, actor, 0, step_cm, tuning.NODES_MAX)
 
 
 @kernel
 def _keep_if_better(state: State, tolerated_cm: int) -> None:
     """Of two paths, one that is tolerated is the better, and otherwise the shorter."""
     search, found_cm = state.search, path_length_cm(state.search)
-    fits, best_fits = search.blamed_cm <= tolerated_cm, search.best_blamed_cm <= tolerated_cm
+    fits, best_fits = search.counted_cm <= tolerated_cm, search.best_counted_cm <= tolerated_cm
     if search.best_size == 0 or (fits if fits != best_fits else found_cm < search.best_cm):
         search.best_size, search.best_cm = search.path_size, found_cm
-        search.best_blamed_cm = search.blamed_cm
+        search.best_counted_cm = search.counted_cm
         for at in range(search.path_size):
             search.best_x_cm[at], search.best_y_cm[at] = search.path_x_cm[at], search.path_y_cm[at]
 
 
 @kernel
 def _has_way(state: State, tolerated_cm: int) -> bool:
-    return state.search.best_size > 0 and state.search.best_blamed_cm <= tolerated_cm
+    return state.search.best_size > 0 and state.search.best_counted_cm <= tolerated_cm
 
 
 @kernel
 def _seek_way(state: State, actor: int, x_cm: int, y_cm: int, tolerated_cm: int) -> None:
-    """Try one means after another, until the search's best path to a point is good enough."""
+    """Try one method after another, until the search's best path to a point is good enough."""
     aim_search(state, x_cm, y_cm, tolerated_cm)
-    # So short a detour has no much better one beside it.
-    good_cm = from_track_sub(state, actor, x_cm, y_cm) // SUB + 3 * _FINE_STEP_CM
-    for means in range(_MEANS):
-        if _find_path(state, actor, means):
+    # No other method can improve much on a detour this short.
+    good_cm = from_track_sub(state, actor, x_cm, y_cm) // SUB + 3 * tuning.FINE_STEP_CM
+    for method in range(_METHODS):
+        if _find_path(state, actor, method):
             _keep_if_better(state, tolerated_cm)
         if _has_way(state, tolerated_cm) and (
-            means >= _Means.FINE or state.search.best_cm <= good_cm
+            method >= _Method.FINE or state.search.best_cm <= good_cm
         ):
             return
 
@@ -131,16 +122,16 @@ def _seek_way(state: State, actor: int, x_cm: int, y_cm: int, tolerated_cm: int)
 def _find_detour(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Leave the best way round to a claim in the search. False if none is tolerated."""
     search = state.search
-    tolerated_cm = tolerated_sub(state, actor) // SUB + _DETOUR_SLACK_CM
+    tolerated_cm = tolerated_sub(state, actor) // SUB + tuning.DETOUR_SLACK_CM
     search.best_size = 0
-    if not may_study_obstacle(state, actor):
+    if not pay_for_obstacle(state, actor):
         return False
-    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, GRAZE_CM)
+    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, tuning.GRAZE_CM)
     if not found:
         return False
     _seek_way(state, actor, x_cm, y_cm, tolerated_cm)
     travel_cm = peak_speed_sub_s(state, actor) * state.packet.elapsed_ms // 1000 // SUB
-    if not _has_way(state, tolerated_cm) or search.best_cm > travel_cm + _DETOUR_SLACK_CM:
+    if not _has_way(state, tolerated_cm) or search.best_cm > travel_cm + tuning.DETOUR_SLACK_CM:
         found, x_cm, y_cm = across_wall(state, actor, x_cm, y_cm)
         if found:
             _seek_way(state, actor, x_cm, y_cm, tolerated_cm)
@@ -151,22 +142,20 @@ def _find_detour(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
-def _forgive(state: State, actor: int, distance_cm: int) -> None:
-    """Hold no distance against the player that the validator's own guesses have wasted."""
-    state.tracks.pace_sub[actor] += distance_cm * SUB
-    add_slack(state, actor, distance_cm * SUB)
-
-
-@kernel
 def _take_detour(state: State, actor: int) -> None:
-    tracks, search, last = state.tracks, state.search, state.search.path_size - 1
+    search, last = state.search, state.search.path_size - 1
+    assert last >= 0, "there is no path to take"
     x_cm, y_cm = search.path_x_cm[last], search.path_y_cm[last]
-    tracks.astray[actor] = 1
+    mark_off_course(state, actor)
     round_cm = max(0, search.best_cm - from_track_sub(state, actor, x_cm, y_cm) // SUB)
     unpaid = search.best_cm * SUB - available_sub(state, actor)
     trail_along_path(state, actor)
-    tracks.trail_sub[actor] = max(unpaid, from_track_sub(state, actor, x_cm, y_cm))
-    _forgive(state, actor, search.best_cm - search.best_blamed_cm + min(round_cm, _DETOUR_SLACK_CM))
+    set_trail(state, actor, max(unpaid, from_track_sub(state, actor, x_cm, y_cm)))
+    forgive(
+        state,
+        actor,
+        search.best_cm - search.best_counted_cm + min(round_cm, tuning.DETOUR_SLACK_CM),
+    )
 
 
 @kernel
@@ -183,22 +172,28 @@ def _go_up_to(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Walk the track straight at a point, if it is very near or only its last bit is barred."""
     whole_sub = from_track_sub(state, actor, x_cm, y_cm)
     wall_x, wall_y = reach_toward(state, actor, x_cm, y_cm, whole_sub)
-    near = length(x_cm - wall_x, y_cm - wall_y) <= _CREVICE_CM or whole_sub <= GRAZE_CM * SUB
+    near = (
+        length(x_cm - wall_x, y_cm - wall_y) <= tuning.BARRED_CM_MAX
+        or whole_sub <= tuning.GRAZE_CM * SUB
+    )
     if near:
-        walk_leg(state, actor, x_cm, y_cm, 0)
-        state.tracks.trail_sub[actor] = from_track_sub(state, actor, x_cm, y_cm)
+        walk_toward_client(state, actor, x_cm, y_cm)
     return near
 
 
 @kernel
 def _follow_hidden(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    """Go round to a claim, or up to it. A client just behind a wall may be in a long gutter.
+    """Go round to a claim, or up to it. A client just behind a wall may be in a long, narrow gap.
 
-    The track could get in there and not find out again, so it waits to see if the client stays.
+    The track might not find its way out again, so it follows only once the client has stayed.
     """
     found = _find_detour(state, actor, x_cm, y_cm)
-    beside = from_track_sub(state, actor, x_cm, y_cm) <= GRAZE_CM * SUB
-    waits = beside and state.search.best_cm > _LONG_WAY_CM and state.packet.elapsed_ms < _STAY_MS
+    beside = from_track_sub(state, actor, x_cm, y_cm) <= tuning.GRAZE_CM * SUB
+    waits = (
+        beside
+        and state.search.best_cm > tuning.LONG_WAY_CM
+        and state.packet.elapsed_ms < tuning.STAY_MS
+    )
     if not found or waits:
         return _go_up_to(state, actor, x_cm, y_cm)
     _take_detour(state, actor)
@@ -209,7 +204,7 @@ def _follow_hidden(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 def _refuse_blocked(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     if state.search.best_size > 0:
         tolerated_cm = tolerated_sub(state, actor) // SUB
-        return refusal(state, Verdict.BLOCKED, state.search.best_blamed_cm, tolerated_cm)
+        return refusal(state, Verdict.BLOCKED, state.search.best_counted_cm, tolerated_cm)
     straight_sub = from_track_sub(state, actor, x_cm, y_cm)
     wall_x, wall_y = reach_toward(state, actor, x_cm, y_cm, straight_sub)
     open_cm = from_track_sub(state, actor, wall_x, wall_y) // SUB
@@ -223,18 +218,17 @@ def follow_claim(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     cost, tolerated = from_track_sub(state, actor, x_cm, y_cm), tolerated_sub(state, actor)
     if cost > tolerated:
         guessed = is_guessed(state, actor)
-        excused_cm = min(wasted_cm(state, actor, x_cm, y_cm), _WASTE_CM_MAX) if guessed else 0
+        excused_cm = min(wasted_cm(state, actor, x_cm, y_cm), tuning.WASTE_CM_MAX) if guessed else 0
         if cost > tolerated + excused_cm * SUB:
             return refusal(state, Verdict.TOO_FAST, (cost + SUB - 1) // SUB, tolerated // SUB)
-        tracks.trail_sub[actor] += excused_cm * SUB
-        _forgive(state, actor, excused_cm)
+        set_trail(state, actor, tracks.trail_sub[actor] + excused_cm * SUB)
+        forgive(state, actor, excused_cm)
     if track_sees(state, actor, x_cm, y_cm):
-        tracks.trail_sub[actor] = max(0, cost - available_sub(state, actor))
+        set_trail(state, actor, max(0, cost - available_sub(state, actor)))
         walk_leg(state, actor, x_cm, y_cm, 0)
     elif not _follow_hidden(state, actor, x_cm, y_cm):
         return _refuse_blocked(state, actor, x_cm, y_cm)
-    tracks.unreached_sub[actor] = 0
     # A claim that was taken for a point beside it may yet turn out to be behind a thin wall.
-    if from_track_sub(state, actor, x_cm, y_cm) == 0 and tracks.doubted[actor] == 0:
-        tracks.crumbs[actor] = min(tracks.crumbs[actor], _SURE_CRUMBS)
+    if from_track_sub(state, actor, x_cm, y_cm) == 0 and tracks.placement_unsure[actor] == 0:
+        keep_waypoints(state, actor, tuning.SURE_WAYPOINTS)
     return Verdict.ACCEPTED

@@ -7,24 +7,21 @@ attacks can outrun the legal speed. Game logic grants the distance of a skill th
 import numpy as np
 
 from ...kernel import I32, kernel
-from ...kernel.intmath import SUB
 from ..codes import EventKind, Func
 from ..rules import FightMotion
 from ..state import State, emit, position_cm
-from .credit import add_slack
+from . import tuning
+from .credit import allow_lunge
 
-DEFAULT_LOCK_MS = 200
-DEFAULT_ATTACK_CM = 300
-DEFAULT_SKILL_CM = 600
 _COMBOS = 256
 """The tables hold a row for each func, and from here one for each combo motion."""
 
 
 def motion_tables(motions: tuple[FightMotion, ...]) -> tuple[I32, I32]:
     """The lock times and displacements of all motions."""
-    lock_ms = np.full(2 * _COMBOS, DEFAULT_LOCK_MS, np.int32)
-    displacement_cm = np.full(2 * _COMBOS, DEFAULT_ATTACK_CM, np.int32)
-    displacement_cm[Func.SKILL : _COMBOS] = DEFAULT_SKILL_CM
+    lock_ms = np.full(2 * _COMBOS, tuning.DEFAULT_LOCK_MS, np.int32)
+    displacement_cm = np.full(2 * _COMBOS, tuning.DEFAULT_ATTACK_CM, np.int32)
+    displacement_cm[Func.SKILL : _COMBOS] = tuning.DEFAULT_SKILL_CM
     for motion in motions:
         rows: int | slice = motion.func
         if motion.func == Func.COMBO:
@@ -39,21 +36,18 @@ def is_known_func(func: int) -> bool:
 
 
 @kernel
-def allow_for_lunge(state: State, actor: int) -> None:
+def allow_for_motion(state: State, actor: int) -> None:
     """The packet's motion locks its actor, and carries it to where only the next packet says."""
-    packet, tracks = state.packet, state.tracks
+    packet, limits = state.packet, state.limits
     row = _COMBOS + packet.arg if packet.func == Func.COMBO else packet.func
-    tracks.lock_ms[actor] = state.limits.lock_ms[row]
-    tracks.lunge_cm[actor] = state.limits.displacement_cm[row]
-    tracks.trail_sub[actor] += tracks.lunge_cm[actor] * SUB
-    add_slack(state, actor, tracks.lunge_cm[actor] * SUB)
+    allow_lunge(state, actor, limits.lock_ms[row], limits.displacement_cm[row])
 
 
 @kernel
 def start_fight_motion(state: State, actor: int) -> None:
     """Begin the packet's motion, and pass it to the game with the position as validated."""
     packet, events = state.packet, state.events
-    allow_for_lunge(state, actor)
+    allow_for_motion(state, actor)
     x_cm, y_cm = position_cm(state, actor)
     at = emit(state, EventKind.FOUGHT, actor, x_cm, y_cm)
     events[at], events[at + 1] = packet.func, packet.arg

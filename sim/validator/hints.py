@@ -10,10 +10,13 @@ from ..codes import DESTINATION_CM_MAX, Func, Verdict
 from ..collision.obstacles import terrain_for
 from ..collision.spots import free_spot
 from ..state import State
-from .budget import SEARCH_CELLS_BURST, is_crowded, may_study_obstacle
+from . import tuning
+from .anchor import mark_off_course, set_held_back
+from .budget import is_crowded, pay_for_obstacle
 from .claims import go_round, refusal
-from .credit import MOVE_INTERVAL_MS_MAX, base_sub, tolerated_sub
+from .credit import set_trail, tolerated_sub
 from .search import path_length_cm
+from .speeds import base_sub
 from .track import (
     aim_search,
     from_track_sub,
@@ -26,34 +29,21 @@ from .track import (
     walk_path,
 )
 
-_HINT_CELLS_MAX = 64
-_SLIDE_POINTS_MAX = 4
-GUESS_NUDGE_CM = 150
-_ROT_SPREAD_PARTS = 23
-"""A rot byte leaves the heading open by 2.5 degrees: one part in this of a length, to each side."""
-_TURNING_COSINE = UNIT * 9 // 10
-"""Of the least change of heading between two packets that counts as a turn: 26 degrees."""
-_LOOK_AHEAD_CM = 300
-_STRIDE_CM_MIN = 60
-_ASTRAY_CM = 250
-_ASTRAY_MS = 550
-_HELD_UP_CM = 30
-
 
 @kernel
 def _travel_cm(state: State, actor: int) -> int:
     """How far the client has run since its previous packet, if it ran all the time."""
-    elapsed_ms = min(state.packet.elapsed_ms, MOVE_INTERVAL_MS_MAX)
+    elapsed_ms = min(state.packet.elapsed_ms, tuning.MOVE_INTERVAL_MS_MAX)
     return int(state.actors.speed_sub_s[actor] * elapsed_ms // 1000 // SUB)
 
 
 @kernel
 def _behind_cm_min(state: State, actor: int) -> int:
-    """A destination that glides along at the player's pace is a look-ahead, never reached."""
+    """A destination that moves along at the player's speed is a look-ahead, never reached."""
     tracks, packet = state.tracks, state.packet
-    glided_cm = length(packet.x_cm - tracks.aim_x_cm[actor], packet.y_cm - tracks.aim_y_cm[actor])
+    shifted_cm = length(packet.x_cm - tracks.aim_x_cm[actor], packet.y_cm - tracks.aim_y_cm[actor])
     steady = tracks.named_func[actor] == Func.MOVE and packet.heading == tracks.named_heading[actor]
-    return _LOOK_AHEAD_CM if steady and 0 < glided_cm <= _travel_cm(state, actor) + 3 else 0
+    return tuning.LOOK_AHEAD_CM if steady and 0 < shifted_cm <= _travel_cm(state, actor) + 3 else 0
 
 
 @kernel
@@ -68,7 +58,7 @@ def guess_position(state: State, actor: int) -> tuple[int, int]:
     ahead_cm = scale(dx * along_x + dy * along_y, 1, UNIT)
     behind_cm = clamp(ahead_cm - advance_cm, _behind_cm_min(state, actor), DESTINATION_CM_MAX)
     # Of the headings that the rot byte allows, take the one that leads from nearest the track.
-    spread_cm = behind_cm // _ROT_SPREAD_PARTS
+    spread_cm = behind_cm // tuning.ROT_SPREAD_PARTS
     aside_cm = scale(dx * along_y - dy * along_x, behind_cm, UNIT * max(1, ahead_cm))
     aside_cm = clamp(aside_cm, -spread_cm, spread_cm)
     return (
@@ -78,13 +68,13 @@ def guess_position(state: State, actor: int) -> tuple[int, int]:
 
 
 @kernel
-def _believed_cm(state: State, actor: int) -> int:
+def _stride_cm_max(state: State, actor: int) -> int:
     """How far one hint may plausibly move the track."""
     tracks = state.tracks
-    owed_sub = 2 * tracks.unreached_sub[actor]
-    if tracks.named_func[actor] > Func.MOVE or tracks.doubted[actor] != 0:
+    owed_sub = 2 * tracks.held_back_sub[actor]
+    if tracks.named_func[actor] > Func.MOVE or tracks.placement_unsure[actor] != 0:
         owed_sub += tracks.trail_sub[actor]
-    return int(2 * _travel_cm(state, actor) + _STRIDE_CM_MIN + owed_sub // SUB)
+    return int(2 * _travel_cm(state, actor) + tuning.STRIDE_CM_MIN + owed_sub // SUB)
 
 
 @kernel
@@ -95,10 +85,10 @@ def _within_stride(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int,
     destination.
     """
     tracks, packet, travel_cm = state.tracks, state.packet, _travel_cm(state, actor)
-    if from_track_sub(state, actor, x_cm, y_cm) // SUB <= _believed_cm(state, actor):
+    if from_track_sub(state, actor, x_cm, y_cm) // SUB <= _stride_cm_max(state, actor):
         return x_cm, y_cm
     before = tracks.named_heading[actor]
-    if cosine(packet.heading - before) < _TURNING_COSINE:
+    if cosine(packet.heading - before) < tuning.TURNING_COSINE:
         dx = scale(sine(before) + sine(packet.heading), travel_cm, 2 * UNIT)
         dy = scale(cosine(before) + cosine(packet.heading), travel_cm, 2 * UNIT)
         return tracks.x_cm[actor] + dx, tracks.y_cm[actor] + dy
@@ -112,10 +102,12 @@ def _within_stride(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int,
 
 
 @kernel
-def _is_plain(state: State) -> bool:
-    """Whether a slide is short and simple. A winding one would use up the crumbs that lead back."""
+def _is_simple_slide(state: State) -> bool:
+    """A long or winding slide would use up the waypoints that lead back."""
     search = state.search
-    return search.path_size <= _SLIDE_POINTS_MAX and path_length_cm(search) <= search.useful_cm
+    return (
+        search.path_size <= tuning.SLIDE_POINTS_MAX and path_length_cm(search) <= search.useful_cm
+    )
 
 
 @kernel
@@ -125,15 +117,15 @@ def _seek_way(state: State, actor: int) -> None:
     if retrace(state, actor) and path_length_cm(search) <= 2 * search.useful_cm:
         return
     slid = slide_from_track(state, actor, tracks.aim_x_cm[actor], tracks.aim_y_cm[actor])
-    if not (slid and _is_plain(state)):
-        search_from(state, actor, 0, terrain_for(state, actor).cell_cm, _HINT_CELLS_MAX)
+    if not (slid and _is_simple_slide(state)):
+        search_from(state, actor, 0, terrain_for(state, actor).cell_cm, tuning.HINT_NODES_MAX)
 
 
 @kernel
 def _at_wall(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Whether a wall bars the track's very next steps toward a point."""
-    end_x, end_y = reach_toward(state, actor, x_cm, y_cm, _HELD_UP_CM * SUB)
-    return 2 * from_track_sub(state, actor, end_x, end_y) < _HELD_UP_CM * SUB
+    end_x, end_y = reach_toward(state, actor, x_cm, y_cm, tuning.HELD_UP_CM * SUB)
+    return 2 * from_track_sub(state, actor, end_x, end_y) < tuning.HELD_UP_CM * SUB
 
 
 @kernel
@@ -144,22 +136,24 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     reserve_sub = base_sub(state, actor) * 2 // 3
     if track_sees(state, actor, x_cm, y_cm):
         return walk_leg(state, actor, x_cm, y_cm, reserve_sub)
-    tracks.astray[actor] = 1
-    if not may_study_obstacle(state, actor):
+    mark_off_course(state, actor)
+    if not pay_for_obstacle(state, actor):
         return False
-    found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, GUESS_NUDGE_CM)
+    found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, tuning.GUESS_NUDGE_CM)
     if found:
         x_cm, y_cm = free_x, free_y
-    may_search = tracks.search_debt_cells[actor] < SEARCH_CELLS_BURST // 2
+    may_search = tracks.search_debt_nodes[actor] < tuning.SEARCH_NODES_BURST // 2
     if may_search and not track_sees(state, actor, x_cm, y_cm):
-        useful_cm = max(from_track_sub(state, actor, x_cm, y_cm) // SUB, _believed_cm(state, actor))
+        useful_cm = max(
+            from_track_sub(state, actor, x_cm, y_cm) // SUB, _stride_cm_max(state, actor)
+        )
         aim_search(state, x_cm, y_cm, useful_cm)
         _seek_way(state, actor)
         if not walk_path(state, actor, reserve_sub):
             return False
         if not track_sees(state, actor, x_cm, y_cm):  # a passage may be too narrow for a search
             slide_from_track(state, actor, x_cm, y_cm)
-            if _is_plain(state) and not walk_path(state, actor, reserve_sub):
+            if _is_simple_slide(state) and not walk_path(state, actor, reserve_sub):
                 return False
     return walk_leg(state, actor, x_cm, y_cm, reserve_sub) or _at_wall(state, actor, x_cm, y_cm)
 
@@ -167,9 +161,11 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 @kernel
 def _held_back(state: State, actor: int, short_cm: int, moved_cm: int) -> bool:
     """Whether walls keep the track far from the guess, or standing while the client runs."""
-    astray_cm = max(_ASTRAY_CM, state.actors.speed_sub_s[actor] * _ASTRAY_MS // 1000 // SUB)
+    far_cm = max(
+        tuning.OFF_COURSE_CM, state.actors.speed_sub_s[actor] * tuning.OFF_COURSE_MS // 1000 // SUB
+    )
     standing = 8 * moved_cm < _travel_cm(state, actor)
-    return short_cm > astray_cm or (short_cm > _HELD_UP_CM and standing)
+    return short_cm > far_cm or (short_cm > tuning.HELD_UP_CM and standing)
 
 
 @kernel
@@ -183,14 +179,14 @@ def _run_on_cm(state: State, actor: int) -> int:
 
 
 @kernel
-def _rescue(state: State, actor: int) -> bool:
+def _search_if_held_back(state: State, actor: int) -> bool:
     """Give a track that walls have held back for a while the thorough search that a claim gets."""
     tracks = state.tracks
-    astray = tracks.unreached_sub[actor] >= _ASTRAY_CM * SUB and not is_crowded(state)
-    if not astray or tracks.search_debt_cells[actor] > SEARCH_CELLS_BURST // 4:
+    held = tracks.held_back_sub[actor] >= tuning.OFF_COURSE_CM * SUB and not is_crowded(state)
+    if not held or tracks.search_debt_nodes[actor] > tuning.SEARCH_NODES_BURST // 4:
         return False
     guess_x, guess_y = guess_position(state, actor)
-    found, x_cm, y_cm = free_spot(state, actor, guess_x, guess_y, GUESS_NUDGE_CM)
+    found, x_cm, y_cm = free_spot(state, actor, guess_x, guess_y, tuning.GUESS_NUDGE_CM)
     return found and not track_sees(state, actor, x_cm, y_cm) and go_round(state, actor, x_cm, y_cm)
 
 
@@ -198,18 +194,18 @@ def _rescue(state: State, actor: int) -> bool:
 def follow_hint(state: State, actor: int) -> int:
     """Walk the track toward where the packet's destination suggests the client is."""
     tracks, packet = state.tracks, state.packet
-    if _rescue(state, actor):
-        tracks.unreached_sub[actor] = 0
+    if _search_if_held_back(state, actor):
+        set_held_back(state, actor, 0)
         return Verdict.ACCEPTED
     distance_cm = from_track_sub(state, actor, packet.x_cm, packet.y_cm) // SUB
     reach_cm = DESTINATION_CM_MAX + tolerated_sub(state, actor) // SUB
     if distance_cm > reach_cm:
-        reason = Verdict.BLOCKED if tracks.unreached_sub[actor] > 0 else Verdict.TOO_FAST
+        reason = Verdict.BLOCKED if tracks.held_back_sub[actor] > 0 else Verdict.TOO_FAST
         return refusal(state, reason, distance_cm, reach_cm)
-    unreached_sub_max = DESTINATION_CM_MAX * SUB + base_sub(state, actor) // 2
-    if tracks.unreached_sub[actor] > unreached_sub_max:
-        unreached_cm = (tracks.unreached_sub[actor] + SUB - 1) // SUB
-        return refusal(state, Verdict.BLOCKED, unreached_cm, unreached_sub_max // SUB)
+    held_sub_max = DESTINATION_CM_MAX * SUB + base_sub(state, actor) // 2
+    if tracks.held_back_sub[actor] > held_sub_max:
+        held_cm = (tracks.held_back_sub[actor] + SUB - 1) // SUB
+        return refusal(state, Verdict.BLOCKED, held_cm, held_sub_max // SUB)
 
     from_x, from_y = tracks.x_cm[actor], tracks.y_cm[actor]
     guess_x, guess_y = guess_position(state, actor)
@@ -217,9 +213,7 @@ def follow_hint(state: State, actor: int) -> int:
     if _walk_toward(state, actor, near_x, near_y):
         short_cm = length(near_x - tracks.x_cm[actor], near_y - tracks.y_cm[actor])
         moved_cm = from_track_sub(state, actor, from_x, from_y) // SUB
-        if _held_back(state, actor, short_cm, moved_cm):
-            tracks.unreached_sub[actor] += _run_on_cm(state, actor) * SUB
-        else:
-            tracks.unreached_sub[actor] = 0
-    tracks.trail_sub[actor] = from_track_sub(state, actor, guess_x, guess_y)
+        held_sub = tracks.held_back_sub[actor] + _run_on_cm(state, actor) * SUB
+        set_held_back(state, actor, held_sub if _held_back(state, actor, short_cm, moved_cm) else 0)
+    set_trail(state, actor, from_track_sub(state, actor, guess_x, guess_y))
     return Verdict.ACCEPTED

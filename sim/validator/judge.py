@@ -11,9 +11,8 @@ from ..state import State, mark_motion, position_cm, to_sub
 from ..status.changes import (
     Placement,
     acknowledge,
-    allow_for_doubt,
     allow_for_silence,
-    claimed_point,
+    allow_for_unsure_placement,
     is_overdue,
     is_stale,
     knows_all_changes,
@@ -21,54 +20,56 @@ from ..status.changes import (
     resume_after_gate,
 )
 from ..status.gates import BLOCKS_ACT, BLOCKS_TURN
+from ..tables import has_row
 from ..walking.classic import halt, put, set_goal, travel
-from .anchor import move_anchor, settle_anchor_accounts
+from . import tuning
+from .anchor import move_anchor
 from .appeals import appeal_claim, appeal_hint
-from .budget import is_crowded, refill_rations
+from .budget import is_crowded, refill_budgets
 from .claims import follow_claim
-from .clock import ahead_ms, ahead_ms_max, packet_age_ms, predates_connection, read_stamp
+from .client import claimed_point, is_hint, remember_packet
+from .clock import (
+    ahead_ms,
+    ahead_ms_max,
+    packet_age_ms,
+    predates_connection,
+    read_stamp,
+    set_lagged,
+)
 from .credit import (
-    MOVE_INTERVAL_MS_MAX,
-    age_jump,
     available_sub,
-    base_sub,
     earn,
     earn_pace,
-    peak_speed_sub_s,
+    expire_recent_grant,
+    restore_pace,
+    set_paced,
+    set_trail,
 )
-from .fights import allow_for_lunge, start_fight_motion
+from .exemptions import end_exemptions, update_exemptions
+from .fights import allow_for_motion, start_fight_motion
 from .hints import follow_hint
 from .refusals import refuse, refuse_overdue
+from .speeds import base_sub, peak_speed_sub_s
 from .track import track_sees
-from .trespasses import end_trespasses, note_trespasses
-
-_STANDING_CM = 50
-"""A gated player's packet that names a point this near is standing still."""
 
 
 @kernel
 def _pass_time(state: State, actor: int) -> None:
     tracks, packet = state.tracks, state.packet
-    note_trespasses(state, actor)
-    refill_rations(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
+    update_exemptions(state, actor)
+    refill_budgets(state, actor, max(0, packet.arrival_ms - tracks.arrival_ms[actor]))
     earn(state, actor, packet.arrival_ms)
-    age_jump(state, actor)
+    expire_recent_grant(state, actor)
     allow_for_silence(state, actor)
-    allow_for_doubt(state, actor)
+    allow_for_unsure_placement(state, actor)
     packet.elapsed_ms = read_stamp(state, actor)
-    settle_anchor_accounts(state, actor)
     earn_pace(state, actor, packet.elapsed_ms)
-
-
-@kernel
-def _is_hint(state: State) -> bool:
-    return state.packet.func == Func.MOVE and state.packet.exact_x_cm == ABSENT
 
 
 @kernel
 def _follow(state: State, actor: int) -> int:
     tracks, packet = state.tracks, state.packet
-    if _is_hint(state):
+    if is_hint(state):
         verdict = follow_hint(state, actor)
         if verdict != Verdict.ACCEPTED and appeal_hint(state, actor):
             verdict = Verdict.ACCEPTED
@@ -79,17 +80,19 @@ def _follow(state: State, actor: int) -> int:
             verdict = Verdict.ACCEPTED
         if verdict == Verdict.ACCEPTED:
             move_anchor(state, actor, x_cm, y_cm)
-            end_trespasses(state, actor)
-        if verdict == Verdict.ACCEPTED and tracks.credit_sub[actor] >= base_sub(state, actor) // 2:
-            tracks.lagged[actor] = 0  # whatever the lag cost has been earned back
+            restore_pace(state, actor)
+            end_exemptions(state, actor)
+            if tracks.credit_sub[actor] >= base_sub(state, actor) // 2:
+                set_lagged(state, actor, False)  # whatever the lag cost has been earned back
     if verdict == Verdict.ACCEPTED and packet.func == Func.MOVE:
-        # It runs on, and if a gate stops it, it says nothing of that stretch until the gate ends.
-        tracks.trail_sub[actor] += peak_speed_sub_s(state, actor) * MOVE_INTERVAL_MS_MAX // 1000
+        # Allow one send interval of unreported movement, which a stun may hide.
+        unreported_sub = peak_speed_sub_s(state, actor) * tuning.MOVE_INTERVAL_MS_MAX // 1000
+        set_trail(state, actor, tracks.trail_sub[actor] + unreported_sub)
     return verdict
 
 
 @kernel
-def _show_track(state: State, actor: int) -> None:
+def _update_position(state: State, actor: int) -> None:
     """Set the position to the track and carry it on, toward the point that the packet names."""
     tracks, packet = state.tracks, state.packet
     x_cm, y_cm = tracks.x_cm[actor], tracks.y_cm[actor]
@@ -111,11 +114,11 @@ def _show_track(state: State, actor: int) -> None:
 
 
 @kernel
-def _wanted_search(state: State, actor: int) -> bool:
+def _lacked_search_budget(state: State, actor: int) -> bool:
     """Whether the packet may have failed only because its tick had no time left for a search."""
     if not is_crowded(state):
         return False
-    if _is_hint(state) and state.tracks.astray[actor] != 0:
+    if is_hint(state) and state.tracks.off_course[actor] != 0:
         return True
     x_cm, y_cm = claimed_point(state)
     return not track_sees(state, actor, x_cm, y_cm)
@@ -128,11 +131,11 @@ def _judge_free(state: State, actor: int) -> int:
         resume_after_gate(state, actor)
     verdict = _follow(state, actor)
     if verdict != Verdict.ACCEPTED:
-        excused = placement_excuses(state, actor) or _wanted_search(state, actor)
+        excused = placement_excuses(state, actor) or _lacked_search_budget(state, actor)
         return Verdict.STALE if excused else refuse(state, actor, verdict)
     if tracks.paced[actor] == 0 and knows_all_changes(state, actor):
-        tracks.paced[actor] = 1
-    _show_track(state, actor)
+        set_paced(state, actor, True)
+    _update_position(state, actor)
     if state.packet.func > Func.MOVE:
         start_fight_motion(state, actor)
     return Verdict.ACCEPTED
@@ -153,13 +156,13 @@ def _judge_gated(state: State, actor: int) -> int:
         offered = tracks.placement[actor] == Placement.OFFERED
         followed = offered and _follow(state, actor) == Verdict.ACCEPTED
         if followed and packet.func > Func.MOVE:
-            allow_for_lunge(state, actor)
+            allow_for_motion(state, actor)
         return Verdict.ACCEPTED if followed or may_act else Verdict.STALE
     x_cm, y_cm = claimed_point(state)
     stop_x, stop_y = position_cm(state, actor)
     from_track = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
     strayed_cm = min(length(x_cm - stop_x, y_cm - stop_y), from_track)
-    standing_cm = _STANDING_CM
+    standing_cm = tuning.STANDING_CM
     if tracks.placement[actor] == Placement.OFFERED:
         standing_cm += min(tracks.trail_sub[actor] // SUB, DESTINATION_CM_MAX)
     # A MOVE is how a client turns, and a fight motion has a displacement of its own.
@@ -189,14 +192,11 @@ def _judge(state: State, actor: int) -> int:
 
 @kernel
 def judge_packet(state: State, actor: int) -> int:
-    """Judge ``state.packet`` for an actor that has a track, and return the verdict."""
-    tracks, packet = state.tracks, state.packet
+    """Judge ``state.packet`` and return the verdict."""
+    assert has_row(state.tracks.rows, actor), "the actor has no client"
     if predates_connection(state, actor):
         return Verdict.STALE
     _pass_time(state, actor)
     verdict = _judge(state, actor)
-    tracks.named_x_cm[actor], tracks.named_y_cm[actor] = claimed_point(state)
-    if packet.func == Func.MOVE:
-        tracks.aim_x_cm[actor], tracks.aim_y_cm[actor] = packet.x_cm, packet.y_cm
-    tracks.named_heading[actor], tracks.named_func[actor] = packet.heading, packet.func
+    remember_packet(state, actor)
     return verdict

@@ -1,17 +1,19 @@
-"""What follows a refusal: its name, its event, and one numbered correction."""
+"""What follows a refusal: its reason, its event, and one numbered correction."""
 
 from ...kernel import kernel
 from ...kernel.intmath import length
 from ..codes import Cause, EventKind, Trait, Verdict
 from ..collision.spots import free_spot
 from ..state import State, emit, to_sub
-from ..status.changes import TAKEN_CM, catch_up_track, claimed_point, place
+from ..status.changes import catch_up_track, note_lag_resync, place, restart_deadline
 from ..walking.classic import halt, put
+from . import tuning
 from .anchor import anchor_at_track
-from .clock import ahead_ms, runs_fast
-from .credit import base_sub, has_trait, is_acked
-
-_ADOPT_RADIUS_CM = 300
+from .client import claimed_point, has_trait, is_acked
+from .clock import ahead_ms, forget_gain, runs_fast
+from .credit import reset_credit
+from .speeds import base_sub
+from .track import put_track
 
 
 @kernel
@@ -20,8 +22,8 @@ def _explained(state: State, actor: int, reason: int) -> int:
     if reason == Verdict.TOO_FAST and runs_fast(state, actor):
         return Verdict.CLOCK
     tracks = state.tracks
-    # News held up on the way down shows only in a missing acknowledgement. That excuse lapses once
-    # a client has gone on from a placement without acknowledging it.
+    # A change delayed on its way to the client shows only as a missing acknowledgement. That excuse
+    # lapses once a client has gone on from a placement without acknowledging it.
     unaware = has_trait(state, actor, Trait.ACKS) and tracks.unacked[actor] > 0
     unaware = unaware and is_acked(state, actor, tracks.placed_number[actor])
     if (tracks.lagged[actor] != 0 or unaware) and Verdict.TOO_FAST <= reason <= Verdict.GATED:
@@ -43,32 +45,35 @@ def report_refusal(state: State, actor: int, reason: int, rule: int) -> None:
 
 
 @kernel
+def send_correction(state: State, actor: int, reason: int) -> None:
+    state.tracks.corrections[actor] += 1
+    events, at = state.events, place(state, actor, Cause.CORRECTION)
+    events[at], events[at + 1], events[at + 2] = reason, state.packet.measured, state.packet.limit
+
+
+@kernel
 def _correct(state: State, actor: int, reason: int) -> None:
     """Send the player back to its track or, while it is gated, to where the gate stopped it."""
-    tracks, events = state.tracks, state.events
+    tracks = state.tracks
     if state.actors.gates[actor] == 0:
         put(state, actor, to_sub(tracks.x_cm[actor]), to_sub(tracks.y_cm[actor]))
         halt(state, actor)
     else:
         catch_up_track(state, actor)
-    tracks.corrections[actor] += 1
-    at = place(state, actor, Cause.CORRECTION)
-    events[at], events[at + 1], events[at + 2] = reason, state.packet.measured, state.packet.limit
+    send_correction(state, actor, reason)
 
 
 @kernel
 def _adopt_claim(state: State, actor: int) -> None:
     """When only observing, start afresh from the claim, so that one fault gives one report."""
-    tracks = state.tracks
     if state.actors.gates[actor] != 0:
-        tracks.placed_at_ms[actor] = state.totals.now_ms
+        restart_deadline(state, actor)
     x_cm, y_cm = claimed_point(state)
-    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, _ADOPT_RADIUS_CM)
+    found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, tuning.ADOPT_RADIUS_CM)
     if not found:
         return
-    tracks.x_cm[actor], tracks.y_cm[actor], tracks.unreached_sub[actor] = x_cm, y_cm, 0
-    tracks.crumbs[actor] = 0
-    tracks.credit_sub[actor] = tracks.pace_sub[actor] = base_sub(state, actor)
+    put_track(state, actor, x_cm, y_cm)
+    reset_credit(state, actor, base_sub(state, actor))
     anchor_at_track(state, actor, False)
     if state.actors.gates[actor] == 0:
         put(state, actor, to_sub(x_cm), to_sub(y_cm))
@@ -79,11 +84,10 @@ def _adopt_claim(state: State, actor: int) -> None:
 def _refuse_as(state: State, actor: int, reason: int, rule: int) -> int:
     report_refusal(state, actor, reason, rule)
     if reason == Verdict.CLOCK:
-        state.tracks.lateness_us[actor], state.tracks.catch_up_ms[actor] = 0, 0
-        state.tracks.lagged[actor] = 0
+        forget_gain(state, actor)
     if state.limits.enforce != 0:
         if reason == Verdict.LAG:
-            state.tracks.overdue_since_ms[actor] = state.totals.now_ms
+            note_lag_resync(state, actor)
         _correct(state, actor, reason)
     else:
         _adopt_claim(state, actor)
@@ -102,6 +106,6 @@ def refuse_overdue(state: State, actor: int) -> int:
     tracks, packet = state.tracks, state.packet
     x_cm, y_cm = claimed_point(state)
     packet.measured = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
-    packet.limit = TAKEN_CM
+    packet.limit = tuning.TAKEN_CM
     reason = Verdict.LAG if tracks.overdue_since_ms[actor] == 0 else Verdict.TOO_FAST
     return _refuse_as(state, actor, reason, Verdict.STALE)

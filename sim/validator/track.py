@@ -1,23 +1,29 @@
 """Walking the track: straight, or by a way round, and never farther than the credit pays for.
 
-The track leaves crumbs at the corners of its latest walks. A guess can lead it through a crack or
-down the wrong side of a fence, where no search would find the way out; the crumbs still show it.
+The track remembers the corners of its latest walks as waypoints. A guess can lead it through a
+narrow gap or down the wrong side of a fence, and the waypoints lead back where no search would.
 """
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length, scale
-from ..codes import Func, Trait
+from ..codes import Trait
 from ..collision.obstacles import way_clear
 from ..collision.sweep import sweep
-from ..state import CRUMBS_MAX, State, to_cm, to_sub
-from .budget import pay_for_search, search_cells_left
-from .credit import available_sub, has_trait, spend, tolerated_sub
-from .search import CELLS_MAX, crumb_at, find_way, path_length_cm, pull_taut
-from .slides import reverse_path, slide_toward
-
-_CRUMB_SPACING_CM = 600
-_LATE_CRUMBS = 10
-"""Only an appeal goes back along more crumbs than this."""
+from ..state import State, to_cm, to_sub
+from . import tuning
+from .budget import pay_for_search, search_nodes_left
+from .client import has_trait
+from .credit import available_sub, set_trail, spend, tolerated_sub
+from .search import (
+    find_way,
+    path_length_cm,
+    reverse_path,
+    set_straight_path,
+    slide_toward,
+    straighten,
+    waypoint_at,
+)
+from .tables import WAYPOINTS_MAX
 
 
 @kernel
@@ -29,32 +35,44 @@ def from_track_sub(state: State, actor: int, x_cm: int, y_cm: int) -> int:
 
 
 @kernel
-def is_guessed(state: State, actor: int) -> bool:
-    """Whether the previous packet was a hint."""
-    return state.tracks.named_func[actor] == Func.MOVE and not has_trait(state, actor, Trait.EXACT)
-
-
-@kernel
 def track_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     return way_clear(state, actor, state.tracks.x_cm[actor], state.tracks.y_cm[actor], x_cm, y_cm)
 
 
 @kernel
-def move_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
-    """Take the track to a point that it sees, leaving a crumb unless the last one will serve."""
-    tracks, first = state.tracks, actor * CRUMBS_MAX
-    last_x, last_y = tracks.crumb_x_cm[first], tracks.crumb_y_cm[first]
+def put_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
+    """Set the track without a walk, so with no way back."""
+    state.tracks.x_cm[actor], state.tracks.y_cm[actor], state.tracks.waypoints[actor] = (
+        x_cm,
+        y_cm,
+        0,
+    )
+
+
+@kernel
+def keep_waypoints(state: State, actor: int, count: int) -> None:
+    state.tracks.waypoints[actor] = min(state.tracks.waypoints[actor], count)
+
+
+@kernel
+def _move_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
+    """Take the track to a point that it sees, leaving a waypoint unless the last one will serve."""
+    tracks, first = state.tracks, actor * WAYPOINTS_MAX
+    last_x, last_y = tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first]
     served = (
-        tracks.crumbs[actor] > 0
-        and length(x_cm - last_x, y_cm - last_y) <= _CRUMB_SPACING_CM
+        tracks.waypoints[actor] > 0
+        and length(x_cm - last_x, y_cm - last_y) <= tuning.WAYPOINT_SPACING_CM
         and way_clear(state, actor, x_cm, y_cm, last_x, last_y)
     )
     if not served and (x_cm != tracks.x_cm[actor] or y_cm != tracks.y_cm[actor]):
-        tracks.crumbs[actor] = min(tracks.crumbs[actor] + 1, CRUMBS_MAX)
-        for at in range(first + tracks.crumbs[actor] - 1, first, -1):
-            tracks.crumb_x_cm[at] = tracks.crumb_x_cm[at - 1]
-            tracks.crumb_y_cm[at] = tracks.crumb_y_cm[at - 1]
-        tracks.crumb_x_cm[first], tracks.crumb_y_cm[first] = tracks.x_cm[actor], tracks.y_cm[actor]
+        tracks.waypoints[actor] = min(tracks.waypoints[actor] + 1, WAYPOINTS_MAX)
+        for at in range(first + tracks.waypoints[actor] - 1, first, -1):
+            tracks.waypoint_x_cm[at] = tracks.waypoint_x_cm[at - 1]
+            tracks.waypoint_y_cm[at] = tracks.waypoint_y_cm[at - 1]
+        tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first] = (
+            tracks.x_cm[actor],
+            tracks.y_cm[actor],
+        )
     tracks.x_cm[actor], tracks.y_cm[actor] = x_cm, y_cm
 
 
@@ -80,8 +98,15 @@ def walk_leg(state: State, actor: int, x_cm: int, y_cm: int, reserve_sub: int) -
     affordable = from_track_sub(state, actor, x_cm, y_cm) <= spare
     end_x, end_y = reach_toward(state, actor, x_cm, y_cm, spare)
     spend(state, actor, from_track_sub(state, actor, end_x, end_y))
-    move_track(state, actor, end_x, end_y)
+    _move_track(state, actor, end_x, end_y)
     return affordable
+
+
+@kernel
+def walk_toward_client(state: State, actor: int, x_cm: int, y_cm: int) -> None:
+    """Walk straight as far as walls and credit allow, and trail the client by the rest."""
+    walk_leg(state, actor, x_cm, y_cm, 0)
+    set_trail(state, actor, from_track_sub(state, actor, x_cm, y_cm))
 
 
 @kernel
@@ -96,17 +121,21 @@ def walk_path(state: State, actor: int, reserve_sub: int) -> bool:
 
 @kernel
 def trail_along_path(state: State, actor: int) -> None:
-    """Walk as much of the path as the credit pays for. The crumbs then mark the rest of it."""
+    """Walk as much of the path as the credit pays for, and keep the rest of it as waypoints."""
     search, tracks = state.search, state.tracks
     for at in range(1, search.path_size):
         if not walk_leg(state, actor, search.path_x_cm[at], search.path_y_cm[at], 0):
-            # Rounding can leave the track where a corner hides the waypoint that it was making for.
+            # Rounding can leave the track where a corner hides the point that it was making for.
             sees = track_sees(state, actor, search.path_x_cm[at], search.path_y_cm[at])
             first = at if sees else at - 1
-            tracks.crumbs[actor] = min(search.path_size - first, CRUMBS_MAX)
-            for crumb in range(tracks.crumbs[actor]):
-                tracks.crumb_x_cm[actor * CRUMBS_MAX + crumb] = search.path_x_cm[first + crumb]
-                tracks.crumb_y_cm[actor * CRUMBS_MAX + crumb] = search.path_y_cm[first + crumb]
+            tracks.waypoints[actor] = min(search.path_size - first, WAYPOINTS_MAX)
+            for waypoint in range(tracks.waypoints[actor]):
+                tracks.waypoint_x_cm[actor * WAYPOINTS_MAX + waypoint] = search.path_x_cm[
+                    first + waypoint
+                ]
+                tracks.waypoint_y_cm[actor * WAYPOINTS_MAX + waypoint] = search.path_y_cm[
+                    first + waypoint
+                ]
             return
 
 
@@ -118,70 +147,70 @@ def aim_search(state: State, x_cm: int, y_cm: int, length_cm_max: int) -> None:
 
 
 @kernel
-def late_crumbs(state: State, actor: int) -> int:
-    return min(int(state.tracks.crumbs[actor]), _LATE_CRUMBS)
+def recent_waypoints(state: State, actor: int) -> int:
+    return min(int(state.tracks.waypoints[actor]), tuning.RECENT_WAYPOINTS)
 
 
 @kernel
-def drop_barred_crumbs(state: State, actor: int) -> None:
-    """Forget the crumbs that the track can no longer walk back to."""
-    for back in range(state.tracks.crumbs[actor]):
-        (x0, y0), (x1, y1) = crumb_at(state, actor, back), crumb_at(state, actor, back + 1)
+def drop_barred_waypoints(state: State, actor: int) -> None:
+    """Forget the waypoints that the track can no longer walk back to."""
+    for back in range(state.tracks.waypoints[actor]):
+        (x0, y0), (x1, y1) = waypoint_at(state, actor, back), waypoint_at(state, actor, back + 1)
         if not way_clear(state, actor, x0, y0, x1, y1):
-            state.tracks.crumbs[actor] = back
+            state.tracks.waypoints[actor] = back
             return
 
 
 @kernel
 def lead_back(state: State, actor: int, back: int) -> bool:
-    """Put the way to a crumb before a path that starts there. False if a door now bars it."""
+    """Prepend the way back to a waypoint to a path that starts there. False if a door bars it."""
     search = state.search
     xs, ys, onward_cm = search.path_x_cm, search.path_y_cm, path_length_cm(search)
     for at in range(search.path_size - 1, -1, -1):
         xs[at + back], ys[at + back] = xs[at], ys[at]
     search.path_size += back
     for at in range(back - 1, -1, -1):
-        xs[at], ys[at] = crumb_at(state, actor, at)
+        xs[at], ys[at] = waypoint_at(state, actor, at)
         if not way_clear(state, actor, xs[at], ys[at], xs[at + 1], ys[at + 1]):
             return False
-    guessing = state.tracks.doubted[actor] != 0 or not has_trait(state, actor, Trait.EXACT)
+    guessing = state.tracks.placement_unsure[actor] != 0 or not has_trait(state, actor, Trait.EXACT)
     undone_cm = path_length_cm(search) - onward_cm
     if back > 0:
-        pull_taut(state, actor)
-    search.blamed_cm = path_length_cm(search)
+        straighten(state, actor)
+    search.counted_cm = path_length_cm(search)
     if guessing:
-        search.blamed_cm = min(search.blamed_cm, onward_cm - undone_cm)
+        search.counted_cm = min(search.counted_cm, onward_cm - undone_cm)
     return True
 
 
 @kernel
 def slide_from_track(state: State, actor: int, aim_x_cm: int, aim_y_cm: int) -> bool:
     """Seek a path by sliding toward some point. One whose aim is the track starts from the goal."""
-    search, track = state.search, crumb_at(state, actor, 0)
+    search, track = state.search, waypoint_at(state, actor, 0)
     aim, goal = (aim_x_cm, aim_y_cm), (search.goal_x_cm, search.goal_y_cm)
-    search.cells_max = min(CELLS_MAX, search_cells_left(state, actor))
+    search.nodes_max = min(tuning.NODES_MAX, search_nodes_left(state, actor))
     backward = aim_x_cm == track[0] and aim_y_cm == track[1]
     start, end = (goal, track) if backward else (track, goal)
     reached = slide_toward(state, actor, start, aim, end)
     pay_for_search(state, actor)
     if backward:
         reverse_path(state)
-    search.blamed_cm = path_length_cm(search)
+    search.counted_cm = path_length_cm(search)
     return reached
 
 
 @kernel
-def search_from(state: State, actor: int, back: int, step_cm: int, cells: int) -> bool:
-    """Seek a path from the track, by way of the point so many crumbs back. The ration pays.
+def search_from(state: State, actor: int, back: int, step_cm: int, nodes: int) -> bool:
+    """Seek a path from the track, by way of the point so many waypoints back. The budget pays.
 
-    ``search.blamed_cm`` is then what the path would have cost had guesses never led past it.
+    ``search.counted_cm`` is then what the path would have cost had guesses never led past it.
     """
     search = state.search
-    search.start_x_cm, search.start_y_cm = crumb_at(state, actor, back)
+    search.start_x_cm, search.start_y_cm = waypoint_at(state, actor, back)
     aside_cm = from_track_sub(state, actor, search.start_x_cm, search.start_y_cm) // SUB
-    # A lattice path is longer than the taut one, by its corners and its ends.
+    # A lattice path is longer than the straightened one, by its corners and its ends.
     search.length_cm_max = (search.useful_cm + aside_cm) * 5 // 4 + 4 * step_cm
-    search.cells_max = min(cells, search_cells_left(state, actor))
+    search.nodes_max = min(nodes, search_nodes_left(state, actor))
     reached = find_way(state, actor, step_cm)
     pay_for_search(state, actor)
     return reached and lead_back(state, actor, back)
@@ -189,11 +218,11 @@ def search_from(state: State, actor: int, back: int, step_cm: int, cells: int) -
 
 @kernel
 def wasted_cm(state: State, actor: int, x_cm: int, y_cm: int) -> int:
-    """How much a straight walk from some crumb to a point would have saved, at the most."""
-    last_x, last_y = crumb_at(state, actor, 0)
+    """How much a straight walk from some waypoint to a point would have saved, at the most."""
+    last_x, last_y = waypoint_at(state, actor, 0)
     walked_cm, wasted = length(x_cm - last_x, y_cm - last_y), 0
-    for back in range(1, late_crumbs(state, actor) + 1):
-        x, y = crumb_at(state, actor, back)
+    for back in range(1, recent_waypoints(state, actor) + 1):
+        x, y = waypoint_at(state, actor, back)
         walked_cm += length(x - last_x, y - last_y)
         wasted, last_x, last_y = max(wasted, walked_cm - length(x_cm - x, y_cm - y)), x, y
     return wasted
@@ -201,13 +230,11 @@ def wasted_cm(state: State, actor: int, x_cm: int, y_cm: int) -> int:
 
 @kernel
 def retrace(state: State, actor: int) -> bool:
-    """Make a path back along the crumbs to the first that sees the goal, if one does."""
+    """Make a path back along the waypoints to the first that sees the goal, if one does."""
     search = state.search
-    for back in range(1, late_crumbs(state, actor) + 1):
-        x_cm, y_cm = crumb_at(state, actor, back)
+    for back in range(1, recent_waypoints(state, actor) + 1):
+        x_cm, y_cm = waypoint_at(state, actor, back)
         if way_clear(state, actor, x_cm, y_cm, search.goal_x_cm, search.goal_y_cm):
-            search.path_x_cm[0], search.path_y_cm[0] = x_cm, y_cm
-            search.path_x_cm[1], search.path_y_cm[1] = search.goal_x_cm, search.goal_y_cm
-            search.path_size = 2
+            set_straight_path(search, x_cm, y_cm, search.goal_x_cm, search.goal_y_cm)
             return lead_back(state, actor, back)
     return False

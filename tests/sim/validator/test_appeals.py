@@ -9,8 +9,8 @@ from scenes import scene, thing, wall
 
 from truestep.maps import load_map
 from truestep.sim import GAITS, Func, Gate, Trait, Verdict
-from truestep.sim.state import CRUMBS_MAX
-from truestep.sim.validator.appeals import LOST_MS_MAX
+from truestep.sim.validator.tables import WAYPOINTS_MAX
+from truestep.sim.validator.tuning import LOST_MS_MAX
 
 
 def rider(game_map, place, percent=100):
@@ -93,7 +93,7 @@ def test_a_claim_taken_for_the_near_side_of_a_thin_wall_keeps_the_way_back(sampl
 
 def test_a_client_that_its_track_cannot_find_is_corrected_only_after_a_long_while(tmp_path):
     player = Hand(scene(tmp_path, thing(12_800, 5000, wall(30_000))), (8000, 4990))
-    assert player.wait(8000, 5020) == Verdict.ACCEPTED  # as if it had found a way into a gutter
+    assert player.wait(8000, 5020) == Verdict.ACCEPTED  # as if it had found a way into a narrow gap
     for _ in range(LOST_MS_MAX // 1000):
         assert player.wait(8000, 5300, after_ms=1000) == Verdict.ACCEPTED
         assert player.position[1] < 5000
@@ -138,9 +138,15 @@ def test_a_runner_that_slides_along_a_rail_toward_a_click_in_the_river_is_follow
 def test_crumbs_that_the_track_cannot_walk_back_to_do_not_spoil_an_appeal(tmp_path):
     player = Hand(scene(tmp_path, thing(8000, 5000, wall(3000))), (8000, 4900))
     tracks = player.world.state.tracks
-    tracks.y_cm[player.actor] = 5100  # as guesses can leave it, with its one crumb behind the wall
-    first = player.actor * CRUMBS_MAX
-    tracks.crumbs[player.actor], tracks.crumb_x_cm[first], tracks.crumb_y_cm[first] = 1, 8000, 4900
+    tracks.y_cm[player.actor] = (
+        5100  # as guesses can leave it, with its one waypoint behind the wall
+    )
+    first = player.actor * WAYPOINTS_MAX
+    tracks.waypoints[player.actor], tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first] = (
+        1,
+        8000,
+        4900,
+    )
     stand(player, 8000, 4800)
     assert not player.refusals and player.position == (8000, 4800)
 

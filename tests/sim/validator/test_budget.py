@@ -1,18 +1,18 @@
-"""Packets chosen to make validation expensive get no more than a player's or a tick's ration."""
+"""Packets chosen to make validation expensive get no more than a player's or a tick's budget."""
 
 import pytest
 from fairness import EAST, LONG_WALL, Hand
 from grids import map_from_rows
 
 from truestep.sim import Func, Move, Trait, Verdict
-from truestep.sim.validator.budget import (
-    APPEAL_CELLS_BURST,
-    CROWDED_CELLS_BURST,
-    SEARCH_CELLS_BURST,
-    SEARCH_CELLS_PER_S,
-    TICK_CELLS_PER_MS,
+from truestep.sim.validator.tuning import (
+    APPEAL_NODES_BURST,
+    APPEAL_NODES_MAX,
+    CROWDED_NODES_BURST,
+    SEARCH_NODES_BURST,
+    SEARCH_NODES_PER_S,
+    TICK_NODES_PER_MS,
 )
-from truestep.sim.validator.search import WIDE_CELLS_MAX
 
 PILLAR_AND_WALL = [*LONG_WALL[:50], "   #      #", *LONG_WALL[51:]]
 """The pillar is the cell at 300, 5000."""
@@ -26,8 +26,8 @@ def test_claims_chosen_to_be_costly_get_no_more_search_than_the_ration(tmp_path)
         for _ in range(20):
             player.queue(Func.WAIT, 1150, 10_000, ack=player.track.change_number)
         player.step()
-        debts.append(player.world.state.tracks.search_debt_cells[player.actor])
-    assert SEARCH_CELLS_BURST - SEARCH_CELLS_PER_S // 25 <= max(debts) <= SEARCH_CELLS_BURST
+        debts.append(player.world.state.tracks.search_debt_nodes[player.actor])
+    assert SEARCH_NODES_BURST - SEARCH_NODES_PER_S // 25 <= max(debts) <= SEARCH_NODES_BURST
     assert player.position == (900, 10_000)
 
 
@@ -37,7 +37,7 @@ def test_appeals_against_a_wall_fail_within_their_ration(tmp_path):
         for _ in range(5):
             player.move(1500, 10_000, EAST)
         assert player.wait(1400, 10_000) == Verdict.BLOCKED
-        assert 0 < player.world.state.tracks.appeal_debt_cells[player.actor] <= APPEAL_CELLS_BURST
+        assert 0 < player.world.state.tracks.appeal_debt_nodes[player.actor] <= APPEAL_NODES_BURST
         player.commands.acknowledge(player.actor, player.track.change_number)
     assert player.position[0] < 1000
 
@@ -56,8 +56,8 @@ def test_a_mob_that_spends_its_rations_at_once_gets_no_more_than_the_ticks(tmp_p
     player = besieged(tmp_path)
     verdicts, tracks = player.step().verdicts.tolist(), player.world.state.tracks
     assert verdicts[0] == Verdict.BLOCKED and verdicts[-1] == Verdict.STALE
-    spent = tracks.search_debt_cells.sum() + tracks.appeal_debt_cells.sum()
-    assert spent <= 40 * TICK_CELLS_PER_MS + WIDE_CELLS_MAX + MOB * CROWDED_CELLS_BURST
+    spent = tracks.search_debt_nodes.sum() + tracks.appeal_debt_nodes.sum()
+    assert spent <= 40 * TICK_NODES_PER_MS + APPEAL_NODES_MAX + MOB * CROWDED_NODES_BURST
     assert tracks.x_cm.max() < 1000
 
 
@@ -95,4 +95,4 @@ def test_the_points_that_an_appeal_tries_come_out_of_its_own_ration(tmp_path):
             player.queue(Func.MOVE, 1500, 10_000, rot=EAST // 5, ack=ack)
             player.queue(Func.MOVE, 20_000, 10_000, ack=ack)
         assert player.step().verdicts[-1] >= Verdict.TOO_FAST
-    assert player.world.state.search.tick_cells_left > 38 * TICK_CELLS_PER_MS
+    assert player.world.state.search.tick_nodes_left > 38 * TICK_NODES_PER_MS

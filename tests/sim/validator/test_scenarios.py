@@ -93,7 +93,7 @@ def test_scenario_03_six_moves_round_a_wall_in_one_tick_are_each_checked(tmp_pat
         player.queue(Func.MOVE, x, y, at=(x, y), age_ms=330 * (5 - number))
     assert player.step().verdicts.tolist() == [Verdict.ACCEPTED] * 6
     assert (player.position, player.track.distance_cm) == ((550, 350), 800)
-    assert player.world.state.tracks.search_debt_cells[player.actor] == 0  # no shortcut was sought
+    assert player.world.state.tracks.search_debt_nodes[player.actor] == 0  # no shortcut was sought
 
 
 def shuttle_packets(actor, style, clock, start_ms, hours):

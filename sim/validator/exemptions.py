@@ -1,0 +1,80 @@
+"""Exempting a player from a solid that began to block while the player's position was unsure.
+
+Its client may have been inside the solid, or past it, although its track was not. The exemption
+lasts until a claim shows where the client is, the track has left the solid behind, or time is up.
+"""
+
+from ...kernel import kernel
+from ...kernel.intmath import SUB
+from ..codes import DESTINATION_CM_MAX
+from ..collision.solids import covers, is_exempt, must_be_known, next_covering
+from ..state import State
+from ..tables import close_row, has_row, open_row
+from . import tuning
+from .client import is_guessed
+from .tables import EXEMPTIONS_MAX
+
+
+@kernel
+def _unsure_cm(state: State, actor: int) -> int:
+    """How far from its track a client may have been since its previous packet."""
+    tracks = state.tracks
+    unsure_cm = tracks.trail_sub[actor] // SUB + tuning.GUESS_ERROR_CM * is_guessed(state, actor)
+    return int(min(unsure_cm, 2 * DESTINATION_CM_MAX))
+
+
+@kernel
+def _has_left(state: State, actor: int, solid: int) -> bool:
+    """The sender of a hint may be held up anywhere within a destination of it."""
+    tracks = state.tracks
+    hint_x, hint_y = tracks.named_x_cm[actor], tracks.named_y_cm[actor]
+    if is_guessed(state, actor) and covers(state, solid, hint_x, hint_y, DESTINATION_CM_MAX):
+        return False
+    near = covers(state, solid, tracks.x_cm[actor], tracks.y_cm[actor], _unsure_cm(state, actor))
+    return not near and tracks.placement_unsure[actor] == 0
+
+
+@kernel
+def _exempt(state: State, actor: int, solid: int) -> None:
+    exemptions = state.exemptions
+    if not has_row(exemptions.rows, actor):
+        open_row(exemptions.rows, actor)
+    for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
+        if exemptions.solid[at] == 0:
+            exemptions.solid[at] = solid
+            exemptions.until_ms[actor] = state.totals.now_ms + tuning.EXEMPTION_MS_MAX
+            return
+
+
+@kernel
+def update_exemptions(state: State, actor: int) -> None:
+    """Begin and end exemptions, by the state that the previous packet left."""
+    now_ms = state.totals.now_ms
+    if now_ms > state.exemptions.until_ms[actor]:
+        close_row(state.exemptions.rows, actor)
+    if state.solid_index.size == 0:
+        return
+    tracks, exempt = state.tracks, state.exemptions.solid
+    x, y, unsure_cm = tracks.x_cm[actor], tracks.y_cm[actor], _unsure_cm(state, actor)
+    for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
+        if exempt[at] != 0 and _has_left(state, actor, exempt[at]):
+            exempt[at] = 0
+    solid = 0
+    for _ in range(tuning.EXEMPTION_SOLIDS_MAX):
+        solid = next_covering(state, solid, x, y, unsure_cm)
+        if solid == 0:
+            break
+        # A guess could take a track out of a solid for good while its client stays in.
+        inside = covers(state, solid, x, y, 0)
+        new = not must_be_known(
+            state, solid, max(tracks.arrival_ms[actor], now_ms - tuning.EXEMPTION_MS_MAX)
+        )
+        if (inside or new) and not is_exempt(state, solid, actor):
+            _exempt(state, actor, solid)
+
+
+@kernel
+def end_exemptions(state: State, actor: int) -> None:
+    """After a claim, if it has shown that the client is at its track."""
+    if state.tracks.trail_sub[actor] == 0 and state.tracks.placement_unsure[actor] == 0:
+        close_row(state.exemptions.rows, actor)
