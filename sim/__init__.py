@@ -1,12 +1,13 @@
 """The simulation: ``World.step(commands) -> Tick``, deterministic and in integers."""
 
+from ..versions import RULES_VERSION
 from .codes import Cause, Func, Kind, Temper, Trait, Verdict
 from .commands import Commands, Move, Spawn
 from .events import Arrived, Changed, Event, Fought, Refused, Removed, Spawned, Tick
-from .platformer.body import Button, Model, Surface
+from .platformer.body import BodyView, Button, Input, Model, MovementState, Surface
+from .platformer.platforms import Platform, PlatformView
 from .platformer.settings import Material, PlatformerRules
-from .platformer.values import BodyView, Input, MovementState, Platform, PlatformView
-from .rules import RULES_VERSION, FightMotion, Rules
+from .rules import FightMotion, Rules
 from .status.chart import ACTOR_CHART
 from .status.gates import Gate
 from .views import ActorView, TrackView

@@ -14,10 +14,9 @@ from ..errors import InputError
 from ..kernel import I64
 from ..kernel.intmath import TURN
 from .codes import ABSENT, COMMAND_WIDTH, FOLLOW_CM_MAX, NAME_BYTES_MAX, CommandKind, Kind, Temper
-from .platformer.body import Model
-from .platformer.platforms import PLATFORMS_MAX
+from .platformer.body import Input, Model
+from .platformer.platforms import PLATFORMS_MAX, Platform
 from .platformer.settings import STICK_FULL
-from .platformer.values import Input, Platform
 from .rules import check_range
 from .status.gates import UNTIL_CLEARED, Gate
 from .walking.motion import SPEED_PERCENT_MAX, Gait
@@ -188,7 +187,7 @@ class Commands:
         self.add(CommandKind.RESUME, actor, traits)
 
     def resync(self, actor: int) -> None:
-        """Stop a player and tell its client where it is, blaming nobody."""
+        """Stop a player and tell its client where it is. This is no correction."""
         self.add(CommandKind.RESYNC, actor)
 
     def go(self, actor: int, x: float, y: float) -> None:

@@ -41,16 +41,15 @@ STORED_NAMES = {
 }
 """The stored name of each ``table``, ``table.column`` or ``totals.field`` that Python calls
 something else. Hashes, snapshots and reports use stored names, so those never change."""
-ADDED_IN: dict[str, int] = {}
-"""The rules version that added a table, column or total, keyed likewise. Earlier versions neither
-hash nor save it, so their results must not depend on it."""
+ADDED_BY: dict[str, str] = {}
+"""The entry of ``Differences`` that added a table, column or total, keyed likewise. Rules without
+that difference neither hash nor save it, so their results must not depend on it."""
 
 
 def _stored(state: State, prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
     """The stored name and Python name of each member that the state's rules version has."""
-    version = state.limits.version
-    present = (name for name in names if ADDED_IN.get(prefix + name, 1) <= version)
-    return [(STORED_NAMES.get(prefix + name, name), name) for name in present]
+    absent = {key for key, by in ADDED_BY.items() if not getattr(state.limits.differences, by)}
+    return [(STORED_NAMES.get(prefix + n, n), n) for n in names if prefix + n not in absent]
 
 
 def _totals(state: State) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from typing import ClassVar
 from ..kernel import I32, I64, U8, U16, U32, Struct, kernel
 from ..kernel.intmath import SUB, SUB_BITS
 from ..maps.terrain import Terrain
+from ..versions import Differences
 from .codes import EVENT_WIDTH, NAME_BYTES_MAX
 from .platformer.body import Mover
 from .platformer.platforms import Platforms
@@ -119,7 +120,7 @@ class Marks(Table):
 class Limits(Struct):
     """The rules, as kernels read them."""
 
-    version: int
+    differences: Differences
     tick_hz: int
     seed: int
     lag_window_ms: int
@@ -160,7 +161,7 @@ class Search(Struct):
     goal_y_cm: int = 0
     useful_cm: int = 0
     length_cm_max: int = 0
-    nodes_max: int = 0
+    cells_max: int = 0
     nodes_used: int = 0
     tick_nodes_left: int = 0
     visit: int = 0

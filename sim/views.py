@@ -7,7 +7,7 @@ import numpy as np
 from ..kernel.intmath import SUB, SUB_BITS
 from .codes import NAME_BYTES_MAX, Kind
 from .commands import heading_to_degrees
-from .platformer.values import BodyView
+from .platformer.body import BodyView
 from .platformer.views import view_body
 from .state import State
 from .status.chart import CHART, CHART_TICK_MASK

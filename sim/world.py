@@ -9,6 +9,7 @@ from ..kernel import I64
 from ..kernel.compiler import prepare
 from ..maps import GameMap
 from ..maps.terrain import Terrain
+from ..versions import Differences
 from .codes import ACTORS_MAX, COMMAND_WIDTH, EVENT_WIDTH, CommandKind, EventKind
 from .collision.solids import make_solid_index
 from .commands import Commands
@@ -45,7 +46,7 @@ def compile_kernels() -> None:
 def _limits(rules: Rules) -> Limits:
     lock_ms, displacement_cm = motion_tables(rules.fight_motions)
     return Limits(
-        version=rules.version,
+        differences=Differences.under(rules.version),
         tick_hz=rules.tick_hz,
         seed=rules.seed,
         lag_window_ms=rules.lag_window_ms,

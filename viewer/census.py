@@ -26,7 +26,7 @@ class Census:
         def of(column: Any) -> Any:
             return np.asarray(column)[ids]
 
-        blame = _CORRECTED * (of(tracks.corrections) > 0) + _VIOLATED * (of(tracks.violations) > 0)
+        flags = _CORRECTED * (of(tracks.corrections) > 0) + _VIOLATED * (of(tracks.violations) > 0)
         columns = {
             "id": ids.astype("<u4"),
             "x": (of(actors.x_sub) >> SUB_BITS).astype("<i4"),
@@ -35,7 +35,7 @@ class Census:
             "kind": of(actors.kind),
             "gates": of(actors.gates).astype("<u2"),
             "radius": of(actors.radius_cm).astype("<u2"),
-            "blame": blame.astype("u1"),
+            "blame": flags.astype("u1"),
         }
         return {name: column.tobytes() for name, column in columns.items()} | self._renamed(world)
 

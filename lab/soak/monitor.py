@@ -29,7 +29,9 @@ class Monitor(Plugin):
     """Add it to a zone, show it every View frame, and call ``check`` after each tick."""
 
     def __init__(self, zone: Zone, players_max: int) -> None:
-        ids = 4 * players_max + 64  # a freed id rests for a while, so reconnects need spare ones
+        ids = (
+            4 * players_max + 64
+        )  # a freed id is not reused at once, so reconnects need spare ones
         self.audit = Audit(
             ledgers=Ledgers.allocate(players_max + 1),
             view_cm=zone.settings.view_cm,
@@ -104,7 +106,7 @@ class Monitor(Plugin):
             self.refusals[name].append((self._world.tick, refusal))
 
     def _check_identities(self) -> None:
-        """Only a spawn can make a twin, so other ticks need no look."""
+        """Only a spawn can give one identity a second actor, so other ticks are not checked."""
         ledgers, present = self.audit.ledgers, set()
         for actor in np.flatnonzero(self._world.state.tracks.rows.live).tolist():
             name = self._names[actor] = self._world.name(actor)

@@ -92,11 +92,8 @@ def settle_solids(state: State) -> None:
         x_cm, y_cm = position_cm(state, actor)
         alive = state.actors.gates[actor] & _DEAD == 0
         radius_cm = state.actors.radius_cm[actor] if alive else 0
-        if (x_cm, y_cm, radius_cm) != (
-            solids.x_cm[actor],
-            solids.y_cm[actor],
-            solids.radius_cm[actor],
-        ):
+        before = solids.x_cm[actor], solids.y_cm[actor], solids.radius_cm[actor]
+        if (x_cm, y_cm, radius_cm) != before:
             solids.x_cm[actor], solids.y_cm[actor], solids.radius_cm[actor] = x_cm, y_cm, radius_cm
             solids.since_ms[actor], index.stale = state.totals.now_ms, 1
     if index.stale != 0:
@@ -203,6 +200,8 @@ def solid_normal(state: State, solid: int, x: int, y: int) -> tuple[int, int]:
 @kernel
 def covers(state: State, solid: int, x: int, y: int, margin_cm: int) -> bool:
     solids = state.solids
+    if not has_row(solids.rows, solid):
+        return False  # an exemption can outlast its solid, and a restore may drop that row
     dx, dy, radius_cm = x - solids.x_cm[solid], y - solids.y_cm[solid], solids.radius_cm[solid]
     return bool(radius_cm > 0 and dx * dx + dy * dy < (radius_cm + margin_cm) ** 2)
 

@@ -1,6 +1,8 @@
-"""One body's whole state, and the scratch space in which it is moved."""
+"""One body: its state, the scratch space in which it is moved, its inputs and its public view."""
 
 import enum
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +41,7 @@ class Footing(enum.IntEnum):
     SLIDE = 2
     """A steep slope: it cannot steer or jump."""
     PERCH = 3
-    """Its capsule rests on an edge or in a cleft: it can steer and jump, but gravity pulls."""
+    """Its capsule rests on an edge or in a crack: it can steer and jump, but gravity pulls."""
 
 
 class Button(enum.IntEnum):
@@ -86,7 +88,7 @@ class Body(Struct):
     gates: int = 0
     """Its speed and gates, as far as whoever steers it knows of them."""
     held_until: int = 0
-    """Earlier beats are gated too, so that inputs held back cannot outwait a gate."""
+    """Earlier beats are gated too, so that inputs held back cannot dodge a gate."""
 
 
 class Mover(Struct):
@@ -147,3 +149,47 @@ def classify(tuning: Tuning, normal_z: int) -> int:
 @kernel
 def is_grounded(footing: int) -> bool:
     return footing == Footing.GROUND or footing == Footing.PERCH
+
+
+class Input(NamedTuple):
+    """What a client did on one beat, and where it predicts that its feet ended up."""
+
+    beat: int
+    stick_x: int
+    stick_y: int
+    """In thousandths, along the map's axes."""
+    flags: int
+    """``Button`` bits."""
+    ack: int
+    """The last numbered change that it knew."""
+    x_sub: int
+    y_sub: int
+    z_sub: int
+
+
+class MovementState(enum.IntEnum):
+    """The coarse state of a body. ``ActorView.state`` is finer."""
+
+    IDLE = 0
+    WALKING = 1
+    AIRBORNE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class BodyView:
+    """A platformer actor's body, as of its latest step."""
+
+    beat: int
+    velocity: tuple[float, float, float]
+    """In cm/s. While it rides a platform, relative to that."""
+    speed_cm_s: float
+    """Across."""
+    grounded: bool
+    surface: Surface
+    state: MovementState
+    yaw_degrees: float
+    target_yaw_degrees: float
+    checks: int
+    """The collision checks of that step."""
+    grip_percent: int
+    platform: int | None

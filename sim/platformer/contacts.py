@@ -7,18 +7,20 @@ them, so it passes over kerbs, stairs and walkable slopes, and meets everything 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, SUB_BITS, clamp, isqrt
 from ...maps.query.ground import NO_HEIGHT, attribute_at
-from ...maps.terrain import (
-    MARK_BLOCKED,
-    NO_SLOT,
-    TILES,
-    VERTICES,
-    Terrain,
-    marks_at,
-    slot_at,
-)
+from ...maps.terrain import MARK_BLOCKED, NO_SLOT, TILES, VERTICES, Terrain, marks_at, slot_at
 from .body import PIECE_WORDS, Footing, Mover, Surface
-from .pieces import DISC_OWNER, GRIP, HIGH, LOW, OWNER, away_from_core, top_at
-from .scenery import NO_PIECE, RAW_TO_SUB, TILE_SUB
+from .scenery import (
+    DISC_OWNER,
+    GRIP,
+    HIGH,
+    LOW,
+    NO_PIECE,
+    OWNER,
+    RAW_TO_SUB,
+    TILE_SUB,
+    away_from_core,
+    top_at,
+)
 from .vectors import ONE, ONE_BITS, Vector, dot, unit
 
 

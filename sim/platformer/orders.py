@@ -22,10 +22,9 @@ from .contacts import is_closed, terrain_under
 from .driving import find_discs, is_platformer, load_body, show, skip_to, store_body
 from .inputs import judge_input, stick_part
 from .physics import shove
-from .platforms import FOR_EVER, PLATFORMS_MAX
+from .platforms import FOR_EVER, HEIGHT_CM_MAX, PLATFORM_CM_MAX, PLATFORM_MS_MAX, PLATFORMS_MAX
 from .settings import GRIP_PERCENT_MAX
 from .timing import beat_at, grace_beats, now_beat
-from .values import HEIGHT_CM_MAX, PLATFORM_CM_MAX, PLATFORM_MS_MAX
 
 NOT_OURS = -1
 """In place of a verdict: the command means what it does for any actor."""

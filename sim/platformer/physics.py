@@ -123,7 +123,7 @@ def is_still(body: Body) -> bool:
 def step_body(
     mover: Mover, terrain: Terrain, platforms: Platforms, stick_x: int, stick_y: int, jump: bool
 ) -> None:
-    """Step ``mover.body`` to its next beat. A gate takes away its will, but not its weight."""
+    """Step ``mover.body`` to its next beat. A gate stops its inputs, but not gravity."""
     body = mover.body
     body.beat += 1
     staged = platforms.rows.top > 0 or mover.disc_count > 0

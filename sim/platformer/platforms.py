@@ -5,13 +5,15 @@ there from one beat until another. So a client that has the table agrees with th
 beat, however late its inputs arrive.
 """
 
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from ...kernel import I32, I64, U16, kernel
 from ...kernel.intmath import SUB, scale
+from ..ranges import check_range
 from ..tables import Table
 from .body import Mover
-from .pieces import (
+from .scenery import (
     AXES,
     BOX,
     CYLINDER,
@@ -19,16 +21,23 @@ from .pieces import (
     GRIP,
     HALF_HEIGHT,
     HALVES,
+    NO_PIECE,
     OWNER,
     RADIUS,
     SHAPE,
+    forget_scenery,
+    open_piece,
     write,
 )
-from .scenery import NO_PIECE, forget_scenery, open_piece
+from .settings import GRIP_PERCENT_MAX
 from .vectors import ONE, Vector
 
 PLATFORMS_MAX = 256
 """Platform ids run from 1 to just below this."""
+HEIGHT_CM_MAX = 1_000_000
+PLATFORM_CM_MAX = 20_000
+"""Of half a platform's side, of its thickness, and of its route along each axis."""
+PLATFORM_MS_MAX = 3_600_000
 FOR_EVER = 1 << 62
 
 _DISC_HALF_HEIGHT_SUB = 1 << 29
@@ -135,3 +144,37 @@ def set_stage(mover: Mover, platforms: Platforms, reach_cm: int) -> None:
         if max(abs(discs[at] - x_cm), abs(discs[at + 1] - y_cm)) <= discs[at + 2] + reach_cm:
             _add_disc(mover, discs[at] * SUB, discs[at + 1] * SUB, discs[at + 2] * SUB)
     mover.actor_pieces = mover.piece_count
+
+
+@dataclass(frozen=True, kw_only=True)
+class Platform:
+    """An upright box that platformer actors stand on, ride and are pushed by. Lengths are cm."""
+
+    at: tuple[float, float, float]
+    """The middle of its top, at the start of its route."""
+    size: tuple[float, float, float] = (300, 300, 30)
+    route: tuple[float, float, float] = (0, 0, 0)
+    """It moves by this and back again, for ever."""
+    travel_ms: int = 2_000
+    """One way; lengthened if the platform would move over 3/4 of a capsule's radius a tick."""
+    pause_ms: int = 0
+    phase_ms: int = 0
+    """How far into its round it is when the server's clock reads zero."""
+    grip_percent: int = 100
+
+    def __post_init__(self) -> None:
+        check_range("a platform's height", self.at[2], -HEIGHT_CM_MAX, HEIGHT_CM_MAX)
+        for side, way in zip(self.size, self.route, strict=True):
+            check_range("a platform's size", side, 2, PLATFORM_CM_MAX)
+            check_range("a platform's route", way, -PLATFORM_CM_MAX, PLATFORM_CM_MAX)
+        for name in ("travel_ms", "pause_ms", "phase_ms"):
+            check_range(f"a platform's {name}", getattr(self, name), 0, PLATFORM_MS_MAX)
+        check_range("a platform's grip_percent", self.grip_percent, 1, GRIP_PERCENT_MAX)
+
+
+class PlatformView(NamedTuple):
+    """Where a platform is on one beat, in cm."""
+
+    at: tuple[float, float, float]
+    """The middle of its top."""
+    size: tuple[int, int, int]

@@ -1,6 +1,6 @@
 """A client's side of the model: predict each beat, and on a placement rewind and replay.
 
-It owns no socket and no clock. The caller says which beat it is, and carries the inputs away.
+It owns no socket and no clock. The caller says which beat it is, and sends the inputs.
 """
 
 from collections import deque
@@ -9,11 +9,10 @@ from collections.abc import Iterable, Sequence
 from ...kernel.intmath import SUB
 from ...maps.terrain import Terrain
 from ..rules import Rules
-from .body import DISCS_MAX, Button, Footing, make_mover
+from .body import DISCS_MAX, BodyView, Button, Footing, Input, make_mover
 from .physics import step_body
 from .platforms import Platforms
 from .settings import STICK_FULL
-from .values import BodyView, Input
 from .views import BODY_FIELDS, describe_body
 
 HISTORY_S = 30

@@ -79,7 +79,7 @@ def _stride(mover: Mover, terrain: Terrain, dx: int, dy: int, distance: int) -> 
     x, y = body.x_sub + dx, body.y_sub + dy
     for attempt in range(PUSHES_MAX + 1):
         x, y = fence(mover, terrain, x, y, _reach(tuning, distance))
-        # Being pushed back past the start would make a body tremble against what it leans on.
+        # Being pushed back past the start would make a body jitter against what it leans on.
         if attempt == PUSHES_MAX or (x - body.x_sub) * dx + (y - body.y_sub) * dy < 0:
             x, y = body.x_sub, body.y_sub
         z, depth = _try_spot(mover, terrain, (x, y, body.z_sub), snap)
@@ -106,7 +106,7 @@ def _perch(mover: Mover) -> None:
 
 @kernel
 def _is_held_in_place(mover: Mover, feet: Vector) -> bool:
-    """Whether pushes have only undone a fall. So small a move would make a body tremble."""
+    """Whether pushes have only undone a fall. So small a move would make a body jitter."""
     body = mover.body
     return (
         feet[0] == body.x_sub and feet[1] == body.y_sub and abs(feet[2] - body.z_sub) <= _SKIN_SUB

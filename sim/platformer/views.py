@@ -9,9 +9,8 @@ from ...errors import InputError
 from ...kernel.intmath import SUB
 from ..commands import heading_to_degrees
 from ..state import State
-from .body import Body, Footing, Surface
-from .platforms import PLATFORMS_MAX, Platforms, is_there, platform_at
-from .values import BodyView, MovementState, PlatformView
+from .body import Body, BodyView, Footing, MovementState, Surface
+from .platforms import PLATFORMS_MAX, Platforms, PlatformView, is_there, platform_at
 
 BODY_FIELDS = tuple(Body().integers())
 PLATFORM_FIELDS = tuple(Platforms.column_dtypes())[:-2]

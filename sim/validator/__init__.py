@@ -1,1 +1,1 @@
-"""Judging clients' movement packets. ``judge`` is the way in; docs/validator.md is the map."""
+"""Judging clients' movement packets. ``judge`` is the way in; docs/validation.md has a diagram."""

@@ -57,7 +57,7 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
     search.start_x_cm, search.start_y_cm, search.length_cm_max = x_cm, y_cm, search.useful_cm
     for percent in tuning.LATTICES_PERCENT:
         # Half of the budget is always left for the searches that may follow.
-        search.nodes_max = min(tuning.APPEAL_NODES_MAX, (appeal_nodes_left(state, actor) + 1) // 2)
+        search.cells_max = min(tuning.APPEAL_NODES_MAX, (appeal_nodes_left(state, actor) + 1) // 2)
         step_cm = max(1, terrain_for(state, actor).cell_cm * percent // 100)
         back = find_way_to_waypoint(state, actor, step_cm, goal_counts)
         pay_for_appeal(state, actor)
@@ -87,9 +87,8 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     wedge thinner than a centimetre can run along it where no line between whole cm is clear.
     """
     anchor_x, anchor_y = state.tracks.anchor_x_cm[actor], state.tracks.anchor_y_cm[actor]
-    either_side = state.tracks.anchor_pushed[actor] != 0 or touches_obstacle(
-        state, actor, x_cm, y_cm
-    )
+    pushed = state.tracks.anchor_pushed[actor] != 0
+    either_side = pushed or touches_obstacle(state, actor, x_cm, y_cm)
     for index in range(tuning.BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and way_clear(state, actor, anchor_x, anchor_y, to_x, to_y):

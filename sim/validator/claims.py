@@ -63,7 +63,7 @@ def refusal(state: State, reason: int, measured_cm: int, limit_cm: int) -> int:
 @kernel
 def _find_path(state: State, actor: int, method: int) -> bool:
     tracks, search, cell_cm = state.tracks, state.search, terrain_for(state, actor).cell_cm
-    recent = recent_waypoints(state, actor)
+    recent, nodes = recent_waypoints(state, actor), tuning.NODES_MAX
     if method == _Method.SLIDE_AS_AIMED:
         return slide_from_track(state, actor, tracks.aim_x_cm[actor], tracks.aim_y_cm[actor])
     if method == _Method.SLIDE_AS_NOW_AIMED:
@@ -73,17 +73,15 @@ def _find_path(state: State, actor: int, method: int) -> bool:
     if method == _Method.SLIDE_FROM_CLAIM:
         return slide_from_track(state, actor, tracks.x_cm[actor], tracks.y_cm[actor])
     if method == _Method.CELLS:
-        return search_from(state, actor, 0, cell_cm, tuning.NODES_MAX)
+        return search_from(state, actor, 0, cell_cm, nodes)
     if method == _Method.RETRACE:
         return retrace(state, actor)
     if method == _Method.FINE_FROM_NEAR_WAYPOINT:
-        return recent > 0 and search_from(
-            state, actor, min(2, recent), tuning.FINE_STEP_CM, tuning.NODES_MAX
-        )
+        return recent > 0 and search_from(state, actor, min(2, recent), tuning.FINE_STEP_CM, nodes)
     if method == _Method.CELLS_FROM_FAR_WAYPOINT:
-        return recent > 0 and search_from(state, actor, recent, cell_cm, tuning.NODES_MAX)
+        return recent > 0 and search_from(state, actor, recent, cell_cm, nodes)
     step_cm = tuning.FINE_STEP_CM if method == _Method.FINE else tuning.FINEST_STEP_CM
-    return search_from(state, actor, 0, step_cm, tuning.NODES_MAX)
+    return search_from(state, actor, 0, step_cm, nodes)
 
 
 @kernel
@@ -151,11 +149,8 @@ def _take_detour(state: State, actor: int) -> None:
     unpaid = search.best_cm * SUB - available_sub(state, actor)
     trail_along_path(state, actor)
     set_trail(state, actor, max(unpaid, from_track_sub(state, actor, x_cm, y_cm)))
-    forgive(
-        state,
-        actor,
-        search.best_cm - search.best_counted_cm + min(round_cm, tuning.DETOUR_SLACK_CM),
-    )
+    undone_cm = search.best_cm - search.best_counted_cm
+    forgive(state, actor, undone_cm + min(round_cm, tuning.DETOUR_SLACK_CM))
 
 
 @kernel
@@ -172,10 +167,8 @@ def _go_up_to(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Walk the track straight at a point, if it is very near or only its last bit is barred."""
     whole_sub = from_track_sub(state, actor, x_cm, y_cm)
     wall_x, wall_y = reach_toward(state, actor, x_cm, y_cm, whole_sub)
-    near = (
-        length(x_cm - wall_x, y_cm - wall_y) <= tuning.BARRED_CM_MAX
-        or whole_sub <= tuning.GRAZE_CM * SUB
-    )
+    barred_cm = length(x_cm - wall_x, y_cm - wall_y)
+    near = barred_cm <= tuning.BARRED_CM_MAX or whole_sub <= tuning.GRAZE_CM * SUB
     if near:
         walk_toward_client(state, actor, x_cm, y_cm)
     return near
@@ -189,12 +182,8 @@ def _follow_hidden(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """
     found = _find_detour(state, actor, x_cm, y_cm)
     beside = from_track_sub(state, actor, x_cm, y_cm) <= tuning.GRAZE_CM * SUB
-    waits = (
-        beside
-        and state.search.best_cm > tuning.LONG_WAY_CM
-        and state.packet.elapsed_ms < tuning.STAY_MS
-    )
-    if not found or waits:
+    stayed = state.packet.elapsed_ms >= tuning.STAY_MS
+    if not found or (beside and state.search.best_cm > tuning.LONG_WAY_CM and not stayed):
         return _go_up_to(state, actor, x_cm, y_cm)
     _take_detour(state, actor)
     return True

@@ -93,8 +93,7 @@ def earn(state: State, actor: int, now_ms: int) -> None:
     """Bring the credit up to a time. Call it before anything changes the actor's own speed."""
     tracks = state.tracks
     now_ms = max(now_ms, tracks.earned_until_ms[actor])
-    earned = legal_travel_sub(state, actor, now_ms, tracks.slow_until_ms)
-    excused = legal_travel_sub(state, actor, now_ms, tracks.slow_excused_ms)
+    earned, excused = legal_travel_sub(state, actor, now_ms)
     tracks.earned_until_ms[actor] = now_ms
     credit_anchor(state, actor, excused, 0)
     forget_slows(state, actor, now_ms - window_ms(state))

@@ -104,10 +104,8 @@ def _within_stride(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int,
 @kernel
 def _is_simple_slide(state: State) -> bool:
     """A long or winding slide would use up the waypoints that lead back."""
-    search = state.search
-    return (
-        search.path_size <= tuning.SLIDE_POINTS_MAX and path_length_cm(search) <= search.useful_cm
-    )
+    short = path_length_cm(state.search) <= state.search.useful_cm
+    return short and state.search.path_size <= tuning.SLIDE_POINTS_MAX
 
 
 @kernel
@@ -144,10 +142,8 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
         x_cm, y_cm = free_x, free_y
     may_search = tracks.search_debt_nodes[actor] < tuning.SEARCH_NODES_BURST // 2
     if may_search and not track_sees(state, actor, x_cm, y_cm):
-        useful_cm = max(
-            from_track_sub(state, actor, x_cm, y_cm) // SUB, _stride_cm_max(state, actor)
-        )
-        aim_search(state, x_cm, y_cm, useful_cm)
+        straight_cm = from_track_sub(state, actor, x_cm, y_cm) // SUB
+        aim_search(state, x_cm, y_cm, max(straight_cm, _stride_cm_max(state, actor)))
         _seek_way(state, actor)
         if not walk_path(state, actor, reserve_sub):
             return False
@@ -161,11 +157,11 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 @kernel
 def _held_back(state: State, actor: int, short_cm: int, moved_cm: int) -> bool:
     """Whether walls keep the track far from the guess, or standing while the client runs."""
-    far_cm = max(
-        tuning.OFF_COURSE_CM, state.actors.speed_sub_s[actor] * tuning.OFF_COURSE_MS // 1000 // SUB
-    )
+    far_cm = state.actors.speed_sub_s[actor] * tuning.OFF_COURSE_MS // 1000 // SUB
     standing = 8 * moved_cm < _travel_cm(state, actor)
-    return short_cm > far_cm or (short_cm > tuning.HELD_UP_CM and standing)
+    return short_cm > max(far_cm, tuning.OFF_COURSE_CM) or (
+        short_cm > tuning.HELD_UP_CM and standing
+    )
 
 
 @kernel

@@ -17,6 +17,8 @@ from . import tuning
 from .tables import WAYPOINTS_MAX
 
 RADIUS_NODES = 32
+CELLS_MAX = tuning.NODES_MAX
+"""The limit of one search, for monsters too."""
 NOWHERE, AT_GOAL = -1, -2
 """Where a search for a waypoint can end, other than at one."""
 _SIDE = 2 * RADIUS_NODES + 1
@@ -72,7 +74,7 @@ def _expand(state: State, actor: int, node: int) -> None:
 @kernel
 def _begin(search: Search, step_cm: int) -> None:
     """Lay a lattice round the start, and open the start."""
-    assert search.nodes_max <= tuning.APPEAL_NODES_MAX, "the heap has no room for so long a search"
+    assert search.cells_max <= tuning.APPEAL_NODES_MAX, "the heap has no room for so long a search"
     search.step_cm = step_cm
     search.origin_x_cm = (search.start_x_cm // step_cm - RADIUS_NODES) * step_cm + step_cm // 2
     search.origin_y_cm = (search.start_y_cm // step_cm - RADIUS_NODES) * step_cm + step_cm // 2
@@ -98,7 +100,7 @@ def _explore(state: State, actor: int) -> tuple[bool, int]:
     """A*. Whether the goal was reached, and the node that sees it or else is closest to it."""
     search = state.search
     closest, closest_cm = _START, 1 << 40
-    for _ in range(search.nodes_max):
+    for _ in range(search.cells_max):
         node = _close_next(search)
         if node < 0:
             break
@@ -237,7 +239,7 @@ def find_way_to_waypoint(state: State, actor: int, step_cm: int, goal_counts: bo
     """
     search = state.search
     _begin(search, step_cm)
-    for _ in range(search.nodes_max):
+    for _ in range(search.cells_max):
         node = _close_next(search)
         if node < 0:
             break
@@ -304,7 +306,7 @@ def slide_toward(
     )
     x, y = to_sub(start[0]), to_sub(start[1])
     reached = False
-    while search.nodes_used < min(tuning.SLIDE_STEPS_MAX, search.nodes_max):
+    while search.nodes_used < min(tuning.SLIDE_STEPS_MAX, search.cells_max):
         search.nodes_used += 1
         dx, dy = to_sub(aim[0]) - x, to_sub(aim[1]) - y
         left = max(length(dx, dy), step_sub)

@@ -12,7 +12,7 @@ from .client import has_trait, is_acked
 from .clock import window_ms
 from .tables import SLOWS_MAX
 
-_EARN_MS_MAX = 1 << 24  # keeps the products in legal_travel_sub within 64 bits
+_EARN_MS_MAX = 1 << 24  # keeps the products in _travel_sub within 64 bits
 
 
 @kernel
@@ -44,7 +44,7 @@ def allowance_sub(state: State, actor: int) -> int:
 
 
 @kernel
-def legal_travel_sub(state: State, actor: int, to_ms: int, slow_ends_ms: I64) -> int:
+def _travel_sub(state: State, actor: int, to_ms: int, slow_ends_ms: I64) -> int:
     """The integral of the speed since the last earning, with each slow counted from its end."""
     tracks = state.tracks
     speed, from_ms = own_speed_sub_s(state, actor), tracks.earned_until_ms[actor]
@@ -55,6 +55,13 @@ def legal_travel_sub(state: State, actor: int, to_ms: int, slow_ends_ms: I64) ->
             total += max(speed, tracks.slow_from_sub_s[at]) * (until_ms - from_ms)
             from_ms = until_ms
     return (total + speed * min(to_ms - from_ms, _EARN_MS_MAX)) // 1000
+
+
+@kernel
+def legal_travel_sub(state: State, actor: int, to_ms: int) -> tuple[int, int]:
+    """The distance that earns credit, and the longer one that an honest client may have run."""
+    earned = _travel_sub(state, actor, to_ms, state.tracks.slow_until_ms)
+    return earned, _travel_sub(state, actor, to_ms, state.tracks.slow_excused_ms)
 
 
 @kernel

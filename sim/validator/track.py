@@ -188,7 +188,7 @@ def slide_from_track(state: State, actor: int, aim_x_cm: int, aim_y_cm: int) -> 
     """Seek a path by sliding toward some point. One whose aim is the track starts from the goal."""
     search, track = state.search, waypoint_at(state, actor, 0)
     aim, goal = (aim_x_cm, aim_y_cm), (search.goal_x_cm, search.goal_y_cm)
-    search.nodes_max = min(tuning.NODES_MAX, search_nodes_left(state, actor))
+    search.cells_max = min(tuning.NODES_MAX, search_nodes_left(state, actor))
     backward = aim_x_cm == track[0] and aim_y_cm == track[1]
     start, end = (goal, track) if backward else (track, goal)
     reached = slide_toward(state, actor, start, aim, end)
@@ -210,7 +210,7 @@ def search_from(state: State, actor: int, back: int, step_cm: int, nodes: int) -
     aside_cm = from_track_sub(state, actor, search.start_x_cm, search.start_y_cm) // SUB
     # A lattice path is longer than the straightened one, by its corners and its ends.
     search.length_cm_max = (search.useful_cm + aside_cm) * 5 // 4 + 4 * step_cm
-    search.nodes_max = min(nodes, search_nodes_left(state, actor))
+    search.cells_max = min(nodes, search_nodes_left(state, actor))
     reached = find_way(state, actor, step_cm)
     pay_for_search(state, actor)
     return reached and lead_back(state, actor, back)

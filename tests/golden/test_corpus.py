@@ -25,7 +25,7 @@ def test_a_generated_map_compiles_to_the_same_terrain_and_chunks(version, name):
 @each("recordings")
 def test_a_recording_verifies_and_gives_the_same_events_and_views(version, name):
     path = pins.corpus_folder(version) / f"{name}.tsr"
-    result = verify(path)
+    result = verify(path, sync_test=True)
     assert result.ok and not result.truncated, f"{result}\n{ADVICE}"
     assert pins.replayed(path) == pins.stored(version)["recordings"][name], ADVICE
 

@@ -7,6 +7,7 @@ import pytest
 
 from truestep.sim import Rules, World, snapshot
 from truestep.sim.state import TABLES
+from truestep.versions import Differences
 
 RELEASED = Path(__file__).with_name("stored-names-1.txt").read_text(encoding="utf-8").splitlines()
 
@@ -46,12 +47,13 @@ def test_what_a_later_version_adds_is_not_hashed_saved_or_compared(field, monkey
         else:
             state.brains.target[0] = 7
 
-    monkeypatch.setitem(snapshot.ADDED_IN, added, 2)
+    monkeypatch.setitem(snapshot.ADDED_BY, added, "planted")
+    monkeypatch.setattr(Differences, "planted", 0, raising=False)
     plain, changed = one_row_each(field), one_row_each(field)
     change(changed.state)
     assert (plain.hash(), plain.snapshot()) == (changed.hash(), changed.snapshot())
     assert not list(plain.differences(changed))
-    plain.state.limits.version = changed.state.limits.version = 2
+    monkeypatch.setattr(Differences, "planted", 1)
     assert plain.snapshot() != changed.snapshot()
     assert snapshot.Hasher(plain.state).digest() != snapshot.Hasher(changed.state).digest()
     assert len(list(plain.differences(changed))) == 1

@@ -19,7 +19,7 @@ PILLAR_AND_WALL = [*LONG_WALL[:50], "   #      #", *LONG_WALL[51:]]
 MOB = 60
 
 
-def test_claims_chosen_to_be_costly_get_no_more_search_than_the_ration(tmp_path):
+def test_claims_chosen_to_be_costly_get_no_more_search_than_the_budget(tmp_path):
     player = Hand(map_from_rows(tmp_path, LONG_WALL), (900, 10_000), Trait.ACKS)
     debts = []
     for _ in range(50):
@@ -31,7 +31,7 @@ def test_claims_chosen_to_be_costly_get_no_more_search_than_the_ration(tmp_path)
     assert player.position == (900, 10_000)
 
 
-def test_appeals_against_a_wall_fail_within_their_ration(tmp_path):
+def test_appeals_against_a_wall_fail_within_their_budget(tmp_path):
     player = Hand(map_from_rows(tmp_path, LONG_WALL), (900, 10_000), Trait.ACKS)
     for _ in range(30):
         for _ in range(5):
@@ -87,7 +87,7 @@ def test_a_crowded_tick_still_refuses_a_jump_in_the_open(tmp_path):
     assert besieged(tmp_path).wait(280, 9000, after_ms=40) == Verdict.TOO_FAST
 
 
-def test_the_points_that_an_appeal_tries_come_out_of_its_own_ration(tmp_path):
+def test_the_points_that_an_appeal_tries_come_out_of_its_own_budget(tmp_path):
     player = Hand(map_from_rows(tmp_path, LONG_WALL), (900, 10_000), Trait.ACKS)
     for _ in range(20):
         for corrections in range(6):
