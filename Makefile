@@ -6,7 +6,7 @@ PACKAGES := kernel machines maps sim protocol replay server client game lab view
 FILES := $(shell find *.py $(PACKAGES) -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 INSTALLED := .venv/installed-$(FILES)
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint reach install clean
 
 demo: install
 	$(BIN)/truestep demo
@@ -19,6 +19,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reach: install
+	$(BIN)/python tests/golden/reach.py
 
 install: $(INSTALLED)
 

@@ -20,7 +20,7 @@ from recordings import record_scene, start_recorder  # noqa: E402
 from yards import make_maps  # noqa: E402
 
 from truestep.lab.soak.cheats import CHEATS  # noqa: E402
-from truestep.lab.soak.faults import Weather  # noqa: E402
+from truestep.lab.soak.faults import FaultInjector  # noqa: E402
 from truestep.lab.soak.honest import add_player  # noqa: E402
 from truestep.lab.soak.model_client.state import STONES_MAX  # noqa: E402
 from truestep.lab.soak.places import Places  # noqa: E402
@@ -33,15 +33,13 @@ from truestep.sim import RULES_VERSION  # noqa: E402
 
 
 def record_crowd(path, game_map):
-    """Honest players in bad weather, and every cheat: the validator's rarer paths."""
+    """Honest players under injected faults, and every cheat: the validator's rarer paths."""
     rig, places = Rig(game_map, "golden", players_max=200), Places(game_map)
     recording = Recording(path, RecordSettings(embed_map=True, snapshot_seconds=600))
     rig.zone.add_plugin(recording)
-    weather = Weather(rig, places)
-    bots = [add_player(rig, places, weather, number) for number in range(48)]
-    rig.start(weather.hitches())
-    for row in range(STONES_MAX):
-        rig.start(weather.stones(row, bots))
+    faults = FaultInjector(rig, places)
+    bots = [add_player(rig, places, faults, number) for number in range(48)]
+    faults.start_shared_faults(bots, STONES_MAX)
     for cheat in CHEATS:
         list(cheat.enter(rig, places))
     rig.run(90_000)

@@ -134,6 +134,15 @@ def _write_rock(scratch):
     return write_map(scratch, cells=cells)
 
 
+def _write_slopes(scratch):
+    """Planes at every lean, and no Town.txt: the spawn has to keep clear of rocks."""
+    things = [thing(900 + 500 * n, 900, wall(300, -100, 400, 2 * n)) for n in range(40)]
+    things += [thing(900 + 500 * n, 2_000, pillar(n), ball(n + 1, 200)) for n in range(1, 8)]
+    cells = np.zeros((256, 256), np.uint8)
+    cells[126:131, 125:130] = _ROCK
+    return write_scene(scratch, things, cells=cells)
+
+
 def make_maps(scratch):
     """Each map by its name, loaded."""
     yard, server_attr = _write_yard(scratch)
@@ -141,6 +150,7 @@ def make_maps(scratch):
     setting = writers.setting_file(2, 2)
     writers.write_files(server, [("server_attr", server_attr), ("Setting.txt", setting)])
     folders = {"yard": yard, "ruin": _write_ruin(scratch), "rock": _write_rock(scratch)}
+    folders["slopes"] = _write_slopes(scratch)
     named = {name: folder.rename(scratch / name) for name, folder in folders.items()}
     return {
         **{name: load_map(folder) for name, folder in named.items()},

@@ -46,7 +46,7 @@ from truestep.sim.platformer.views import (
 )
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-MAPS = ("yard", "both-grids", "server-grid", "ruin", "rock")
+MAPS = ("yard", "both-grids", "server-grid", "ruin", "rock", "slopes")
 SAMPLES = (
     *(f"client/maps/metin2_map_{name}" for name in ("a1", "c1", "pvp_duel")),
     *(f"server/map/metin2_map_{name}" for name in ("a1", "a3", "c1", "WL_01", "pvp_duel")),
