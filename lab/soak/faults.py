@@ -191,6 +191,3 @@ class FaultInjector:
             self._rig.commands.grant(bot.actor, 800, 500)
             player.link.send_game_message("leap", 800)
             self.counts["jump skills"] += 1
-
-
-Weather = FaultInjector
