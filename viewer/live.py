@@ -93,14 +93,12 @@ class _LiveFeed(Feed):
         if zone is None:
             self.close()
             return {"idle": "This server has no zone open."}
-        update = (
-            {} if zone is self._zone else {"scene": self._enter(zone), "refusals": _logged(zone)}
-        )
+        new = {} if zone is self._zone else {"scene": self._enter(zone), "refusals": _logged(zone)}
         if request.actor != self.witness.actor:
             self.witness.choose(request.actor)
         return {
             **self.frame(zone.world),
-            **update,
+            **new,
             "zones": list(zones),
             "play": self._live.play,
             "utc_ms": time.time() * 1000,

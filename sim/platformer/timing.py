@@ -40,10 +40,8 @@ def note_change(state: State, actor: int, cause: int) -> int:
     if pilots.was_gated[actor] != 0 and actors.gates[actor] == 0:
         bodies.held_until[actor] = beat
     pilots.was_gated[actor] = actors.gates[actor] != 0
-    if (
-        cause < Cause.JOIN
-        and (number - pilots.known_number[actor]) % CHANGE_NUMBERS <= PENDING_CHANGES_MAX
-    ):
+    pending = (number - pilots.known_number[actor]) % CHANGE_NUMBERS
+    if cause < Cause.JOIN and pending <= PENDING_CHANGES_MAX:
         at = actor * PENDING_CHANGES_MAX + number % PENDING_CHANGES_MAX
         pilots.pending_beat[at], pilots.pending_gates[at] = beat, actors.gates[actor]
         pilots.pending_speed_sub_s[at] = actors.speed_sub_s[actor]

@@ -237,15 +237,9 @@ def allow_for_silence(state: State, actor: int) -> None:
     """A client that was silent around a placement may have been frozen, and not have read it."""
     tracks, window = state.tracks, window_ms(state)
     heard_ms, now_ms = tracks.arrival_ms[actor], state.packet.arrival_ms
-    pending = tracks.placement[actor] == Placement.PENDING
-    unsure = tracks.placement_unsure[actor] != 0 or (
-        pending and has_trait(state, actor, Trait.ACKS)
-    )
-    if (
-        unsure
-        and now_ms - heard_ms > window // 2
-        and heard_ms < tracks.placed_at_ms[actor] + window
-    ):
+    unacked = tracks.placement[actor] == Placement.PENDING and has_trait(state, actor, Trait.ACKS)
+    silent = now_ms - heard_ms > window // 2 and heard_ms < tracks.placed_at_ms[actor] + window
+    if silent and (unacked or tracks.placement_unsure[actor] != 0):
         tracks.placed_at_ms[actor] = max(tracks.placed_at_ms[actor], now_ms - window)
 
 

@@ -48,9 +48,8 @@ def _lunge_excess_sub(state: State, actor: int) -> int:
 def settle_anchor_accounts(state: State, actor: int) -> None:
     """Bring the anchor's credit and pace up to the packet being judged."""
     tracks = state.tracks
-    running_ms = clamp(
-        state.packet.elapsed_ms - tracks.lock_ms[actor], 0, tuning.MOVE_INTERVAL_MS_MAX
-    )
+    unlocked_ms = state.packet.elapsed_ms - tracks.lock_ms[actor]
+    running_ms = clamp(unlocked_ms, 0, tuning.MOVE_INTERVAL_MS_MAX)
     earned = peak_speed_sub_s(state, actor) * running_ms // 1000 + tracks.lunge_cm[actor] * SUB
     credit_anchor(state, actor, _lunge_excess_sub(state, actor), earned)
     covered = from_anchor_cm(state, actor, tracks.x_cm[actor], tracks.y_cm[actor]) * SUB

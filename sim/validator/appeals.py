@@ -176,10 +176,8 @@ def _possible_position(state: State, actor: int, index: int) -> tuple[int, int]:
     packet = state.packet
     if index < tuning.ON_THE_WAY_POINTS:
         x_cm, y_cm = guess_position(state, actor)
-        dx, dy = packet.x_cm - x_cm, packet.y_cm - y_cm
-        return x_cm + scale(dx, index, tuning.ON_THE_WAY_POINTS - 1), y_cm + scale(
-            dy, index, tuning.ON_THE_WAY_POINTS - 1
-        )
+        dx, dy, last = packet.x_cm - x_cm, packet.y_cm - y_cm, tuning.ON_THE_WAY_POINTS - 1
+        return x_cm + scale(dx, index, last), y_cm + scale(dy, index, last)
     turns, side = divmod(index - tuning.ON_THE_WAY_POINTS + 1, 2)
     heading = packet.heading + (2 * side - 1) * turns * (TURN // tuning.AROUND_POINTS)
     return toward(packet.x_cm, packet.y_cm, heading, -DESTINATION_CM_MAX)

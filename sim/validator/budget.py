@@ -37,11 +37,8 @@ def search_nodes_left(state: State, actor: int) -> int:
 
 @kernel
 def appeal_nodes_left(state: State, actor: int) -> int:
-    return (
-        0
-        if is_crowded(state)
-        else tuning.APPEAL_NODES_BURST - state.tracks.appeal_debt_nodes[actor]
-    )
+    left = tuning.APPEAL_NODES_BURST - int(state.tracks.appeal_debt_nodes[actor])
+    return 0 if is_crowded(state) else left
 
 
 @kernel

@@ -59,16 +59,14 @@ def update_exemptions(state: State, actor: int) -> None:
     for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
         if exempt[at] != 0 and _has_left(state, actor, exempt[at]):
             exempt[at] = 0
-    solid = 0
+    solid, heard_ms = 0, max(tracks.arrival_ms[actor], now_ms - tuning.EXEMPTION_MS_MAX)
     for _ in range(tuning.EXEMPTION_SOLIDS_MAX):
         solid = next_covering(state, solid, x, y, unsure_cm)
         if solid == 0:
             break
         # A guess could take a track out of a solid for good while its client stays in.
         inside = covers(state, solid, x, y, 0)
-        new = not must_be_known(
-            state, solid, max(tracks.arrival_ms[actor], now_ms - tuning.EXEMPTION_MS_MAX)
-        )
+        new = not must_be_known(state, solid, heard_ms)
         if (inside or new) and not is_exempt(state, solid, actor):
             _exempt(state, actor, solid)
 

@@ -1,6 +1,6 @@
 """Following a hint: a classic MOVE, which names a point somewhere ahead of its player.
 
-The track goes toward a guess, and falling short is no fault. A hint is refused only if it is out
+The track goes toward a guess, and falling short is not refused. A hint is refused only if it is out
 of any honest client's reach, or if its destination runs on behind a wall that holds the track back.
 """
 
@@ -158,10 +158,8 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 def _held_back(state: State, actor: int, short_cm: int, moved_cm: int) -> bool:
     """Whether walls keep the track far from the guess, or standing while the client runs."""
     far_cm = state.actors.speed_sub_s[actor] * tuning.OFF_COURSE_MS // 1000 // SUB
-    standing = 8 * moved_cm < _travel_cm(state, actor)
-    return short_cm > max(far_cm, tuning.OFF_COURSE_CM) or (
-        short_cm > tuning.HELD_UP_CM and standing
-    )
+    stuck = short_cm > tuning.HELD_UP_CM and 8 * moved_cm < _travel_cm(state, actor)
+    return stuck or short_cm > max(far_cm, tuning.OFF_COURSE_CM)
 
 
 @kernel

@@ -300,10 +300,8 @@ def slide_toward(
     search = state.search
     search.path_x_cm[0], search.path_y_cm[0] = start
     search.path_size, search.nodes_used = 1, 0
-    step_sub = max(
-        tuning.SLIDE_STEP_CM_MIN * SUB,
-        state.actors.speed_sub_s[actor] * tuning.SLIDE_STEP_MS // 1000,
-    )
+    step_sub = state.actors.speed_sub_s[actor] * tuning.SLIDE_STEP_MS // 1000
+    step_sub = max(step_sub, tuning.SLIDE_STEP_CM_MIN * SUB)
     x, y = to_sub(start[0]), to_sub(start[1])
     reached = False
     while search.nodes_used < min(tuning.SLIDE_STEPS_MAX, search.cells_max):

@@ -42,11 +42,8 @@ def track_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 @kernel
 def put_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
     """Set the track without a walk, so with no way back."""
-    state.tracks.x_cm[actor], state.tracks.y_cm[actor], state.tracks.waypoints[actor] = (
-        x_cm,
-        y_cm,
-        0,
-    )
+    tracks = state.tracks
+    tracks.x_cm[actor], tracks.y_cm[actor], tracks.waypoints[actor] = x_cm, y_cm, 0
 
 
 @kernel
@@ -69,10 +66,7 @@ def _move_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
         for at in range(first + tracks.waypoints[actor] - 1, first, -1):
             tracks.waypoint_x_cm[at] = tracks.waypoint_x_cm[at - 1]
             tracks.waypoint_y_cm[at] = tracks.waypoint_y_cm[at - 1]
-        tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first] = (
-            tracks.x_cm[actor],
-            tracks.y_cm[actor],
-        )
+        tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first] = waypoint_at(state, actor, 0)
     tracks.x_cm[actor], tracks.y_cm[actor] = x_cm, y_cm
 
 
@@ -123,19 +117,15 @@ def walk_path(state: State, actor: int, reserve_sub: int) -> bool:
 def trail_along_path(state: State, actor: int) -> None:
     """Walk as much of the path as the credit pays for, and keep the rest of it as waypoints."""
     search, tracks = state.search, state.tracks
+    xs, ys, base = search.path_x_cm, search.path_y_cm, actor * WAYPOINTS_MAX
     for at in range(1, search.path_size):
-        if not walk_leg(state, actor, search.path_x_cm[at], search.path_y_cm[at], 0):
+        if not walk_leg(state, actor, xs[at], ys[at], 0):
             # Rounding can leave the track where a corner hides the point that it was making for.
-            sees = track_sees(state, actor, search.path_x_cm[at], search.path_y_cm[at])
-            first = at if sees else at - 1
+            first = at if track_sees(state, actor, xs[at], ys[at]) else at - 1
             tracks.waypoints[actor] = min(search.path_size - first, WAYPOINTS_MAX)
-            for waypoint in range(tracks.waypoints[actor]):
-                tracks.waypoint_x_cm[actor * WAYPOINTS_MAX + waypoint] = search.path_x_cm[
-                    first + waypoint
-                ]
-                tracks.waypoint_y_cm[actor * WAYPOINTS_MAX + waypoint] = search.path_y_cm[
-                    first + waypoint
-                ]
+            for index in range(tracks.waypoints[actor]):
+                tracks.waypoint_x_cm[base + index] = xs[first + index]
+                tracks.waypoint_y_cm[base + index] = ys[first + index]
             return
 
 

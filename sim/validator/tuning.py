@@ -3,9 +3,7 @@
 from ...kernel.intmath import UNIT
 
 # Credit
-CLASSIC_BASE_CM = (
-    1_200  # a hint names a point a destination ahead, so the track can be this far out
-)
+CLASSIC_BASE_CM = 1_200  # a hint may be a destination ahead, so the track can be this far out
 CLASSIC_BASE_MS = 1_500  # at high speeds the base is the travel of this long instead
 EXACT_BASE_CM = 100
 EXACT_BASE_MS = 420  # one send interval, a frame and a tick

@@ -135,7 +135,7 @@ def test_a_runner_that_slides_along_a_rail_toward_a_click_in_the_river_is_follow
     assert not player.refusals and player.position == (47450, 17655)
 
 
-def test_crumbs_that_the_track_cannot_walk_back_to_do_not_spoil_an_appeal(tmp_path):
+def test_waypoints_that_the_track_cannot_walk_back_to_do_not_spoil_an_appeal(tmp_path):
     player = Hand(scene(tmp_path, thing(8000, 5000, wall(3000))), (8000, 4900))
     tracks = player.world.state.tracks
     tracks.y_cm[player.actor] = (
