@@ -1,6 +1,5 @@
 """The players of a server, one for each name: joining, warping, leaving and saving."""
 
-import functools
 from typing import Protocol
 
 from ..errors import InputError
@@ -51,9 +50,8 @@ class Roster:
         """By name: the connection that will enter the next zone."""
 
     def _check_zone(self, name: str) -> None:
-        if name not in self._realm.zones and not (
-            self._realm.peers and self._realm.peers.has_zone(name)
-        ):
+        zones, peers = self._realm.zones, self._realm.peers
+        if name not in zones and not (peers and peers.has_zone(name)):
             raise InputError(f"there is no zone named {name!r}")
 
     def _is_full(self, zone: Zone) -> bool:
@@ -77,9 +75,7 @@ class Roster:
         elif self._realm.peers:
             self._realm.peers.join(link, name, zone, place)
         else:
-            self._realm.characters.load(
-                name, functools.partial(self._loaded, link, name, zone, place)
-            )
+            self._load(link, name, zone, place)
 
     def _take_over(self, link: Connection, player: Player, place: tuple[int, int] | None) -> None:
         if player.link is not None:
@@ -94,26 +90,19 @@ class Roster:
         if place is not None:
             player.zone.commands.teleport(player.actor, *place)
 
-    def _loaded(
-        self,
-        link: Connection,
-        name: str,
-        zone: str,
-        place: tuple[int, int] | None,
-        saved: Character | Unavailable | None,
-    ) -> None:
-        if link.closed:
-            return
-        if name in self.players:  # another login got in while this one was loading
-            self._take_over(link, self.players[name], place)
-            return
-        if isinstance(saved, Unavailable):
-            link.drop("busy", saved.detail)
-            return
-        character = saved or Character(name=name, zone=zone)
-        if place is not None:
-            character = character.moved(zone, place)
-        self.admit(link, character)
+    def _load(self, link: Connection, name: str, zone: str, place: tuple[int, int] | None) -> None:
+        def loaded(saved: Character | Unavailable | None) -> None:
+            if link.closed:
+                return
+            if name in self.players:  # another login got in while this one was loading
+                self._take_over(link, self.players[name], place)
+            elif isinstance(saved, Unavailable):
+                link.drop("busy", saved.detail)
+            else:
+                character = saved or Character(name=name, zone=zone)
+                self.admit(link, character if place is None else character.moved(zone, place))
+
+        self._realm.characters.load(name, loaded)
 
     def admit(self, link: Connection, character: Character) -> None:
         """Bring a character that is not in play into its zone."""
@@ -130,11 +119,8 @@ class Roster:
 
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         self._check_zone(zone)
-        if (
-            zone != player.zone.name
-            and zone in self._realm.zones
-            and self._is_full(self._realm.zones[zone])
-        ):
+        target = self._realm.zones.get(zone)
+        if target is not None and zone != player.zone.name and self._is_full(target):
             raise InputError(f"the zone {zone} has no room for another player")
         if self.players.get(player.name) is not player or player.name in self._warping:
             return

@@ -74,35 +74,28 @@ def _put_motion(state: State, frames: Frames, actor: int, knows_goal: bool, at: 
 
 
 @unchecked_kernel
-def _put_updates(
-    state: State, updates: Updates, span: tuple[int, int], frames: Frames, at: int
-) -> int:
-    out = frames.data
-    for index in range(span[0], span[1]):
-        kind, actor = updates.kind[index], updates.actor[index]
-        if kind <= Update.PROGRESS:
-            at = _put_motion(state, frames, actor, kind == Update.PROGRESS, at)
-        elif kind == Update.STATUS:
-            at = put_status(state, actor, Record.STATUS, out, at)
-        elif kind == Update.ENTER:
-            at = put_enter(state, actor, out, at)
-        elif kind == Update.LEAVE:
-            at = put_head(out, at, Record.LEAVE, actor)
-        else:
-            at = put_bytes(out, put_head(out, at, Record.FIGHT, actor), updates.detail[index], 2)
-    return at
+def _put_update(state: State, updates: Updates, index: int, frames: Frames, at: int) -> int:
+    kind, actor, out = updates.kind[index], updates.actor[index], frames.data
+    if kind <= Update.PROGRESS:
+        return _put_motion(state, frames, actor, kind == Update.PROGRESS, at)
+    if kind == Update.STATUS:
+        return put_status(state, actor, Record.STATUS, out, at)
+    if kind == Update.ENTER:
+        return put_enter(state, actor, out, at)
+    if kind == Update.LEAVE:
+        return put_head(out, at, Record.LEAVE, actor)
+    return put_bytes(out, put_head(out, at, Record.FIGHT, actor), updates.detail[index], 2)
 
 
 @kernel
 def write_frames(state: State, updates: Updates, frames: Frames) -> None:
     first = start = 0
     for frame in range(updates.viewers):
-        span = first, updates.end[frame]
-        end = frames.end[frame] = _put_updates(
-            state, updates, span, frames, start + VIEW_HEAD_BYTES
-        )
-        put_view_head(frames.data, start, end, state.totals.now_ms)
-        first, start = updates.end[frame], end
+        at = start + VIEW_HEAD_BYTES
+        for index in range(first, updates.end[frame]):
+            at = _put_update(state, updates, index, frames, at)
+        put_view_head(frames.data, start, at, state.totals.now_ms)
+        first, start, frames.end[frame] = updates.end[frame], at, at
 
 
 class ViewEncoder:

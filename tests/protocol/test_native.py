@@ -82,8 +82,8 @@ def test_a_cut_or_padded_move_is_malformed():
 @given(st.binary(max_size=60), st.sampled_from([b"", b"\x97\x01", b"\x92\x02", b"\x93\x08\xa1a"]))
 def test_garbage_raises_nothing_but_a_protocol_error(noise, head):
     frame = frame_of(head + noise)
-    if is_batched(frame):
-        read_compiled(frame)
+    if is_batched(frame) and (row := read_compiled(frame)) is not None:
+        assert row[1:3] == [7, 1234]  # no frame can name another actor, or its own arrival time
     for decode in (decode_client, decode_server, lambda _: list(apply_records({}, 0, noise))):
         with contextlib.suppress(ProtocolError):
             decode(frame)
