@@ -66,17 +66,29 @@ _HEAVY = PlatformerRules(
     materials=(Material(0, 20), Material(2, 300)),
     object_grip_percent=60,
 )
+_SLIPPERY = PlatformerRules(walkable_degrees=5, slide_cm_s_max=100, fall_cm_s_max=400)
 PLANS = {
     "walkers": Plan("yard", {}, 50, walkers=24, monsters=4),
     "slow-ticks": Plan(
         "both-grids",
         {"tick_hz": 10, "lag_window_ms": 600, "ack_deadline_ms": 300, "fight_motions": _MOTIONS},
-        *(60, 16, 2, 10, 1),
+        60,
+        walkers=16,
+        pilots=2,
+        monsters=10,
+        bodies=1,
     ),
-    "fast-ticks": Plan("server-grid", {"tick_hz": 60, "seed": 7}, 12, 8, 2, 6, 1),
-    "observing": Plan("yard", {"enforce": False, "fight_motions": _MOTIONS}, 20, 12, 4),
+    "fast-ticks": Plan(
+        "server-grid", {"tick_hz": 60, "seed": 7}, 12, walkers=8, pilots=2, monsters=6, bodies=1
+    ),
+    "observing": Plan(
+        "yard", {"enforce": False, "fight_motions": _MOTIONS}, 20, walkers=12, pilots=4
+    ),
     "platformers": Plan("yard", {}, 30, pilots=6, monsters=2, bodies=8),
-    "heavy-bodies": Plan("both-grids", {"tick_hz": 30, "platformer": _HEAVY}, 15, 1, 3, 0, 6),
+    "heavy-bodies": Plan(
+        "both-grids", {"tick_hz": 30, "platformer": _HEAVY}, 15, pilots=3, bodies=6, walkers=1
+    ),
+    "sliding": Plan("yard", {"tick_hz": 5, "platformer": _SLIPPERY}, 16, pilots=2, bodies=32),
 }
 
 
@@ -120,7 +132,7 @@ class _Walker(_Client):
 
     def take(self, change, _words):
         orders = self.scene.private_commands
-        if self.ack is not None and self.actor not in self.scene.private:
+        if self.actor not in self.scene.private:
             orders.spawn(self.actor, change.x, change.y, Spawn(kind=Kind.PLAYER))
         if change.places and (self.traits != Trait.CLIENT or self.dice.random() < 0.8):
             orders.teleport(self.actor, change.x, change.y)
