@@ -1,1 +1,0 @@
-from .intrinsics import prefetch as prefetch
