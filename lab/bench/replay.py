@@ -110,9 +110,6 @@ class SyntheticPlayers:
         return self.pending
 
 
-Crowd = SyntheticPlayers
-
-
 @dataclass(frozen=True)
 class ReplayCosts:
     """Times are CPU time, but for ``record_wait_worst_ms``."""

@@ -28,7 +28,7 @@ from recordings import (
 )
 from wires import Stage
 
-from truestep.lab.bench.replay import Crowd
+from truestep.lab.bench.replay import SyntheticPlayers
 from truestep.replay import Recorder, Replayer, verify
 from truestep.replay.tools.following import follow
 from truestep.server import Plugin
@@ -123,7 +123,7 @@ def test_the_sync_test_exposes_state_that_is_neither_saved_nor_hashed(tmp_path, 
 
 def test_scenario_21_late_joiners_keep_in_step_and_an_altered_field_is_named(tmp_path):
     path, world = tmp_path / "long.tsr", World(demo_map())
-    crowd, monsters = Crowd(world, demo_map(), 5), [world.new_id() for _ in range(5)]
+    crowd, monsters = SyntheticPlayers(world, demo_map(), 5), [world.new_id() for _ in range(5)]
     for monster in monsters:
         crowd.pending.spawn(monster, *demo_map().spawn_cm, Spawn(race=101))
         crowd.pending.set_temper(monster, Temper.AGGRESSIVE)
