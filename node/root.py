@@ -20,6 +20,7 @@ from .config import Config, ZoneConfig
 from .feature import Feature, Opening
 from .features import features_for
 from .features.recording import Recordings
+from .losses import Losses
 
 Kind = TypeVar("Kind", bound=Feature)
 
@@ -31,6 +32,8 @@ class Node:
         """``extra`` are features of your own, which come just before the recording."""
         self.config = config
         self.server = Server(config.settings_in_force)
+        self.losses = Losses(self.server.clock)
+        """Where any feature reports what it could not save."""
         self.logins = Logins()
         """Checks a classic client's login and password, once the features are set up."""
         self.addresses: dict[str, tuple[str, int]] = {}
@@ -106,7 +109,10 @@ class Node:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
-        """Start; then, when the block ends, tell the clients, save, and close the recordings."""
+        """Start; then, when the block ends, tell the clients, save, and close the recordings.
+
+        Raises InputError at the end if anything was lost, or is still not saved.
+        """
         async with self.exits, self._service.running():
             try:
                 await self._start()
@@ -116,6 +122,7 @@ class Node:
                 was_ready, self.ready = self.ready, False
                 for feature in reversed(self.features if was_ready else []):
                     await feature.stopping()
+        self.losses.check()
 
     async def _start(self) -> None:
         for feature in self.features:

@@ -9,6 +9,7 @@ from .classic import Classic
 from .gameplay import Games, Spawns, Warps
 from .guards import Guards
 from .http import Http
+from .losses import LossReport
 from .monitoring import Monitoring
 from .recording import Recordings
 from .recovery import Recovery
@@ -27,6 +28,7 @@ _LOCAL_FEATURES: tuple[type[Feature], ...] = (
     Spawns,
     Warps,
     Monitoring,
+    LossReport,
     WebSockets,
     Classic,
     Viewer,

@@ -121,7 +121,6 @@ class Storage(Feature):
 
     def metrics(self) -> Iterable[Metric]:
         yield Metric("characters_unsaved", "Saves waiting for the disk.", len(self.store.unsaved))
-        yield Metric("saving_failed", "1 while saves fail.", self.store.error is not None)
 
 
 class _Departures(Plugin):
