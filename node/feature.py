@@ -6,7 +6,7 @@ inside the method that needs it.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..maps import GameMap
@@ -41,6 +41,8 @@ class Opening:
     """New and empty, unless a feature replaces it in ``prepare_zone``."""
     restored: bool = False
     """Whether the world is from an earlier run, with its monsters in it."""
+    saved: dict[str, bytes] = field(default_factory=dict)
+    """What ``Zone.saved_parts`` gave beside a restored world, by name."""
     game_state: bytes | None = None
     """The game's own state that belongs to a restored world."""
     save_game: Callable[[], bytes | None] | None = None

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ..sim import Changed
 from .storage.characters import Character
 
 if TYPE_CHECKING:
     from .zone import Zone
+
+GUEST = "truestep:guest"
+"""Among a connection's rights, it marks a guest. A ticket carries it to another node with them."""
+
+JoinReason = Literal["new", "login", "warp"]
+LeaveReason = Literal["logout", "kicked", "warp", "shutdown", "recovery"]
+
+
+class Destination(NamedTuple):
+    zone: str
+    place: tuple[int, int] | None
 
 
 class Link(Protocol):
@@ -42,7 +53,12 @@ class Player:
     link: Link | None
     """None from when the connection has gone until the actor is removed, a few ticks later."""
     character: Character
-    """As it was on entering the zone."""
+    """As it was on entering the zone, until it is removed. See ``Zone.character_of``."""
+    joined_because: JoinReason = "login"
+    leave_reason: LeaveReason | None = None
+    """Set once the player is leaving, and always by the time of ``Plugin.left``."""
+    destination: Destination | None = None
+    """Set while it is leaving by a warp."""
     on_removed: Callable[[Character], None] | None = None
     """Set once the player is leaving."""
     leave_tick: int = 0

@@ -1,16 +1,22 @@
 """The players of a server, one for each name: joining, warping, leaving and saving."""
 
+import functools
 from typing import Protocol
+
+import msgspec
 
 from ..errors import InputError
 from ..sim import Rules
 from ..sim.commands import encode_name
 from .connection import Connection
 from .loop.overload import Governor
-from .players import Player
+from .players import GUEST, Destination, JoinReason, Player
+from .residents import find_residents
 from .settings import Settings
 from .storage.characters import Character, CharacterStore, Unavailable
 from .zone import Zone
+
+_KICKS = frozenset({"kicked", "removed"})
 
 
 class Peers(Protocol):
@@ -100,11 +106,12 @@ class Roster:
                 link.drop("busy", saved.detail)
             else:
                 character = saved or Character(name=name, zone=zone)
-                self.admit(link, character if place is None else character.moved(zone, place))
+                character = character if place is None else character.moved(zone, place)
+                self.admit(link, character, "login" if saved else "new")
 
         self._realm.characters.load(name, loaded)
 
-    def admit(self, link: Connection, character: Character) -> None:
+    def admit(self, link: Connection, character: Character, because: JoinReason = "login") -> None:
         """Bring a character that is not in play into its zone."""
         if self._realm.peers and character.zone not in self._realm.zones:
             self._realm.peers.hand_off(link, character.name)
@@ -115,7 +122,23 @@ class Roster:
             return
         zone_is_gone = character.zone not in ("", zone.name)
         character = character.moved(zone.name, None if zone_is_gone else character.place)
-        self.players[character.name] = zone.admit(link, character)
+        character = msgspec.structs.replace(character, guest=GUEST in link.rights)
+        self.players[character.name] = zone.admit(link, character, because)
+
+    def adopt(self, zone: Zone, saved: bytes | None) -> None:
+        for resident in find_residents(zone.world, saved):
+            name = resident.name
+            if not name or name in self.players:  # zones restored to different moments
+                zone.commands.remove(resident.actor)
+                continue
+            character = Character(
+                name=name, zone=zone.name, guest=resident.guest, game=resident.game
+            )
+            player = self.players[name] = Player(name, resident.actor, zone, None, character)
+            player.destination = resident.destination
+            if player.destination is not None:
+                self._warping[name] = None
+            zone.adopt(player, functools.partial(self._depart, player))
 
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         self._check_zone(zone)
@@ -126,22 +149,21 @@ class Roster:
             return
         if not (player.link is None or isinstance(player.link, Connection)):
             return
-
-        def arrive(character: Character) -> None:
-            moved = character.moved(zone, place)
-            self._save(moved)
-            link = self._warping.pop(moved.name, None)
-            if link is not None and not link.closed:
-                self.admit(link, moved)
-
-        self._warping[player.name] = player.link
-        player.zone.release(player, arrive)
+        self._warping[player.name], player.destination = player.link, Destination(zone, place)
+        player.zone.release(player, "warp", functools.partial(self._depart, player))
 
     def leave(self, player: Player, reason: str) -> None:
         """A player's connection has ended. It is saved once its actor has been removed."""
         player.left_because = reason
-        player.zone.release(player, self._save)
+        depart = functools.partial(self._depart, player)
+        player.zone.release(player, "kicked" if reason in _KICKS else "logout", depart)
 
-    def _save(self, character: Character) -> None:
-        del self.players[character.name]
+    def _depart(self, player: Player, character: Character) -> None:
+        """Every character that leaves a zone goes to the store, and then perhaps to the next."""
+        if player.destination is not None:
+            character = character.moved(*player.destination)
+        del self.players[player.name]
         self._realm.characters.save(character)
+        link = self._warping.pop(player.name, None)
+        if link is not None and not link.closed:
+            self.admit(link, character, "warp")

@@ -9,7 +9,7 @@ import importlib
 import logging
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..errors import InputError
 from ..kernel.compiler import prepare
@@ -17,6 +17,7 @@ from ..maps import GameMap
 from ..protocol.messages import RIGHT_LOAD_TEST
 from ..protocol.native.batch import read_frames
 from ..sim import Rules, World
+from ..sim.actions import debt_cm
 from ..sim.platformer.platforms import platform_at
 from ..sim.platformer.timing import now_beat
 from ..sim.world import compile_kernels
@@ -28,7 +29,7 @@ from .loop.timing import TickTimes
 from .native.connection import NativeConnection
 from .native.streaming import ChunkLibrary
 from .native.views import write_frames
-from .players import Player
+from .players import GUEST, Player
 from .policy import Scores
 from .replication.interest import compile_interest
 from .roster import Peers, Roster
@@ -50,6 +51,15 @@ class Identity(NamedTuple):
     name: str | None
     """The character that a token names; None lets the client choose."""
     rights: frozenset[str]
+
+    @classmethod
+    def of_guest(cls, name: str) -> Self:
+        """For a client that has proved nothing, and is lent a name."""
+        return cls(name, frozenset({GUEST}))
+
+    @property
+    def guest(self) -> bool:
+        return GUEST in self.rights
 
 
 def open_door(_token: str, _address: str) -> Identity:
@@ -75,7 +85,7 @@ class Server:
     ) -> None:
         compile_kernels()
         compile_interest()
-        prepare(read_frames, write_frames, now_beat, platform_at)
+        prepare(read_frames, write_frames, now_beat, platform_at, debt_cm)
         for module in _IMPORTED_LATE:
             importlib.import_module(module)
         self.settings = settings or Settings()
@@ -125,11 +135,20 @@ class Server:
         self.zones[name] = zone
         return zone
 
+    def adopt_players(self, zone: Zone, saved: bytes | None = None) -> None:
+        """Take on the players of a restored world, given its saved part ``players``.
+
+        They have no connection, and are saved as they leave in the first tick. A login before then
+        takes the player over. Raises InputError if the part cannot be read.
+        """
+        self._roster.adopt(zone, saved)
+
     def remove_zone(self, name: str, reason: str = "shutdown") -> None:
         """Drop a zone's players, save them, and free all that belonged to it."""
         zone = self.zones[name]
         for player in list(zone.players.values()):
             if player.link is not None:
+                player.leave_reason = "shutdown"
                 player.link.drop(reason)
         del self.zones[name]
         while zone.players:
@@ -245,6 +264,8 @@ class Server:
     def close(self) -> None:
         """Tell every client, save every character, and close every zone."""
         for connection in list(self.connections):
+            if connection.player is not None:
+                connection.player.leave_reason = "shutdown"
             connection.drop("shutdown")
         for name in list(self.zones):
             self.remove_zone(name)

@@ -17,16 +17,18 @@ import numpy as np
 from ..kernel import I64
 from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, World
+from ..sim.actions import debt_cm
 from ..sim.codes import CommandKind, EventKind
 from ..sim.platformer.views import has_body
 from .intake import Intake
 from .logs import log, logger
 from .loop.overload import Level
 from .native.streaming import ChunkLibrary, Streamer
-from .players import Link, Player
+from .players import JoinReason, LeaveReason, Link, Player
 from .plugin import Plugin
 from .policy import LOG_LINES_PER_TICK, Scores, log_refusal, score_refusal
 from .replication.interest import Interest
+from .residents import save_residents
 from .settings import Settings
 from .storage.characters import Character, character_of, spawn_character
 
@@ -66,7 +68,15 @@ class Zone:
         """The zone's clock less the server's, which is not zero for a world that was restored."""
         self.counts: collections.Counter[str] = collections.Counter()
         """Running totals: ``packets``, and each reason for refusal."""
+        self.game_part: Callable[[Player], bytes] | None = None
+        """Gives ``Character.game``. For a leaver it is called after that tick's ``after_tick``."""
+        self.saved_parts: dict[str, Callable[[], bytes | None]] = {
+            "players": lambda: save_residents(self.players.values(), world)
+        }
+        """By name, all that belongs with a snapshot of the world. Call them between ticks."""
         self._arriving: list[Player] = []
+        self._gone: list[tuple[Player, str]] = []
+        """Those who have no actor after this tick's step, and what to tell any client of theirs."""
         self._leaving: dict[int, Player] = {}
         self._messages: list[tuple[Player, str, object]] = []
         self._logged_refusals = 0
@@ -83,12 +93,12 @@ class Zone:
         self.add_plugin(made := make())
         return made
 
-    def admit(self, link: Link, character: Character) -> Player:
+    def admit(self, link: Link, character: Character, because: JoinReason = "login") -> Player:
         """Bring a character in. The caller has checked that there is room."""
         place = character.place
         if place is None or self.map.nearest_free(*place) is None:
             character = character.moved(self.name, self.map.spawn_cm)
-        player = Player(character.name, self.world.new_id(), self, None, character)
+        player = Player(character.name, self.world.new_id(), self, None, character, because)
         spawn_character(self.commands, player.actor, character, link.traits, self.rules)
         self.players[player.actor] = player
         self._arriving.append(player)
@@ -98,7 +108,7 @@ class Zone:
     def resume(self, player: Player, link: Link) -> None:
         """Give a player that has no connection, and whose actor is still here, a new one."""
         self._leaving.pop(player.actor, None)
-        player.on_removed = None
+        player.on_removed = player.leave_reason = None
         self.commands.resume(player.actor, link.traits)
         self._connect(player, link)
 
@@ -106,14 +116,41 @@ class Zone:
         player.link = link
         link.entered(player)
 
-    def release(self, player: Player, on_removed: Callable[[Character], None]) -> None:
+    def release(
+        self, player: Player, reason: LeaveReason, on_removed: Callable[[Character], None]
+    ) -> None:
         """Take a player's connection away. Its last packets are judged before its actor goes."""
         self._disconnect(player)
+        player.leave_reason = player.leave_reason or reason
         player.on_removed, player.leave_tick = on_removed, self.world.tick + 1
         if has_body(self.world.state, player.actor):
             # Its inputs may be ahead of the clock, and a new body would run those beats again.
             player.leave_tick += self.rules.ticks(self.rules.platformer.lead_ms)
         self._leaving[player.actor] = player
+
+    def adopt(self, player: Player, on_removed: Callable[[Character], None]) -> None:
+        """Take on a player of a restored world. It has no connection, and goes in the next tick."""
+        self.players[player.actor] = self._leaving[player.actor] = player
+        player.leave_reason, player.on_removed = "recovery", on_removed
+
+    def character_of(self, player: Player) -> Character:
+        """A player's whole record, between ticks or once its actor has been removed."""
+        character = self._read_actor(player) if player.actor in self.world else player.character
+        if self.game_part is None:
+            return character
+        try:
+            return msgspec.structs.replace(character, game=self.game_part(player))
+        except Exception:
+            logger.exception("the game's part of %s is kept as it was on entering", player.name)
+            return character
+
+    def _read_actor(self, player: Player) -> Character:
+        debt = debt_cm(self.world.state, player.actor)
+        read = character_of(self.world.actor(player.actor), self.name, self.rules, debt)
+        entered = player.character
+        return msgspec.structs.replace(
+            read, name=player.name, game=entered.game, guest=entered.guest
+        )
 
     def _disconnect(self, player: Player) -> None:
         self.interest.unwatch(player.actor)
@@ -138,6 +175,9 @@ class Zone:
         for event in tick.events_of(*_HANDLED_EVENTS):
             self._handle(event)
         self._call_plugins("after_tick", self, tick)
+        gone, self._gone = self._gone, []
+        for player, detail in gone:
+            self._forget(player, detail)
         return tick
 
     def send(self) -> None:
@@ -178,8 +218,7 @@ class Zone:
         """Note what is to be saved of players whose actors this tick removes, whoever asked."""
         for actor in actors:
             if actor in self.players and actor in self.world:
-                view = self.world.actor(actor)
-                self.players[actor].character = character_of(view, self.name, self.rules)
+                self.players[actor].character = self._read_actor(self.players[actor])
 
     def _announce_arrivals(self) -> None:
         arriving, self._arriving = self._arriving, []
@@ -188,7 +227,7 @@ class Zone:
                 log(logging.DEBUG, "joined", zone=self.name, player=player.name)
                 self._call_plugins("joined", player)
             else:
-                self._forget(player, player.character, "the zone has no open ground to spawn on")
+                self._gone.append((player, "the zone has no open ground to spawn on"))
 
     def _handle(self, event: Event) -> None:
         if isinstance(event, Fought):
@@ -201,10 +240,11 @@ class Zone:
         elif isinstance(event, Refused):
             self._handle_refusal(player, event)
         elif isinstance(event, Removed):
-            self._call_plugins("left", player)
             character = player.character.moved(self.name, (event.x, event.y))
-            character = msgspec.structs.replace(character, debt_cm=event.debt_cm)
-            self._forget(player, character, "the game removed this player")
+            player.character = msgspec.structs.replace(character, debt_cm=event.debt_cm)
+            player.leave_reason = player.leave_reason or "kicked"
+            self._call_plugins("left", player)
+            self._gone.append((player, "the game removed this player"))
 
     def _handle_refusal(self, player: Player, refusal: Refused) -> None:
         self.counts[refusal.reason.name.lower()] += 1
@@ -213,10 +253,11 @@ class Zone:
         if self._logged_refusals <= LOG_LINES_PER_TICK:
             log_refusal(player, refusal)
 
-    def _forget(self, player: Player, character: Character, detail: str) -> None:
+    def _forget(self, player: Player, detail: str) -> None:
         if player.link is not None:
             player.link.drop("removed", detail)
         self._disconnect(player)
+        character = self.character_of(player)
         del self.players[player.actor]
         self._leaving.pop(player.actor, None)
         if player.on_removed is not None:

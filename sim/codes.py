@@ -118,6 +118,7 @@ class CommandKind(enum.IntEnum):
     RESYNC = 18
     SET_TEMPER = 19
     FOLLOW = 20
+    SET_RACE = 21
     SET_MODEL = 40
     INPUT = 41
     STEER = 42

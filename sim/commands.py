@@ -45,6 +45,7 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.RESYNC: (),
     CommandKind.SET_TEMPER: ("temper",),
     CommandKind.FOLLOW: ("target", "far_cm", "near_cm"),
+    CommandKind.SET_RACE: ("race",),
     CommandKind.SET_MODEL: ("model",),
     CommandKind.INPUT: Input._fields,
     CommandKind.STEER: ("stick_x", "stick_y", "jump"),
@@ -169,6 +170,11 @@ class Commands:
     def rename(self, actor: int, name: str) -> None:
         words = _NAME_WORDS.unpack(encode_name(name).ljust(NAME_BYTES_MAX, b"\0"))
         self.add(CommandKind.NAME, actor, *words)
+
+    def set_race(self, actor: int, race: int) -> None:
+        """Change an actor's look. Observers are introduced to it afresh."""
+        check_range("a race", race, -(2**31), 2**31 - 1)
+        self.add(CommandKind.SET_RACE, actor, race)
 
     def remove(self, actor: int) -> None:
         self.add(CommandKind.REMOVE, actor)

@@ -7,6 +7,7 @@ from ...maps.query.blocking import segment_clear
 from ...protocol import ProtocolError
 from ...protocol.classic.xtea import run_cipher
 from ..auth.logins import AnonymousLogins, Logins
+from ..players import GUEST
 from ..server import Server
 from ..zone import Zone
 from .host import ZoneHost
@@ -42,5 +43,5 @@ class Gateway:
         """On an open server, those of a native client that has no token. An account has none."""
         if isinstance(self.logins, AnonymousLogins):
             with contextlib.suppress(ProtocolError):
-                return self.server.identify("", address).rights
+                return self.server.identify("", address).rights - {GUEST}
         return frozenset()

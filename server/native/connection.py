@@ -16,7 +16,7 @@ from ...protocol.native.phases import ADMITTED, CONNECTION
 from ...protocol.stamps import STAMPS
 from ...sim import Changed, Trait
 from ..connection import Connection, Host
-from ..players import Player
+from ..players import GUEST, Player
 from ..transport.interface import MESSAGE_COST_BYTES, Transport
 from .desyncs import DesyncWatch
 from .platforming import body_of, pilot_entered, pilot_left
@@ -109,7 +109,8 @@ class NativeConnection(Connection):
             self.traits |= Trait.INPUTS
         self._phase.send("hello")
         server, timeout_ms = f"truestep {__version__}", self.server.settings.timeout_ms
-        self.send(encode(messages.Welcome(hello.version, server, sorted(self.rights), timeout_ms)))
+        rights = sorted(self.rights - {GUEST})
+        self.send(encode(messages.Welcome(hello.version, server, rights, timeout_ms)))
 
     def _require_load_test(self, action: str) -> None:
         if messages.RIGHT_LOAD_TEST not in self.rights:

@@ -44,6 +44,12 @@ class Character(msgspec.Struct, frozen=True, kw_only=True):
     last_number: int = 0
     stance: Stance | None = None
     """Set while it is a platformer at ``place``."""
+    carried: dict[str, int] = {}
+    """The rest of what the simulation holds of it, by name."""
+    game: bytes = b""
+    """The game's part. The server never looks inside, and with no game keeps it as it is."""
+    guest: bool = False
+    """It signed in as nobody, and cannot come back, so no store need keep it."""
 
     def moved(self, zone: str, place: tuple[int, int] | None) -> Self:
         """The same character elsewhere, where its stance would mean nothing."""
