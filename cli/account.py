@@ -28,12 +28,12 @@ def _open(
     config: Path | None, data: str | None, *, create: bool = False
 ) -> "contextlib.closing[Accounts]":
     from ..node import load_config
-    from ..server.auth.accounts import Accounts
+    from ..server.auth.accounts import Accounts, is_set_up
 
     path = load_config(config, {"data": data}).accounts_path
     if path is None:
         raise InputError("give --data, or a configuration with data or auth.accounts")
-    if not (create or path.exists()):
+    if not (create or is_set_up(path)):
         raise InputError(f"{path}: there are no accounts yet; `truestep account add` makes one")
     return contextlib.closing(Accounts(path))
 

@@ -56,6 +56,8 @@ class Bucket:
     """Use ``async with Bucket(config).opened()``."""
 
     def __init__(self, config: ClusterConfig) -> None:
+        self.replicas = config.replicas
+        """Once it is opened, how many the bucket really has."""
         self._config = config
         self._nats = _import_nats()
         self._client = self._nats.NATS()
@@ -67,6 +69,16 @@ class Bucket:
     @property
     def online(self) -> bool:
         return bool(self._client.is_connected)
+
+    @property
+    def lease_s(self) -> float:
+        """How long this node's leases last."""
+        return self._config.lease_s
+
+    @property
+    def jetstream(self) -> Any:
+        """nats-py's context, for other streams. Use it inside ``request``."""
+        return self._jetstream
 
     @contextlib.asynccontextmanager
     async def opened(self, *, create: bool = True) -> AsyncIterator["Bucket"]:
@@ -127,15 +139,16 @@ class Bucket:
     async def bind(self, *, create: bool = True) -> None:
         """Find the bucket or make it, and check that it cannot lose records or give stale ones."""
         name, errors = self._config.bucket, self._nats.js.errors
-        async with self._request():
+        async with self.request():
             try:
                 keys = await self._jetstream.key_value(name)
             except errors.BucketNotFoundError:
                 if not create:
                     raise InputError(f"NATS has no bucket named {name!r}") from None
                 keys = await self._create()
-            self._check((await keys.status()).stream_info.config)
-        self._keys = keys
+            stream = (await keys.status()).stream_info.config
+        self._check(stream)
+        self._keys, self.replicas = keys, stream.num_replicas
 
     async def _create(self) -> Any:
         name, replicas = self._config.bucket, self._config.replicas
@@ -168,7 +181,8 @@ class Bucket:
             raise InputError(f"a bucket with replicas needs NATS 2.10 or later, not {found}")
 
     @contextlib.asynccontextmanager
-    async def _request(self) -> AsyncIterator[None]:
+    async def request(self) -> AsyncIterator[None]:
+        """Put round each call to nats-py, whose errors it turns into Unavailable."""
         if not self.online:  # the client would queue the request without limit on its age
             raise Unavailable("not connected")
         task = asyncio.current_task()
@@ -187,7 +201,7 @@ class Bucket:
     async def read(self, key: str, kind: type[Kind]) -> Entry[Kind]:
         """Raises Unavailable, or InputError for a record that cannot be read."""
         name = self._config.bucket
-        async with self._request():
+        async with self.request():
             try:
                 # Not ``KeyValue.get``, which reports a deleted bucket as a missing key.
                 stored = await self._jetstream.get_last_msg(f"KV_{name}", f"$KV.{name}.{key}")
@@ -200,7 +214,7 @@ class Bucket:
 
     async def write(self, key: str, record: Record, revision: int) -> int:
         """Replace a revision, and give the new one. Raises Conflict or Unavailable."""
-        async with self._request():
+        async with self.request():
             try:
                 return int(await self._keys.update(key, msgspec.json.encode(record), revision))
             except self._nats.js.errors.KeyWrongLastSequenceError:

@@ -1,5 +1,6 @@
 """Accounts for classic logins: Argon2id hashes in SQLite. Every method blocks."""
 
+import contextlib
 import re
 import secrets
 import sqlite3
@@ -42,6 +43,19 @@ def check_password(password: str) -> None:
     if len(password) not in PASSWORD_CHARACTERS or not typable:
         low, high = PASSWORD_CHARACTERS[0], PASSWORD_CHARACTERS[-1]
         raise InputError(f"a password must be {low} to {high} printable ASCII characters")
+
+
+def is_set_up(path: Path) -> bool:
+    """Whether a file has ever been used for accounts. Nothing is written to it.
+
+    SQLite's own tools leave an empty database where they find none, which does not count.
+    One whose accounts have all been removed does, or removing the last would let anyone in.
+    """
+    if not path.exists():
+        return False
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    with blamed(path), contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+        return bool(database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
 
 
 class Account(NamedTuple):
