@@ -14,6 +14,7 @@ from ...maps import GameMap, load_map
 from ...sim import Rules
 
 FORMAT_VERSION = 1
+READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 
 
 class MapOrigin(msgspec.Struct, frozen=True, kw_only=True):

@@ -31,6 +31,33 @@ def blamed(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
+def log_of(path: Path) -> Path:
+    """SQLite's write-ahead log, which holds a database's latest commits."""
+    return path.with_name(f"{path.name}-wal")
+
+
+def open_existing(path: Path) -> sqlite3.Connection:
+    """Open a database as it is: nothing is created or upgraded."""
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    return sqlite3.connect(address, uri=True, timeout=_BUSY_S, check_same_thread=False)
+
+
+def is_blank(path: Path) -> bool:
+    """Whether a file is missing, or is a database that never had a table.
+
+    The ``sqlite3`` program leaves such a file wherever it is pointed. Raises InputError for one
+    that is damaged, since that may have held something.
+    """
+    if not path.exists() or path.stat().st_size == 0:
+        if path.exists() and log_of(path).exists() and log_of(path).stat().st_size:
+            raise InputError(f"{path}: is empty, though its log is not; restore it from a backup")
+        return True
+    with blamed(path), contextlib.closing(open_existing(path)) as database:
+        (tables,) = database.execute("SELECT count(*) FROM sqlite_master").fetchone()
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+    return not (tables or version)
+
+
 def open_database(path: Path, schema: Schema) -> sqlite3.Connection:
     """Open or create a file that only its owner can read. One thread at a time may use it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -99,3 +99,22 @@ def test_a_later_schema_and_other_files_are_refused_untouched(store, tmp_path):
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             SqliteStore(tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
+
+
+def test_only_a_database_that_never_had_a_table_is_blank(tmp_path):
+    path = tmp_path / "accounts.db"
+    assert database.is_blank(path) and not path.exists()
+    path.touch()
+    assert database.is_blank(path)
+    edit(path, "VACUUM")
+    assert path.stat().st_size and database.is_blank(path)
+    with contextlib.closing(Accounts(path)) as book:
+        assert not database.is_blank(path)
+        book.add("ada", "open sesame")
+        (tmp_path / "cut.db").touch()
+        (tmp_path / "cut.db-wal").write_bytes(database.log_of(path).read_bytes())
+    with pytest.raises(InputError, match="is empty, though its log is not"):
+        database.is_blank(tmp_path / "cut.db")
+    path.write_text("no database " * 100)
+    with pytest.raises(InputError, match="not a database"):
+        database.is_blank(path)
