@@ -31,7 +31,7 @@ CHUNKS = [(0, 0), (1, 0), (0, 1), (1, 1)]
 ANSWERS = """
 import random, sys, xxhash
 from truestep.maps import load_map
-from truestep.maps.blocking import first_hit
+from truestep.maps.query.blocking import first_hit
 world, chance, state = load_map(sys.argv[1]), random.Random(1), xxhash.xxh3_64()
 for _ in range(60):
     x, y, u, v = (chance.randrange(23500, 27700) for _ in range(4))
