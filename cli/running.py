@@ -1,21 +1,37 @@
 """Running a command's coroutine: the event loop, open files, and stopping on a signal."""
 
 import asyncio
+import bisect
 import contextlib
 import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+_OPEN_FILES_MAX = 1 << 20
 
 
 def allow_many_sockets() -> None:
     """Raise the limit on open files as far as this user may."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
+    try:
         import resource
+    except ImportError:  # Windows
+        return
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return
 
-        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    def is_refused(count: int) -> bool:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count, hard))
+        except (ValueError, OSError):
+            return True
+        return False
+
+    # macOS calls the hard limit unlimited, yet refuses more than a number that it does not give.
+    # Each count that the search has accepted is higher than the last, so the highest stays set.
+    if is_refused(hard):
+        bisect.bisect_left(range(soft, _OPEN_FILES_MAX), True, key=is_refused)
 
 
 def run(main: Coroutine[Any, Any, Result]) -> Result:
