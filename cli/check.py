@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
+from ..limits import within_memory
 from .common import (
     EXIT_FINDING,
     AssetsOption,
@@ -52,7 +53,7 @@ def check(  # noqa: PLR0913
     from ..lab.check.timeline import Timeline
 
     timeline = Timeline(player) if with_timeline else None
-    with compile_progress():
+    with compile_progress(), within_memory(trace):
         reports, notes = _judge(trace, (map_folder, assets or []), config, lag_window_ms, timeline)
     if player is not None:
         reports = _choose(reports, player, trace)

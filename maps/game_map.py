@@ -12,6 +12,7 @@ from typing import Self
 
 from ..errors import InputError
 from ..kernel.cache import source_digest
+from ..limits import within_memory
 from ..versions import RULES_VERSION, MapDifferences
 from .chunks import encode_chunk
 from .compile import compiler
@@ -74,9 +75,10 @@ class GameMap(Queries):
         self._recompiled: dict[int, GameMap] = {}
         key = f"{self.terrain_key}-{source_digest(Path(compiler.__file__))}-{sys.byteorder}"
         differences = MapDifferences.under(version)
-        store = cached(
-            key, lambda new: compiler.compile_map(sources, self.digest, differences, new)
-        )
+        with within_memory(sources.client_folder or sources.server_folder or "packed map"):
+            store = cached(
+                key, lambda new: compiler.compile_map(sources, self.digest, differences, new)
+            )
         facts = store.facts
         self.damage = tuple(f"{sources.files[file]}: {cause}" for file, cause in facts["damage"])
         """Each damaged file and the cause. Empty unless the map was loaded with ``keep_going``."""

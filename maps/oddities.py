@@ -50,4 +50,4 @@ def blaming(culprit: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{culprit}: {error}") from None
+        raise type(error)(f"{culprit}: {error}") from None

@@ -12,10 +12,11 @@ from pathlib import Path
 import zstandard
 
 from ..errors import InputError
+from ..limits import Limit, LimitError
 from .sources import SOURCE_HEADER, SOURCE_NAME, Sources, size_limit
 
 PACK_VERSION = 1
-UNPACKED_BYTES_MAX = 8 << 30
+UNPACKED = Limit(8 << 30, "bytes", 8)
 SOURCES_MAX = 300_000
 
 _MAGIC = b"TSMP"
@@ -68,9 +69,13 @@ def _read_sources(frame: bytes) -> Iterator[tuple[str, bytes]]:
         if name_size == 0:  # the end mark
             return
         name = take(name_size).decode("latin-1")
-        if not SOURCE_NAME.fullmatch(name) or size > size_limit(name):
+        if not SOURCE_NAME.fullmatch(name):
             raise InputError(f"packed map: {name[:60]!r}, {size:,} bytes, is not a map's file")
-        if reader.tell() + size > UNPACKED_BYTES_MAX:
-            raise InputError(f"packed map: over the limit of {UNPACKED_BYTES_MAX:,} bytes")
+        if size > size_limit(name):
+            raise LimitError(
+                f"packed map: {name!r}, {size:,} bytes, is not a map's file:"
+                f" it is over the limit of {size_limit(name):,}"
+            )
+        UNPACKED.check("packed map", reader.tell() + size)
         yield name, take(size)
     raise InputError(f"packed map: over the limit of {SOURCES_MAX:,} files")

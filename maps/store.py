@@ -74,7 +74,10 @@ class _FileStore(Store):
         self._file.flush()
         count = (self._file.tell() - offset) // np.dtype(dtype).itemsize
         self._table[name] = dtype, count, offset
-        self.arrays[name] = np.frombuffer(mmap.mmap(self._file.fileno(), 0), dtype, count, offset)
+        # From the array's own page on, or each would take the address space of all before it.
+        start = (offset - 1) // mmap.ALLOCATIONGRANULARITY * mmap.ALLOCATIONGRANULARITY
+        memory = mmap.mmap(self._file.fileno(), 0, offset=start)
+        self.arrays[name] = np.frombuffer(memory, dtype, count, offset - start)
         return self.arrays[name]
 
     def finish(self, key: str) -> None:

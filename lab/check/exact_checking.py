@@ -1,6 +1,7 @@
 """Judging an exact trace, which gives each tick's commands and time just as a server had them."""
 
 from ...maps import GameMap
+from ...maps.oddities import blaming
 from ...replay.tools.exact_trace import ExactTrace, TracedTick
 from ...replay.tools.roster import Roster
 from ...sim import Cause, Changed, Refused, Removed, Spawned, World
@@ -85,7 +86,8 @@ def check_exact_trace(
     checker = _ExactChecker(World(game_map, trace.rules), timeline)
     for item in trace:
         if isinstance(item, bytes):
-            checker.restore(item)
+            with blaming(trace.path):
+                checker.restore(item)
         else:
             checker.replay(item)
     return {name: report for name, report in checker.finish().items() if trace.concerns(name)}

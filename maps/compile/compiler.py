@@ -14,6 +14,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...kernel import I32
+from ...limits import Limit
 from ...versions import MapDifferences
 from ..extent import Extent, read_extent
 from ..formats.client_files import chunk_name, read_attributes, read_heights, read_water
@@ -24,6 +25,7 @@ from ..packing import compress_sources
 from ..sources import Sources
 from ..store import Array, Store
 from ..terrain import (
+    CHUNKS_PER_SIDE_MAX,
     CLIENT_CELL_CM,
     FLOOR_WORDS,
     NO_SLOT,
@@ -48,8 +50,11 @@ from .layout import (
 from .object_index import EMPTY_BLOCK, EXPANSION_MAX
 from .placement import place
 
-MAP_WORDS_MAX = 1 << 27
+MAP_WORDS = Limit(1 << 27, "words in a map", 64)
 """The most 32-bit words of floors, shapes and barriers in one map. A larger one is refused."""
+CLIENT_CHUNKS = Limit(CHUNKS_PER_SIDE_MAX**2, "chunks", 400_000)
+SERVER_CHUNKS = Limit(CHUNKS_PER_SIDE_MAX**2, "chunks", 1_500_000)
+"""The compiled map is mapped whole: 0.2 MB a chunk, and 0.5 MB more with a server's grid."""
 
 _PER_GRID = ("attributes", "marks")  # what a client's and a server's terrain do not share
 
@@ -91,7 +96,11 @@ class _Compilation:
         self._damage: list[tuple[str, str]] = []
         self._words = 0
         self._extent = read_extent(sources, self._oddities)
-        self._chunks = [at for at in self._chunks_present(self._extent) if self._is_sound(*at)]
+        present = list(self._chunks_present(self._extent))
+        limit = SERVER_CHUNKS if self._extent.server_grid else CLIENT_CHUNKS
+        where = self._files.get("server/server_attr") or sources.client_folder or "packed map"
+        limit.check(f"{where}: a map of {len(present):,} chunks", len(present))
+        self._chunks = [at for at in present if self._is_sound(*at)]
         self._terrains = self._allocate(self._extent)
 
     def run(self) -> None:
@@ -271,8 +280,7 @@ class _Compilation:
 
     def _count_words(self, words: int) -> None:
         self._words += words
-        if self._words > MAP_WORDS_MAX:
-            raise InputError(f"objects over the limit of {MAP_WORDS_MAX:,} words in a map")
+        MAP_WORDS.check("objects", self._words)
 
     def _add_layer(self, layer: str, words_by_source: dict[str, I32]) -> None:
         """Hand each record to every chunk that it touches, and index it there."""

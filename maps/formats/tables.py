@@ -14,9 +14,11 @@ from decimal import Decimal
 from pathlib import Path
 
 from ...errors import InputError
+from ...limits import Limit
 from .text import decode, shown
 
-TABLE_BYTES_MAX = 2 << 30
+TABLE = Limit(2 << 30, "bytes", 8)
+"""A table is held whole, as bytes and then as text of up to four bytes a character."""
 LINE_CHARACTERS_MAX = 1 << 16
 ROWS_MAX = 50_000_000
 HEAD_LINES = 200
@@ -130,29 +132,28 @@ def read_table(
 
 def _read(path: Path) -> bytes:
     """The content of a file, or of a pipe, whose size is not known beforehand."""
-    blocks = []
+    blocks, size_max = [], TABLE.most
     try:
         size = path.stat().st_size
         with path.open("rb") as file:
-            while size <= TABLE_BYTES_MAX and (block := file.read(_BLOCK_BYTES)):
+            while size <= size_max and (block := file.read(_BLOCK_BYTES)):
                 blocks.append(block)
                 size = max(size, (len(blocks) - 1) * _BLOCK_BYTES + len(block))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if size > TABLE_BYTES_MAX:
-        raise InputError(f"{path}: over the limit of {TABLE_BYTES_MAX:,} bytes")
+    TABLE.check(str(path), size)
     if blocks and blocks[0].startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: this is a workbook or an archive; save it as CSV")
     return b"".join(blocks)
 
 
 def _lines(path: Path, text: str) -> Iterator[str]:
-    for number, line in enumerate((match[0] for match in _LINE.finditer(text)), 1):
-        if len(line) > LINE_CHARACTERS_MAX:
+    for number, line in enumerate(_LINE.finditer(text), 1):
+        if line.end() - line.start() > LINE_CHARACTERS_MAX:
             raise InputError(
                 f"{path}, line {number}: over the limit of {LINE_CHARACTERS_MAX:,} characters"
             )
-        yield line.lstrip("\ufeff").rstrip("\x1a")
+        yield line[0].lstrip("\ufeff").rstrip("\x1a")
 
 
 def _column_name(cell: str) -> str:

@@ -9,7 +9,11 @@ import numpy as np
 
 from ...kernel import I64, U8, kernel
 from ...kernel.compiler import prepare
+from ...limits import Limit
 from ...sim.codes import ABSENT, COMMAND_WIDTH, CommandKind
+
+COMMANDS = Limit(1 << 24, "commands", 2_000)
+"""In one block."""
 
 _ARRIVAL, _FIRST_ARGUMENT = 2, 3
 _X, _TIME, _EXACT_X = 6, 8, 10  # of a packet
@@ -183,12 +187,14 @@ class Predictor:
         self._previous = np.zeros(_SLOTS * COMMAND_WIDTH, np.int64)
 
     def encode(self, rows: I64) -> bytes:
+        COMMANDS.check("a block", len(rows))
         residuals = np.empty(len(rows) * _WIDTH, np.int64)
         out = np.empty(len(residuals) * _VARINT_BYTES_MAX, np.uint8)
         return out[: _encode(rows.reshape(-1), self._previous, residuals, out)].tobytes()
 
     def decode(self, data: bytes, count: int) -> I64:
         """Raises ValueError unless the data is exactly ``count`` commands."""
+        COMMANDS.check("a block", count)
         if count * _WIDTH <= len(data):
             rows = np.empty(count * COMMAND_WIDTH, np.int64)
             try:

@@ -12,11 +12,15 @@ from typing import NamedTuple
 import xxhash
 import zstandard
 
+from ...limits import Limit, check_msgpack
+
 SIGNATURE = b"\x89TRUESTEP\r\n\x1a"
 MARKER = b"\xf7TSR"
 """Opens each record, so that a reader can find the next one after damage."""
 PAYLOAD_BYTES_MAX = 1 << 30
-"""Of one record, compressed or not. A writer refuses a larger one; a reader calls it damage."""
+"""Of one record, compressed or not. A writer refuses a larger one."""
+PAYLOAD = Limit(PAYLOAD_BYTES_MAX, "bytes", 8)
+HEADER = Limit(4 << 20, "bytes", 100)
 
 _FIELDS = struct.Struct("<4sBqqIQ")
 HEAD_BYTES = _FIELDS.size + 4
@@ -73,9 +77,12 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(payload: bytes) -> bytes:
-    """Raises ValueError unless the payload is one Zstandard frame within the limit."""
+    """The msgpack in one Zstandard frame, safe to decode. Raises LimitError, or ValueError."""
     try:
-        _check_size(zstandard.frame_content_size(payload))
-        return zstandard.decompress(payload)
+        size = zstandard.frame_content_size(payload)
+        PAYLOAD.check(f"a record that unpacks to {size:,} bytes", size)
+        data = zstandard.decompress(payload)
     except zstandard.ZstdError as error:
         raise ValueError(str(error)) from None
+    check_msgpack("a record", data)
+    return data

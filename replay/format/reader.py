@@ -14,12 +14,13 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from ...errors import InputError
+from ...limits import LimitError, within_memory
 from ...maps import GameMap, load_packed_map
 from ...sim import Rules
 from .blocks import Block, Snapshot
 from .codec import Predictor
-from .framing import HEAD_BYTES, MARKER, SIGNATURE, Head, RecordKind, parse_head
-from .header import FORMAT_VERSION, Header, parse_rules
+from .framing import HEAD_BYTES, HEADER, MARKER, PAYLOAD, SIGNATURE, Head, RecordKind, parse_head
+from .header import FORMAT_VERSION, READABLE_FORMATS, Header, parse_rules
 
 _SEARCH_BYTES = 1 << 20
 _SNAPSHOTS = (RecordKind.SNAPSHOT, RecordKind.RESTART)
@@ -84,16 +85,20 @@ class Recording:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, _kind: object, error: object, _traceback: object) -> None:
         self.close()
+        if isinstance(error, MemoryError):
+            with within_memory(self.path):
+                raise error
 
     @contextlib.contextmanager
     def blamed(self) -> Iterator[None]:
         """Put the file's name on any InputError raised within."""
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+        with within_memory(self.path):
+            try:
+                yield
+            except InputError as error:
+                raise type(error)(f"{self.path}: {error}") from None
 
     @property
     def size(self) -> int:
@@ -108,7 +113,7 @@ class Recording:
         """Raises InputError if the format version is unknown."""
         version = self.raw_header.get("format")
         with self.blamed():
-            if version != FORMAT_VERSION:
+            if version not in READABLE_FORMATS:
                 raise InputError(
                     f"has format version {version}, and this Truestep reads {FORMAT_VERSION}"
                 )
@@ -132,6 +137,8 @@ class Recording:
         try:
             assert head is not None
             return self._payload(self._map_offset, head)
+        except LimitError:
+            raise
         except ValueError:
             raise InputError("its embedded map is corrupt; give the map with --map") from None
 
@@ -197,6 +204,7 @@ class Recording:
         return self._file.read(size)
 
     def _payload(self, offset: int, head: Head) -> bytes:
+        PAYLOAD.check(f"a record of {head.size:,} bytes", head.size)
         payload = self._bytes(offset + HEAD_BYTES, head.size)
         if not head.matches(payload):
             raise ValueError("a record fails its checksum")
@@ -212,6 +220,7 @@ class Recording:
         if self.size < end:
             cause = "cut short within its header" if opening else "empty"
             raise CutShortError(f"{self.path}: is {cause}")
+        HEADER.check(f"{self.path}: its header", head.size if head else 0)
         with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
             if head is not None and head.kind == RecordKind.HEADER:
                 self.last_tick, self.last_utc_ms = head.tick, head.utc_ms
@@ -249,7 +258,10 @@ class Recording:
 
 
 class Cursor:
-    """A place in a recording. Iterating stops at the file's present end, and can go on later."""
+    """A place in a recording. Iterating stops at the file's present end, and can go on later.
+
+    A record that is past a limit raises LimitError, since its checksums rule out an accident.
+    """
 
     def __init__(self, recording: Recording, offset: int) -> None:
         self._recording, self._offset = recording, offset
@@ -265,7 +277,10 @@ class Cursor:
             if head is not None:
                 self._offset = offset + HEAD_BYTES + head.size
             try:
-                record = self._decode(offset, head)
+                with self._recording.blamed():
+                    record = self._decode(offset, head)
+            except LimitError:
+                raise
             except ValueError as error:
                 self._tick = self._predictor = None
                 if not self._damaged:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...limits import LimitError
 from ..format.blocks import Block
-from ..format.header import FORMAT_VERSION
+from ..format.header import READABLE_FORMATS
 from ..format.reader import Damage, Recording
 from .roster import kind_name, verdict_name
 from .spans import format_time
@@ -45,7 +46,7 @@ class Summary:
 
 
 def summarise(path: Path) -> Summary:
-    """Read a whole file. Raises InputError only if not even its header can be read."""
+    """Read a whole file. Raises InputError only if it has no header, or is past a limit."""
     with Recording(path) as recording:
         header = recording.raw_header
         summary = Summary(str(path), recording.size, header, header.get("format"))
@@ -56,9 +57,11 @@ def summarise(path: Path) -> Summary:
         summary.ended = format_time(recording.last_utc_ms)
         summary.embeds_map, summary.truncated = recording.embeds_map, recording.truncated
         try:
-            if summary.format_version == FORMAT_VERSION:
+            if summary.format_version in READABLE_FORMATS:
                 _count_records(recording, summary)
             _ = recording.rules
+        except LimitError:
+            raise
         except InputError as error:
             summary.unusable = str(error).removeprefix(f"{path}: ")
     return summary

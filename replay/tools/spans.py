@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...limits import LimitError
 from ..format.reader import CutShortError, Recording
 from ..format.segments import SUFFIX, list_segments, list_zones
 
@@ -84,7 +85,7 @@ def _is_readable(file: Path, warn: Callable[[str], object], strict: bool) -> boo
     try:
         Recording(file).close()
     except InputError as error:
-        if strict and not isinstance(error, CutShortError):
+        if isinstance(error, LimitError) or (strict and not isinstance(error, CutShortError)):
             raise
         warn(f"{error}, so it is passed over")
         return False

@@ -1,6 +1,7 @@
 """Packet captures, built with dpkt from what a `MemoryLine` logged."""
 
 import dataclasses
+import struct
 
 import dpkt
 
@@ -53,3 +54,25 @@ def write_capture(path, segments, *, link=1, ng=False, snap=65_535):
         for sent in sorted(segments, key=lambda sent: sent.time_ms):
             writer.writepkt(_frame(sent, link)[:snap], EPOCH_S + sent.time_ms / 1000)
     return path
+
+
+def _block(order, kind, body):
+    body += bytes(-len(body) % 4)
+    size = struct.pack(f"{order}I", len(body) + 12)
+    return struct.pack(f"{order}I", kind) + size + body + size
+
+
+def pcapng_section(segments, interfaces, order="<"):
+    """Frames take the interfaces in turn. Each is a link type, an `if_tsresol` and an offset."""
+    blocks = [_block(order, 0x0A0D0D0A, struct.pack(f"{order}IHHq", 0x1A2B3C4D, 1, 0, -1))]
+    for link, resolution, offset_s in interfaces:
+        fields = link, 0, 65_535, 9, 1, resolution, 14, 8, offset_s, 0
+        blocks.append(_block(order, 1, struct.pack(f"{order}HHIHHB3xHHqI", *fields)))
+    for at, sent in enumerate(segments):
+        link, resolution, offset_s = interfaces[at % len(interfaces)]
+        units_per_s = 2 ** (resolution - 128) if resolution > 128 else 10**resolution
+        units = ((EPOCH_S - offset_s) * 1000 + sent.time_ms) * units_per_s // 1000
+        data = _frame(sent, link)
+        fields = at % len(interfaces), *divmod(units, 2**32), len(data), len(data)
+        blocks.append(_block(order, 6, struct.pack(f"{order}5I", *fields) + data))
+    return b"".join(blocks)

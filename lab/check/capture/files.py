@@ -1,5 +1,6 @@
 """The TCP segments in a pcap or pcapng file, which may be gzipped."""
 
+import contextlib
 import gzip
 import ipaddress
 import struct
@@ -11,9 +12,13 @@ from typing import IO, Any, NamedTuple, cast
 import dpkt
 
 from ....errors import InputError
+from ....limits import LimitError
+from . import pcapng
 
 FRAME_BYTES_MAX = 1 << 24
-_PCAPNG = b"\n\r\r\n"
+GZIP_RATIO_MAX = 100
+UNPACKED_BYTES_ALLOWED = 16 << 20
+"""A gzipped file may unpack to this much, or to ``GZIP_RATIO_MAX`` times its size."""
 _PCAP = {
     magic.to_bytes(4, order) for magic in (0xA1B2C3D4, 0xA1B23C4D) for order in ("big", "little")
 }
@@ -95,32 +100,56 @@ def _magic(path: Path) -> bytes:
 def is_capture(path: Path) -> bool:
     """By its first bytes or, so that a damaged one is called that, by its name."""
     return path.is_file() and (
-        _magic(path) in (_PCAPNG, *_PCAP) or path.suffix.lower() in _SUFFIXES
+        _magic(path) in (pcapng.MAGIC, *_PCAP) or path.suffix.lower() in _SUFFIXES
     )
 
 
 def read_segments(path: Path) -> Iterator[Segment]:
     """Raises InputError if the file is no capture, and DamagedError where it stops being one."""
     magic = _magic(path)
-    if magic not in (_PCAPNG, *_PCAP):
+    if magic not in (pcapng.MAGIC, *_PCAP):
         raise InputError(f"{path} cannot be read as a pcap or pcapng file")
+    _check_unpacked_size(path)
+    number, link_types = 0, set()
     with _open(path) as file:
+        bounded = _Bounded(file)
+        frames = pcapng.read_frames(bounded.read) if magic == pcapng.MAGIC else _frames(bounded)
         try:
-            reader = (dpkt.pcapng if magic == _PCAPNG else dpkt.pcap).Reader(_Bounded(file))
+            for number, (time_ms, link_type, data) in enumerate(frames, 1):
+                if link_type is not None:
+                    link_types.add(link_type)
+                    unwrap = _LINKS.get(link_type)
+                    if unwrap and (segment := _segment(number, time_ms, unwrap, data)):
+                        yield segment
         except _DAMAGE as error:
-            raise InputError(f"{path} has a damaged header: {error}") from None
-        if (unwrap := _LINKS.get(reader.datalink())) is None:
-            raise InputError(
-                f"{path} has the link type {reader.datalink()}; capture on Ethernet, on loopback,"
-                " or on Linux's 'any' device"
-            )
-        frame = 0
-        try:
-            for frame, (time_s, data) in enumerate(reader, 1):
-                if segment := _segment(frame, round(time_s * 1000), unwrap, data):
-                    yield segment
-        except _DAMAGE as error:
-            raise DamagedError(f"the file is damaged after frame {frame}: {error}") from None
+            if not number:
+                raise InputError(f"{path} has a damaged header or first frame: {error}") from None
+            raise DamagedError(f"the file is damaged after frame {number}: {error}") from None
+    if link_types and link_types.isdisjoint(_LINKS):
+        raise InputError(
+            f"{path} has the link type {min(link_types)}; capture on Ethernet, on loopback,"
+            " or on Linux's 'any' device"
+        )
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """Before any frame is parsed, since parsing is many times slower than unpacking."""
+    size_max = max(UNPACKED_BYTES_ALLOWED, GZIP_RATIO_MAX * path.stat().st_size)
+    is_over = False
+    with contextlib.suppress(*_DAMAGE), _open(path) as file:  # damage is reported where it is met
+        is_over = file.seek(size_max) == size_max and bool(file.read(1))
+    if is_over:
+        raise LimitError(
+            f"{path} unpacks to over the limit of {size_max:,} bytes for a file of its size;"
+            " if it is a true capture, gunzip it first"
+        )
+
+
+def _frames(file: _Bounded) -> Iterator[pcapng.Frame]:
+    """Those of a pcap file."""
+    reader = dpkt.pcap.Reader(file)
+    for time_s, data in reader:
+        yield pcapng.Frame(round(time_s * 1000), reader.datalink(), data)
 
 
 def _segment(

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ....errors import InputError
+from ....limits import Limit, LimitError
 from ....maps import GameMap
 from ....protocol.classic import Dialect, packets
 from ..traces import TraceRow
@@ -15,8 +16,8 @@ from .files import DamagedError, End, read_segments
 from .following import AFRESH, Follower
 from .reassembly import Conversation, Conversations, Piece
 
-TCP_BYTES_MAX = 1 << 30
-"""A capture's TCP data is held in memory, each segment counting ``_SEGMENT_BYTES`` more."""
+TCP = Limit(1 << 30, "bytes of TCP", 16)
+"""A capture's TCP data is held in memory, each segment and connection counting 200 bytes more."""
 _SEGMENT_BYTES = 200
 _GREETING = packets.Phase(packets.PhaseCode.HANDSHAKE).pack() + bytes([packets.Handshake.HEADER])
 _AUTH_PHASE = packets.Phase(packets.PhaseCode.AUTH).pack()
@@ -66,14 +67,14 @@ def read_capture(path: Path, game_map: GameMap, dialect: Dialect | None = None) 
 
 def _gather(path: Path, notes: _Notes) -> list[Conversation]:
     talks, held_bytes, frame = Conversations(), 0, 0
+    bytes_max = TCP.most
     try:
         for segment in read_segments(path):
             frame = segment.frame
             held_bytes += len(segment.data) + _SEGMENT_BYTES * bool(segment.data or segment.opens)
-            if held_bytes > TCP_BYTES_MAX:
-                raise InputError(
-                    f"{path} holds over {TCP_BYTES_MAX} bytes of TCP; keep only the game port,"
-                    " or some of the clients"
+            if held_bytes + _SEGMENT_BYTES * len(talks.all) > bytes_max:
+                raise LimitError(
+                    f"{path} holds over {TCP}; keep only the game port, or some of the clients"
                 )
             talks.add(segment)
     except DamagedError as error:

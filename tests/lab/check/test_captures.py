@@ -7,7 +7,7 @@ import random
 import struct
 
 import pytest
-from captures import tcp_of, write_capture
+from captures import pcapng_section, tcp_of, write_capture
 from classic_client import MOVE, WAIT
 from classic_stage import ClassicStage
 from grids import map_from_rows, open_map
@@ -77,6 +77,31 @@ def test_honest_play_is_clean_in_each_kind_of_file(stage, audit, options):
     reports, notes = audit(tcp_of(ann.auth.line.log, 39_999) + tcp_of(ann.line.log), **options)
     assert_clean(reports, ann)
     assert notes == [] and reports["ann"].distance_cm > 9_000
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "order"),
+    [
+        ([(1, 9, 0), (1, 6, 0)], [(1, 9, 0), (1, 6, 0)], "<"),
+        ([(1, 6, 0), (1, 6, 3_600)], [(1, 6, -5)], "<"),
+        ([(1, 6, 0)], [(1, 3, 0)], ">"),
+        ([(1, 128 + 20, 0), (113, 6, 0)], [(276, 9, 7)], "<"),
+    ],
+)
+def test_each_pcapng_interface_and_section_has_its_own_clock_and_link(
+    stage, walled, tmp_path, first, second, order
+):
+    ann = honest(stage)
+    segments, mixed = tcp_of(ann.line.log), tmp_path / "mixed.pcapng"
+    half = len(segments) // 2
+    sections = (
+        pcapng_section(segments[:half], first),
+        pcapng_section(segments[half:], second, order),
+    )
+    mixed.write_bytes(b"".join(sections))
+    capture = read_capture(mixed, walled)
+    assert capture == read_capture(write_capture(tmp_path / "plain.pcap", segments), walled)
+    assert_clean(check_trace(capture.rows, walled), ann)
 
 
 def test_sequence_bytes_are_recognised(walled, audit):

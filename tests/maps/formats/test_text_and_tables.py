@@ -143,7 +143,7 @@ def test_a_table_may_come_through_a_pipe_up_to_the_limit(monkeypatch):
                 file.write(content)
             return [row.text("x") for row in tables.read_table(Path(f"/dev/fd/{out}"), ["x"])]
 
-    monkeypatch.setattr(tables, "TABLE_BYTES_MAX", 4)
+    monkeypatch.setattr(tables, "TABLE", tables.TABLE._replace(ceiling=4))
     assert piped(b"x\n12") == ["12"]
     with pytest.raises(InputError, match="over the limit of 4 bytes"):
         piped(b"x\n123")
@@ -151,7 +151,7 @@ def test_a_table_may_come_through_a_pipe_up_to_the_limit(monkeypatch):
 
 def test_an_oversized_table_is_refused_unread(tmp_path):
     (tmp_path / "t.csv").touch()
-    os.truncate(tmp_path / "t.csv", tables.TABLE_BYTES_MAX + 1)
+    os.truncate(tmp_path / "t.csv", tables.TABLE.ceiling + 1)
     with pytest.raises(InputError, match=r"t\.csv: over the limit of 2,147,483,648 bytes"):
         next(tables.read_table(tmp_path / "t.csv", ["x"]))
 
