@@ -6,7 +6,6 @@ from, in pieces) and ``tick`` (a step, at its time). ``actor`` says whom a row i
 """
 
 import base64
-import csv
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,14 +17,15 @@ import numpy as np
 
 from ...errors import InputError
 from ...kernel import I64
+from ...limits import Limit, LimitError
 from ...maps.formats.tables import Row, read_table
 from ...sim import Func, Gate, Rules, World
 from ...sim.codes import ABSENT, COMMAND_WIDTH, CommandKind
 from ...sim.status.gates import UNTIL_CLEARED
 from ..format.framing import compress, decompress
-from ..format.header import FORMAT_VERSION, Header, parse_rules
+from ..format.header import FORMAT_VERSION, READABLE_FORMATS, Header, parse_rules
 from ..replayer import Replayer
-from .exporting import Part, as_cell
+from .exporting import Part, as_cell, cells_of_name, json_as_cell, row_writer
 from .roster import FIRST_ARGUMENT, argument_names, verdict_name
 from .spans import Span
 
@@ -34,7 +34,7 @@ _COLUMNS = ("arrival_ms", "player", "event", *_NUMBERS, "actor", "detail", "verd
 _CELL_MAX = 10**15
 """A spreadsheet would round a larger number, so it goes in ``detail``."""
 _PIECE_CHARACTERS = 30_000
-_TICK_COMMANDS_MAX = 2_000_000
+_TICK_ROWS = Limit(2_000_000, "rows in a tick", 4_000)
 
 
 @dataclass(frozen=True)
@@ -115,19 +115,19 @@ def write_trace(parts: Iterable[Part], out: TextIO, player: str | None = None) -
 
     With ``player``, other clients' commands are left out; they have no bearing on its verdicts.
     """
-    writer = csv.DictWriter(out, _COLUMNS, lineterminator="\n")
-    writer.writeheader()
+    write = row_writer(out)
+    write(_COLUMNS)
     count = 0
     for replayer, span in parts:
         opening = [] if count else [_header_row(replayer, player)]
         for cells in itertools.chain(opening, _trace_rows(replayer, span, player)):
-            writer.writerow(cells)
+            write([cells.get(column) for column in _COLUMNS])
             count += 1
     return count
 
 
 def _header_row(replayer: Replayer, player: str | None) -> dict[str, object]:
-    header = msgspec.json.encode(replayer.recording.header).decode()
+    header = json_as_cell(msgspec.json.encode(replayer.recording.header).decode())
     return {"arrival_ms": 0, "player": as_cell(player), "event": "recording", "detail": header}
 
 
@@ -164,12 +164,13 @@ class TracedTick:
 class ExactTrace:
     """An exact trace being read. Iterating gives each tick, and any snapshot to restore."""
 
-    def __init__(self, header: Header, rules: Rules, rows: Iterator[Row], player: str = "") -> None:
-        self.header, self.rules, self._rows, self._player = header, rules, rows, player
+    def __init__(self, path: Path, header: Header, rows: Iterator[Row], player: str = "") -> None:
+        self.path, self.header, self._rows, self._player = path, header, rows, player
+        self.rules = parse_rules(header.rules)
 
     def concerns(self, name: str) -> bool:
         """Whether the trace holds this player's commands. Others stand idle in its snapshot."""
-        return self._player in ("", as_cell(name)) or self._player.startswith("#")
+        return self._player in ("", *cells_of_name(name)) or self._player.startswith("#")
 
     @classmethod
     def open(cls, path: Path) -> "ExactTrace | None":
@@ -179,8 +180,7 @@ class ExactTrace:
         if first is None or first.text("event").lower() != "recording":
             return None
         try:
-            header = _header_in(first.text("detail"))
-            return cls(header, parse_rules(header.rules), rows, first.text("player"))
+            return cls(path, _header_in(first.text("detail")), rows, first.text("player"))
         except (msgspec.DecodeError, InputError) as error:
             raise first.error("detail", f"is not a usable header: {error}") from None
 
@@ -188,6 +188,7 @@ class ExactTrace:
         pieces: list[Row] = []
         waiting: list[Row] = []
         commands: list[list[int]] = []
+        rows_max = _TICK_ROWS.most
         for row in self._rows:
             event = row.text("event").lower()
             if event == "state":
@@ -200,11 +201,11 @@ class ExactTrace:
                 rows = np.array(commands, np.int64).reshape(-1, COMMAND_WIDTH)
                 yield TracedTick(row.integer("arrival_ms", low=0, high=2**53), rows, waiting)
                 waiting, commands = [], []
-            elif len(commands) < _TICK_COMMANDS_MAX:
+            elif len(commands) < rows_max:
                 commands.append(_command_in(row, event, self.rules))
                 waiting.append(row)
             else:
-                raise row.error("event", f"is past a tick's limit of {_TICK_COMMANDS_MAX:,} rows")
+                raise row.error("event", f"is past {_TICK_ROWS}")
         if waiting:
             raise waiting[0].error("event", "has no tick row after it")
 
@@ -212,7 +213,7 @@ class ExactTrace:
 def _header_in(text: str) -> Header:
     """The version is read first, since a later format's header may have another shape."""
     values = msgspec.json.decode(text, type=dict[str, object])
-    if (version := values.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
+    if (version := values.get("format", FORMAT_VERSION)) not in READABLE_FORMATS:
         raise InputError(
             f"its format version is {version}, and this Truestep reads {FORMAT_VERSION}"
         )
@@ -223,6 +224,8 @@ def _snapshot_in(pieces: list[Row]) -> bytes:
     text = "".join(piece.text("detail").removeprefix("base64:") for piece in pieces)
     try:
         return decompress(base64.b64decode(text, validate=True))
+    except LimitError as error:
+        raise pieces[0].error("detail", f"begins too large a snapshot: {error}") from None
     except ValueError:
         raise pieces[0].error("detail", "does not begin a whole snapshot") from None
 

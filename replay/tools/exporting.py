@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,6 +16,7 @@ from ...sim import Tick, World
 from ...sim.codes import CommandKind
 from ...sim.commands import ARGUMENTS
 from ..format.blocks import Block, GameState, Snapshot
+from ..format.header import FORMAT_VERSION
 from ..format.reader import Damage
 from ..format.writer import FileWriter
 from ..replayer import Replayer
@@ -35,7 +36,13 @@ COLUMNS = {
 }
 """Of each table as CSV, before a last column, ``detail``, which holds any further values."""
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0b\uff0d\uff1d\uff20]")  # also at full width
+_SIGN = r"[-=+@\uff0b\uff0d\uff1d\uff20]"  # also at full width
+_FORMULA = re.compile(rf"\A[\t\r\n]|(?<!\w){_SIGN}")
+"""Where a formula could begin. A spreadsheet may take any mark or blank for the separator, and
+then quotation marks do not hold a cell together."""
+_LEADING_FORMULA = re.compile(rf"[\t\r\n]|\s*{_SIGN}")
+_OTHER_SEPARATOR = re.compile(r"[;\t|\r]")
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
 _UNKNOWN_GAME = GameState(known=False)
 
 
@@ -122,21 +129,50 @@ def _position_rows(world: World, actors: Iterable[int]) -> Iterator[Row]:
 
 def as_cell(value: object) -> object:
     """Players choose their names, and a spreadsheet must not take one for a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return _FORMULA.sub(r"'\g<0>", value) if isinstance(value, str) else value
+
+
+def cells_of_name(name: str) -> list[str]:
+    """Each way in which a trace's cell may give a name. Truestep 0.1 marked only its start."""
+    released = f"'{name}" if _LEADING_FORMULA.match(name) else name
+    return [str(cell).strip() for cell in (as_cell(name), released)]
+
+
+def json_as_cell(document: str) -> str:
+    """The same JSON value, with an escape for each sign in its texts that could begin a formula."""
+
+    def escaped(text: re.Match[str]) -> str:
+        return _FORMULA.sub(lambda sign: f"\\u{ord(sign[0]):04x}", text[0])
+
+    return _JSON_TEXT.sub(escaped, document)
+
+
+def row_writer(out: TextIO) -> Callable[[Sequence[object]], None]:
+    """Writes CSV rows, with quotation marks also where a cell holds another usual separator."""
+    plain = csv.writer(out, lineterminator="\n")
+    quoting = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+
+    def write(cells: Sequence[object]) -> None:
+        text = "".join([cell for cell in cells if isinstance(cell, str)])
+        (quoting if _OTHER_SEPARATOR.search(text) else plain).writerow(cells)
+
+    return write
 
 
 def _detail(item: tuple[str, object]) -> str:
     name, value = item
-    return f"{name}={json.dumps(value, ensure_ascii=False) if name == 'value' else value}"
+    if name == "value":
+        return f"value={json_as_cell(json.dumps(value, ensure_ascii=False))}"
+    return f"{name}={as_cell(value)}"
 
 
 def write_csv(rows: Iterable[Row], table: str, out: TextIO) -> int:
     """Returns how many rows there were."""
-    columns, writer, count = COLUMNS[table], csv.writer(out, lineterminator="\n"), 0
-    writer.writerow([*columns, "detail"])
+    columns, write, count = COLUMNS[table], row_writer(out), 0
+    write([*columns, "detail"])
     for row in rows:
         cells = [as_cell(row.pop(column, "")) for column in columns]
-        writer.writerow([*cells, " ".join(map(_detail, row.items()))])
+        write([*cells, " ".join(map(_detail, row.items()))])
         count += 1
     return count
 
@@ -174,7 +210,8 @@ def _begin(replayer: Replayer, span: Span, path: Path, embed_map: bool) -> FileW
         replayer.seek(mark.tick)
     first = Snapshot(world.tick, replayer.utc_ms, world.snapshot(), world.hash(), _UNKNOWN_GAME)
     packed_map = replayer.game_map.pack() if embed_map or recording.embeds_map else b""
-    return FileWriter(path, msgspec.structs.replace(recording.header, part=0), packed_map, first)
+    header = msgspec.structs.replace(recording.header, format=FORMAT_VERSION, part=0)
+    return FileWriter(path, header, packed_map, first)
 
 
 def _copy(replayer: Replayer, span: Span, writer: FileWriter) -> int:
