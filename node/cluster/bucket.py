@@ -2,28 +2,37 @@
 
 A write that gets no answer may have happened, or may happen later. Since it names the revision
 that it replaces it can happen only once, so it is safe to repeat until there is an answer.
+
+Only a write that succeeds proves anything. A leader that is cut off from its replicas goes on
+answering reads, and refusing writes, from what it last knew.
 """
 
 import asyncio
 import contextlib
+import itertools
 import logging
+import random
+import time
 from collections.abc import AsyncIterator
 from typing import Any, Generic, NamedTuple
-from urllib.parse import urlsplit
 
 import msgspec
 
 from ...errors import InputError
 from ...server.logs import log
-from ..config import ClusterConfig
 from .records import Kind, Record, decode
+from .settings import ClusterConfig, credentials_in, without_secrets
 
 RETRY_S = 0.1
 REQUEST_S = 1
 REPLICATED_VERSION_MIN = (2, 10)
 """Older servers could accept two writes that named one revision of a replicated key."""
 _PING_S = 1
+_STALL_S = 2
+"""With no write accepted for this long, a request that fails moves on to another server."""
+_QUORUM_KEY = "quorum"
 _LOST_STREAM = 10_059
+_TOO_FEW_SERVERS = 10_005
 
 
 class Unavailable(Exception):
@@ -31,7 +40,7 @@ class Unavailable(Exception):
 
 
 class Conflict(Exception):
-    """The key is not at the revision that a write named."""
+    """The key is not at the revision that a write named, or so a server says."""
 
 
 class Entry(NamedTuple, Generic[Kind]):
@@ -48,10 +57,6 @@ def _import_nats() -> Any:
     return nats
 
 
-def _without_secrets(urls: tuple[str, ...]) -> str:
-    return ", ".join(urlsplit(url).netloc.rpartition("@")[2] for url in urls)
-
-
 class Bucket:
     """Use ``async with Bucket(config).opened()``."""
 
@@ -65,6 +70,7 @@ class Bucket:
         self._keys: Any = None
         self._online = asyncio.Event()
         self._last_error = "no answer"
+        self._written_s = self._connected_s = time.monotonic()
 
     @property
     def online(self) -> bool:
@@ -75,11 +81,6 @@ class Bucket:
         """How long this node's leases last."""
         return self._config.lease_s
 
-    @property
-    def jetstream(self) -> Any:
-        """nats-py's context, for other streams. Use it inside ``request``."""
-        return self._jetstream
-
     @contextlib.asynccontextmanager
     async def opened(self, *, create: bool = True) -> AsyncIterator["Bucket"]:
         """Raises InputError unless NATS is there, with JetStream, within ``connect_s``."""
@@ -89,7 +90,7 @@ class Bucket:
                     await self._connect()
                     await self._find_bucket(create)
             except TimeoutError:
-                where, waited_s = _without_secrets(self._config.urls), self._config.connect_s
+                where, waited_s = without_secrets(self._config.urls), self._config.connect_s
                 detail = f"cannot use NATS at {where} after {waited_s:g} s: {self._last_error}"
                 raise InputError(detail) from None
             yield self
@@ -99,7 +100,11 @@ class Bucket:
                 await asyncio.wait_for(self._client.close(), REQUEST_S)
 
     async def _connect(self) -> None:
+        readings = itertools.cycle(credentials_in(self._config.urls))
+
         async def failed(error: Exception) -> None:
+            if "Authorization" in str(error):
+                self._client.options.update(next(readings))
             # NATS hangs up as it refuses a password, and the reset may arrive before the reason.
             if not (
                 isinstance(error, ConnectionResetError) and "Authorization" in self._last_error
@@ -113,10 +118,12 @@ class Bucket:
 
         async def regained() -> None:
             log(logging.INFO, "nats_regained")
+            self._connected_s = time.monotonic()
             self._online.set()
 
         await self._client.connect(
-            list(self._config.urls),
+            random.sample(self._config.urls, len(self._config.urls)),
+            dont_randomize=True,  # shuffled once, so that each reconnection tries the next server
             name="truestep",
             error_cb=failed,
             disconnected_cb=lost,
@@ -125,6 +132,7 @@ class Bucket:
             reconnect_time_wait=RETRY_S,
             connect_timeout=REQUEST_S,
             ping_interval=_PING_S,
+            **next(readings),
         )
         self._online.set()
 
@@ -133,13 +141,13 @@ class Bucket:
             try:
                 return await self.bind(create=create)
             except Unavailable as error:
-                self._last_error = f"JetStream does not answer; is it turned on? ({error})"
+                self._last_error = f"JetStream does not answer; is it on, on each server? ({error})"
                 await asyncio.sleep(RETRY_S)
 
     async def bind(self, *, create: bool = True) -> None:
         """Find the bucket or make it, and check that it cannot lose records or give stale ones."""
         name, errors = self._config.bucket, self._nats.js.errors
-        async with self.request():
+        async with self._request():
             try:
                 keys = await self._jetstream.key_value(name)
             except errors.BucketNotFoundError:
@@ -158,7 +166,7 @@ class Bucket:
                 bucket=name, replicas=replicas, direct=False
             )
         except self._nats.js.errors.APIError as error:
-            if error.code == 503:
+            if error.code == 503 or error.err_code == _TOO_FEW_SERVERS:  # they may be starting
                 raise
             raise InputError(f"NATS refuses the bucket {name!r}: {error.description}") from None
 
@@ -181,8 +189,7 @@ class Bucket:
             raise InputError(f"a bucket with replicas needs NATS 2.10 or later, not {found}")
 
     @contextlib.asynccontextmanager
-    async def request(self) -> AsyncIterator[None]:
-        """Put round each call to nats-py, whose errors it turns into Unavailable."""
+    async def _request(self) -> AsyncIterator[None]:
         if not self.online:  # the client would queue the request without limit on its age
             raise Unavailable("not connected")
         task = asyncio.current_task()
@@ -191,6 +198,7 @@ class Bucket:
         try:
             yield
         except (self._nats.errors.Error, OSError) as error:
+            await self._leave_stalled_server()
             raise Unavailable(str(error) or type(error).__name__) from None
         finally:
             # Python 3.11's wait_for, which the client uses, forgets a cancellation that comes
@@ -198,10 +206,17 @@ class Bucket:
             if task.cancelling() > cancellations:
                 raise asyncio.CancelledError
 
+    async def _leave_stalled_server(self) -> None:
+        """A server that is cut off from the others answers pings, so the client would stay."""
+        now_s = time.monotonic()
+        stalled = now_s - self._written_s >= _STALL_S and now_s - self._connected_s >= REQUEST_S
+        if stalled and self.online and len(self._client.servers) > 1:
+            await self._client.force_reconnect()
+
     async def read(self, key: str, kind: type[Kind]) -> Entry[Kind]:
-        """Raises Unavailable, or InputError for a record that cannot be read."""
+        """It may be stale. Raises Unavailable, or InputError for a record that cannot be read."""
         name = self._config.bucket
-        async with self.request():
+        async with self._request():
             try:
                 # Not ``KeyValue.get``, which reports a deleted bucket as a missing key.
                 stored = await self._jetstream.get_last_msg(f"KV_{name}", f"$KV.{name}.{key}")
@@ -212,13 +227,51 @@ class Bucket:
         deleted = not stored.data
         return Entry(None if deleted else decode(key, stored.data, kind), stored.seq)
 
+    async def placement(self) -> Any:
+        """nats-py's ``ClusterInfo``: which server leads, and which follow. Raises Unavailable."""
+        async with self._request():
+            return (await self._keys.status()).stream_info.cluster
+
+    async def reach_quorum(self) -> None:
+        """Raises Unavailable unless the server in use can reach most of the replicas."""
+        if self.replicas > 1:
+            async with self._request():
+                await self._keys.put(_QUORUM_KEY, b"")
+
+    async def read_latest(self, key: str, kind: type[Kind]) -> Entry[Kind]:
+        """``read``, but not from a server that was cut off before this call.
+
+        It changes no revision, so it fences nobody. To be certain of a value, write over it.
+        """
+        await self.reach_quorum()
+        return await self.read(key, kind)
+
+    async def read_all(self, prefix: str, kind: type[Kind]) -> list[Kind]:
+        """The records whose keys begin with ``prefix`` and a dot. Raises as ``read`` does."""
+        await self.reach_quorum()
+        name, revision = self._config.bucket, 0
+        found: dict[str, bytes] = {}
+        while True:
+            async with self._request():
+                try:
+                    stored = await self._jetstream.get_msg(
+                        f"KV_{name}", revision + 1, f"$KV.{name}.{prefix}.>", next=True
+                    )
+                except self._nats.js.errors.NotFoundError as error:
+                    if error.err_code == _LOST_STREAM:
+                        raise
+                    return [decode(key, data, kind) for key, data in found.items() if data]
+            found[stored.subject.removeprefix(f"$KV.{name}.")], revision = stored.data, stored.seq
+
     async def write(self, key: str, record: Record, revision: int) -> int:
         """Replace a revision, and give the new one. Raises Conflict or Unavailable."""
-        async with self.request():
+        async with self._request():
             try:
-                return int(await self._keys.update(key, msgspec.json.encode(record), revision))
+                written = await self._keys.update(key, msgspec.json.encode(record), revision)
             except self._nats.js.errors.KeyWrongLastSequenceError:
                 raise Conflict(key) from None
+        self._written_s = time.monotonic()
+        return int(written)
 
     async def settle(self, key: str, record: Record, revision: int) -> int:
         """``write``, repeated until its outcome is known. Raises Conflict."""
@@ -226,7 +279,7 @@ class Bucket:
             with contextlib.suppress(Unavailable):
                 with contextlib.suppress(Conflict):
                     return await self.write(key, record, revision)
-                found = await self.read(key, type(record))
+                found = await self.read_latest(key, type(record))
                 if found.record == record:  # an earlier attempt, whose answer was lost
                     return found.revision
                 if found.revision != revision:

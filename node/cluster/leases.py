@@ -11,7 +11,9 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .bucket import Bucket, Conflict, Unavailable
+from msgspec.structs import replace
+
+from .bucket import Bucket, Conflict, Entry, Unavailable
 from .placement import without_members
 from .records import ROSTER_KEY, LeaseRecord, Roster, lease_key
 
@@ -64,7 +66,7 @@ class Lease:
 
     async def _catch_up(self) -> None:
         """Either it was revoked, or a renewal was accepted and its answer lost."""
-        record, revision = await self._bucket.read(self._key, LeaseRecord)
+        record, revision = await self._bucket.read_latest(self._key, LeaseRecord)
         if record is None or record.revoked or revision < self._revision:
             self.revoked = True
         self._revision = revision
@@ -78,15 +80,30 @@ class Lease:
             await self._bucket.write(self._key, record, self._revision)
 
 
+async def _revoke(bucket: Bucket, member: str, found: Entry[LeaseRecord]) -> bool:
+    """False if the lease has changed since it was found. Raises Unavailable."""
+    # It keeps its version, so that the nodes of its holder's release can still read it.
+    revoked = replace(found.record or LeaseRecord(duration_s=0), revoked=True)
+    try:
+        await bucket.write(lease_key(member), revoked, found.revision)
+    except Conflict:
+        return False
+    return True
+
+
 async def has_ended(bucket: Bucket, member: str) -> bool:
-    """Whether a member has stopped for good. Raises Unavailable."""
-    record, _ = await bucket.read(lease_key(member), LeaseRecord)
-    return record is None or record.revoked
+    """Whether a member has stopped for good. Raises Unavailable.
+
+    A revocation is permanent, so even a stale one is true. A missing lease may only be newer than
+    the server that answered, so it has ended once a revocation has been written in its place.
+    """
+    found = await bucket.read(lease_key(member), LeaseRecord)
+    return await _revoke(bucket, member, found) if found.record is None else found.record.revoked
 
 
 async def live_roster(bucket: Bucket) -> Roster:
     """The roster, less the members that have ended but are still in it. Raises Unavailable."""
-    roster = (await bucket.read(ROSTER_KEY, Roster)).record or Roster()
+    roster = (await bucket.read_latest(ROSTER_KEY, Roster)).record or Roster()
     return without_members(roster, [m for m in roster.members if await has_ended(bucket, m)])
 
 
@@ -119,9 +136,10 @@ class Watch:
 
     async def check(self, member: str) -> bool:
         """Whether the member has ended, perhaps by this call. Raises Unavailable."""
-        key = lease_key(member)
-        record, revision = await self._bucket.read(key, LeaseRecord)
-        if record is None or record.revoked:
+        record, revision = found = await self._bucket.read(lease_key(member), LeaseRecord)
+        if record is None:
+            return await _revoke(self._bucket, member, found)
+        if record.revoked:
             return True
         now_s = self._clock()
         if self._connected_since_s is None:
@@ -133,9 +151,4 @@ class Watch:
         seen.late = now_s - seen.since_s >= grace_s
         if now_s - seen.since_s < record.duration_s or now_s - self._connected_since_s < grace_s:
             return False
-        try:
-            revoked = LeaseRecord(duration_s=record.duration_s, revoked=True)
-            await self._bucket.write(key, revoked, revision)
-        except Conflict:
-            return False
-        return True
+        return await _revoke(self._bucket, member, found)

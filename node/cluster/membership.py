@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ...errors import InputError
 from ...server.logs import log
-from ..config import ClusterConfig
 from . import placement
 from .bucket import RETRY_S, Bucket, Conflict, Unavailable
 from .leases import Lease, Watch
-from .records import ROSTER_KEY, Member, Roster
+from .records import RECORD_VERSION, ROSTER_KEY, Member, Roster
+from .settings import ClusterConfig
 
 MEMBERS_MAX = 64
 """Limited because each member reads every other's lease in each round."""
@@ -25,7 +25,7 @@ class Membership:
 
     def __init__(self, bucket: Bucket, config: ClusterConfig, details: Member) -> None:
         self.details = details
-        self.lease = Lease(bucket, config.lease_s)
+        self.lease = Lease(bucket, bucket.lease_s)
         self.roster = Roster()
         self.watch = Watch(bucket)
         self._bucket = bucket
@@ -80,7 +80,7 @@ class Membership:
 
     def start_afresh(self) -> None:
         """Become a new member. The caller has closed the revoked lease's zones."""
-        self.lease = Lease(self._bucket, self._config.lease_s)
+        self.lease = Lease(self._bucket, self._bucket.lease_s)
         self.roster, self._revision = Roster(), 0
         self._giving.clear()
 
@@ -116,6 +116,10 @@ class Membership:
         roster = placement.without_members(self.roster, ended)
         if not self.lease.held:
             return
+        if roster.version < RECORD_VERSION:
+            if roster.members:  # of an earlier release, which could not read what this one writes
+                return
+            roster = replace(roster, version=RECORD_VERSION)
         if self.member not in roster.members and len(roster.members) >= MEMBERS_MAX:
             raise InputError(f"the cluster has its limit of {MEMBERS_MAX} nodes")
         roster = placement.with_member(roster, self.member, self.details)

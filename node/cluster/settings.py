@@ -2,7 +2,7 @@
 
 import re
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -11,6 +11,7 @@ from ...sim.rules import check_range
 
 ROUNDS_PER_LEASE = 12
 _PORT_MAX = 65_535
+_BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 
 
 def split_address(text: str) -> tuple[str, int | None]:
@@ -27,6 +28,33 @@ def _is_nats_url(url: str) -> bool:
         return parts.scheme in ("nats", "tls") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
+
+
+def without_secrets(urls: tuple[str, ...]) -> str:
+    """Only the hosts and ports, even if a password holds a slash that should have been encoded."""
+    return ", ".join(url.partition("://")[2].rpartition("@")[2].partition("/")[0] for url in urls)
+
+
+def _percent_decoded(text: str) -> str:
+    """Text that cannot be the result of percent-encoding stays as it is."""
+    try:
+        return text if _BARE_PERCENT.search(text) else unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        return text
+
+
+def credentials_in(urls: tuple[str, ...]) -> list[dict[str, str]]:
+    """Options of nats-py to try in turn: the credentials percent-decoded, and then as written.
+
+    Such options hold for every server. With none, nats-py sends each what its own URL has.
+    """
+    given = {(url.username, url.password) for url in map(urlsplit, urls) if url.username}
+    if len(given) != 1:
+        return [{}]
+    ((user, password),) = given
+    written = {"token": user} if password is None else {"user": user, "password": password}
+    decoded = {option: _percent_decoded(text) for option, text in written.items()}
+    return [{}] if decoded == written else [decoded, written]
 
 
 class ClusterConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

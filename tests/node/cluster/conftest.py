@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import pytest
-from replicas import Replicas, find_current_nats
 
 from truestep.lab.drills.harness import NatsServer, find_nats_server
+from truestep.lab.drills.replicas import Replicas, can_replicate
 from truestep.node.cluster.bucket import Bucket
 from truestep.node.config import ClusterConfig
+
+FETCHED_NATS = Path(__file__).parents[3] / "build" / "nats" / "nats-server"
 
 
 @pytest.fixture
@@ -31,10 +35,17 @@ async def bucket(nats):
 
 
 @pytest.fixture
-async def replicas(tmp_path):
-    """Three NATS servers of the test's own, as one cluster on loopback."""
+def current_nats():
+    """The path of a nats-server that is new enough for replicas."""
     pytest.importorskip("nats", reason="nats-py is not installed")
-    if find_current_nats() is None:
+    program = str(FETCHED_NATS) if FETCHED_NATS.exists() else find_nats_server()
+    if program is None or not can_replicate(program):
         pytest.skip("replicas need nats-server 2.10 or later, which .ci/get-nats fetches")
-    async with Replicas(tmp_path).running() as running:
+    return program
+
+
+@pytest.fixture
+async def replicas(current_nats, tmp_path):
+    """Three NATS servers of the test's own, as one cluster on loopback."""
+    async with Replicas(tmp_path, current_nats).running() as running:
         yield running

@@ -10,6 +10,7 @@ from truestep.errors import InputError
 from truestep.lab.drills.harness import NatsServer
 from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
 from truestep.node.cluster.records import LeaseRecord, character_key
+from truestep.node.cluster.settings import without_secrets
 from truestep.node.config import ClusterConfig
 
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)
@@ -146,3 +147,36 @@ async def test_a_wrong_password_is_named_as_the_cause_and_not_repeated(needs_nat
     with pytest.raises(InputError, match="Authorization Violation") as caught:
         await bucket.opened().__aenter__()
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("options", "written"),
+    [
+        (["--user", "g@me", "--pass", "p@ss/w:rd#%é"], "g%40me:p%40ss%2Fw%3Ard%23%25%C3%A9"),
+        (["--auth", "to/ken+"], "to%2fken+"),
+        (["--user", "g%40", "--pass", "100%"], "g%2540:100%"),
+        (["--user", "game", "--pass", "5%off%41"], "game:5%off%41"),
+        (["--user", "game", "--pass", "99%de"], "game:99%de"),
+        (["--user", "game", "--pass", "as%41written"], "game:as%41written"),
+    ],
+)
+async def test_credentials_are_percent_decoded_or_else_taken_as_written(
+    needs_nats, tmp_path, caplog, options, written
+):
+    caplog.set_level("DEBUG")
+    server = NatsServer(tmp_path, ["-js", "-sd", str(tmp_path), *options])
+    try:
+        await server.start()
+        config = ClusterConfig(urls=(f"nats://{written}@127.0.0.1:{server.port}",), connect_s=10)
+        async with Bucket(config).opened() as bucket, asyncio.timeout(20):
+            server.kill()
+            await server.start()
+            assert await bucket.settle("key", ONE, 0)
+    finally:
+        server.kill()
+    assert "nats_regained" in caplog.text
+    assert options[-1] not in caplog.text and written not in caplog.text
+
+
+def test_a_password_with_a_bare_slash_is_not_shown_as_a_port():
+    assert without_secrets(("nats://game:1234/abc@host:4222", "tls://b/")) == "host:4222, b"

@@ -105,3 +105,10 @@ async def test_after_an_outage_everyone_gets_time_to_renew(pair):
 async def test_a_lease_that_is_given_up_frees_its_zones_at_once(pair):
     await pair.lease.give_up()
     assert (await pair.after(0), pair.lease.held) == (True, False)
+
+
+async def test_a_missing_lease_has_ended_only_once_that_is_written_down(bucket):
+    lease = Lease(bucket, 10)
+    assert await has_ended(bucket, lease.member)
+    await lease.renew()
+    assert (lease.revoked, lease.held) == (True, False)
