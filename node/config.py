@@ -10,18 +10,20 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 import msgspec
 
 from ..errors import InputError
 from ..replay import RecordSettings
 from ..server import Settings
+from ..server.auth.guessable import check_secret
 from ..server.classic import ClassicSettings
 from ..server.service import DEFAULT_PORT
 from ..sim import RULES_VERSION, Rules
 from ..sim.rules import check_range
 from ..viewer.access import check_access
+from .cluster.settings import ClusterConfig as ClusterConfig
+from .cluster.settings import split_address as split_address
 from .layering import Layers, PathText
 
 CONFIG_VERSION = 1
@@ -31,7 +33,6 @@ ZONES_MAX = 1_000
 WARPS_MAX = 64
 """Per zone."""
 ADMIN_TOKEN_CHARACTERS_MIN = 16
-ROUNDS_PER_LEASE = 12
 _OTHER_VARIABLES = ("CONFIG", "CACHE", "MAP_CACHE", "TOKEN")
 _ORIGIN = re.compile(r"\*|null|[A-Za-z][\w+.-]*://[^/*\s]+/?")
 _ZONE_NAME = re.compile(r"\w[\w-]{0,47}")
@@ -119,6 +120,8 @@ class HttpConfig(Section, frozen=True, kw_only=True):
         token, least = self.admin_token, ADMIN_TOKEN_CHARACTERS_MIN
         if token is not None and not re.fullmatch(f"[!-~]{{{least},}}", token):
             raise InputError(f"admin_token must be {least} or more ASCII characters, with no space")
+        if token is not None:
+            check_secret("admin_token", token, "give random characters")
 
 
 class AuthConfig(Section, frozen=True, kw_only=True):
@@ -147,22 +150,41 @@ class TlsConfig(Section, frozen=True, kw_only=True):
             raise InputError("key is given without a certificate")
 
 
+def _check_networks(name: str, networks: tuple[str, ...]) -> None:
+    for network in networks:
+        try:
+            ipaddress.ip_network(network, strict=False)
+        except ValueError:
+            raise InputError(f"{name} holds {network!r}, which is no IP network") from None
+
+
 class LimitsConfig(Section, frozen=True, kw_only=True):
     connections_max: int = 20_000
     per_address_max: int = 64
     failed_logins_per_minute: int = 10
     exempt: tuple[str, ...] = ()
-    """Addresses or networks, such as a proxy's, that ``per_address_max`` does not apply to."""
+    """Addresses or networks that no limit on one address's sockets applies to."""
+    operator_sockets_max: int = 64
+    """For each of the operators' listener and the viewer. One address may have half."""
 
     def __post_init__(self) -> None:
         check_range("connections_max", self.connections_max, 1, 1_000_000)
         check_range("per_address_max", self.per_address_max, 1, 1_000_000)
         check_range("failed_logins_per_minute", self.failed_logins_per_minute, 1, 10_000)
-        for network in self.exempt:
-            try:
-                ipaddress.ip_network(network, strict=False)
-            except ValueError:
-                raise InputError(f"exempt holds {network!r}, which is no IP network") from None
+        check_range("operator_sockets_max", self.operator_sockets_max, 2, 10_000)
+        _check_networks("exempt", self.exempt)
+
+
+class ProxyConfig(Section, frozen=True, kw_only=True):
+    trusted: tuple[str, ...] = ()
+    """Addresses or networks of the proxies that are believed about a client's address."""
+    protocol: tuple[Literal["native", "classic", "websocket"], ...] = ("native", "classic")
+    """The players' ports on which those must begin with a PROXY header."""
+
+    def __post_init__(self) -> None:
+        _check_networks("trusted", self.trusted)
+        if any(ipaddress.ip_network(each, strict=False).prefixlen == 0 for each in self.trusted):
+            raise InputError("trusted holds every address, so any client could choose its own")
 
 
 class LogConfig(Section, frozen=True, kw_only=True):
@@ -192,62 +214,6 @@ class ViewerConfig(Section, frozen=True, kw_only=True):
             raise InputError("play_url must begin with ws:// or wss://")
 
 
-def split_address(text: str) -> tuple[str, int | None]:
-    """``HOST``, ``HOST:PORT`` or ``[IPV6]:PORT``. Raises ValueError."""
-    parts = urlsplit(f"//{text}")
-    if not parts.hostname or parts.netloc != text or re.search(r"[@\s]", text) or parts.port == 0:
-        raise ValueError(text)
-    return parts.hostname, parts.port
-
-
-def _is_nats_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("nats", "tls") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-
-
-class ClusterConfig(Section, frozen=True, kw_only=True):
-    urls: tuple[str, ...] = ()
-    """NATS servers, such as ``nats://user:password@host:4222``. Any turns the cluster on."""
-    bucket: str = "truestep"
-    """The nodes that share a bucket are one world."""
-    replicas: int = 1
-    """How many NATS servers keep the bucket, if this node is the one to create it."""
-    advertise: str = ""
-    """``HOST`` or ``HOST:PORT``, as players reach this node; by default where it listens."""
-    zones: tuple[str, ...] = ()
-    """The zones that this node may run; by default all."""
-    rebalance: Literal["never", "empty", "always"] = "empty"
-    """Which of its zones this node gives to one that runs fewer."""
-    lease_s: float = 6
-    """A node that has not renewed its lease for this long is replaced."""
-    checkpoint_s: float = 5
-    """How often the characters in play are saved."""
-    connect_s: float = 30
-    """How long a starting node waits for NATS."""
-
-    def __post_init__(self) -> None:
-        if not all(map(_is_nats_url, self.urls)):
-            raise InputError("urls must each be nats://HOST:PORT or tls://HOST:PORT")
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.bucket):
-            raise InputError("bucket must be 1 to 64 letters, digits, underscores and hyphens")
-        try:
-            split_address(self.advertise or "unset")
-        except ValueError:
-            raise InputError("advertise must be HOST or HOST:PORT") from None
-        check_range("replicas", self.replicas, 1, 5)
-        check_range("lease_s", self.lease_s, 1, 600)
-        check_range("checkpoint_s", self.checkpoint_s, 0.1, 3_600)
-        check_range("connect_s", self.connect_s, 0.1, 3_600)
-
-    @property
-    def round_s(self) -> float:
-        """How often a node renews its lease and looks at the others'."""
-        return self.lease_s / ROUNDS_PER_LEASE
-
-
 class Config(Section, frozen=True, kw_only=True):
     """A whole configuration. The defaults serve the demo world on loopback."""
 
@@ -275,6 +241,7 @@ class Config(Section, frozen=True, kw_only=True):
     auth: AuthConfig = AuthConfig()
     tls: TlsConfig = TlsConfig()
     limits: LimitsConfig = LimitsConfig()
+    proxy: ProxyConfig = ProxyConfig()
     log: LogConfig = LogConfig()
 
     def __post_init__(self) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from ..errors import InputError
+from ..server.auth.guessable import check_secret
 from ..server.service import is_loopback
 
 DEFAULT_PORT = 13_580
@@ -25,6 +26,8 @@ def check_access(token: str | None, names: Collection[str]) -> None:
     """Raise InputError for a token that is weak or cannot go in an address, or for a bad name."""
     if token is not None and not _TOKEN.fullmatch(token):
         raise InputError("token must be 16 to 256 letters, digits and signs among . _ ~ + / = -")
+    if token is not None:
+        check_secret("token", token, "give random characters")
     if not all(map(_HOST_NAME.fullmatch, names)):
         raise InputError("names must be host names such as ops.example.com, with no scheme or port")
 
@@ -48,16 +51,22 @@ def _is_address(name: str) -> bool:
 class Access:
     """For a viewer that listens on ``host``, and is also reached under some host ``names``.
 
+    A ``proxied`` one needs a token even on loopback, since a proxy brings strangers there.
     Where a token is needed and none is given, one is made up, and ``url`` holds it.
     """
 
     def __init__(
-        self, host: str = "127.0.0.1", token: str | None = None, names: Collection[str] = ()
+        self,
+        host: str = "127.0.0.1",
+        token: str | None = None,
+        names: Collection[str] = (),
+        *,
+        proxied: bool = False,
     ) -> None:
         check_access(token, names)
         self.host = host
         self._names = {name.lower() for name in names}
-        self._exposed = bool(names) or not is_loopback(host)
+        self._exposed = proxied or bool(names) or not is_loopback(host)
         self._made_up = self._exposed and token is None
         self._token = secrets.token_urlsafe(24) if self._made_up else token
 

@@ -6,7 +6,7 @@ The page's own files hold nothing of the world, and need no token.
 import asyncio
 import contextlib
 import importlib.resources
-import ssl
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from importlib.resources.abc import Traversable
 
@@ -14,6 +14,9 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from ..errors import InputError
+from ..server.logs import log_sparingly
+from ..server.transport.http import serve_http
+from ..server.transport.listening import Entry
 from .access import Access
 from .feed import Feed, Request, Source, compile_kernels
 
@@ -86,7 +89,9 @@ class _Site:
         return await handler(request)
 
     def _require_token(self, request: web.Request) -> None:
-        if not self._access.knows_token(_token_of(request)):
+        if not self._access.knows_token(token := _token_of(request)):
+            if token:
+                log_sparingly(logging.WARNING, "viewer_refused", address=request.remote)
             challenge = {"WWW-Authenticate": "Bearer"}
             raise web.HTTPUnauthorized(text="The viewer needs its token.\n", headers=challenge)
 
@@ -162,17 +167,14 @@ async def _close(socket: web.WebSocketResponse, code: WSCloseCode, reason: str) 
 
 @contextlib.asynccontextmanager
 async def serve_viewer(
-    source: Source, access: Access, port: int, tls: ssl.SSLContext | None = None
+    source: Source, access: Access, port: int, entry: Entry | None = None
 ) -> AsyncIterator[int]:
     """Listen while the block runs, giving it the port. Raises InputError if that is taken."""
     compile_kernels()
-    runner = web.AppRunner(_Site(source, access).app, access_log=None, shutdown_timeout=_CLOSE_S)
-    await runner.setup()
-    try:
+    serving = serve_http(_Site(source, access).app, access.host, port, entry or Entry())
+    async with contextlib.AsyncExitStack() as stack:
         try:
-            await web.TCPSite(runner, access.host, port, ssl_context=tls).start()
-        except (OSError, OverflowError, ValueError) as error:
-            raise InputError(f"the viewer cannot listen on {access.host}:{port}: {error}") from None
-        yield runner.addresses[0][1]
-    finally:
-        await runner.cleanup()
+            bound_port = await stack.enter_async_context(serving)
+        except InputError as error:
+            raise InputError(f"the viewer {error}") from None
+        yield bound_port

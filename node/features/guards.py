@@ -1,4 +1,4 @@
-"""What stands before every players' port: the limits on sockets, and TLS."""
+"""What stands before every port: the limits on sockets, the trusted proxies, and TLS."""
 
 import logging
 import ssl
@@ -9,15 +9,15 @@ from pathlib import Path
 from ...errors import InputError
 from ...maps.formats.text import read_bytes
 from ...server.logs import log
-from ...server.transport.limits import SocketLimits
-from ...server.transport.listening import Listener
+from ...server.transport.limits import Networks, SocketLimits
+from ...server.transport.listening import Entry, Listener
 from ..config import TlsConfig
 from ..feature import Feature, Metric
 
 _TLS_LISTENERS = ("native", "websocket")
 """The classic client cannot speak it."""
-_SPARE_HANDLES = 128
-"""Kept back from players, for databases and operators; and two more for each zone's recording."""
+_SPARE_HANDLES = 64
+"""Kept back from players, besides the operators' sockets and two for each zone's recording."""
 _PEM_BYTES_MAX = 1 << 20
 
 
@@ -46,23 +46,41 @@ class Guards(Feature):
 
     async def setup(self) -> None:
         config, limits = self.node.config, self.node.config.limits
-        room = max(1, _handles_max() - _SPARE_HANDLES - 2 * len(config.zones))
+        operators_ports = sum(section.port is not None for section in (config.http, config.viewer))
+        kept = operators_ports * limits.operator_sockets_max + 2 * len(config.zones)
+        room = max(1, _handles_max() - _SPARE_HANDLES - kept)
         if room < limits.connections_max // 2:
             log(logging.WARNING, "few_file_handles", connections_max=room)
-        self.sockets = SocketLimits(
-            min(limits.connections_max, room),
-            limits.per_address_max,
-            limits.exempt,
-            self.node.server.clock,
-        )
+        self._limits: list[SocketLimits] = []
+        self.sockets = self._add_limits(min(limits.connections_max, room), limits.per_address_max)
         if config.tls.certificate:
             self.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
             _load_certificate(self.tls, config.tls)
 
     def listener_opened(self, name: str, listener: Listener) -> None:
-        listener.admits = self.sockets.admits
-        listener.handshake_s = self.node.server.settings.handshake_ms / 1000
-        listener.tls = self.tls if name in _TLS_LISTENERS else None
+        proxy_protocol = name.removesuffix("_auth") in self.node.config.proxy.protocol
+        listener.entry = self._entry(self.sockets, name in _TLS_LISTENERS, proxy_protocol)
+
+    def operators_entry(self, *, tls: bool) -> Entry:
+        """For the operators' listener or the viewer, with limits that players cannot use up."""
+        total_max = self.node.config.limits.operator_sockets_max
+        return self._entry(self._add_limits(total_max, total_max // 2), tls, proxy_protocol=False)
+
+    def _entry(self, limits: SocketLimits, tls: bool, proxy_protocol: bool) -> Entry:
+        return Entry(
+            tls=self.tls if tls else None,
+            handshake_s=self.node.server.settings.handshake_ms / 1000,
+            limits=limits,
+            proxies=Networks(self.node.config.proxy.trusted),
+            proxy_protocol=proxy_protocol,
+        )
+
+    def _add_limits(self, total_max: int, per_address_max: int) -> SocketLimits:
+        config = self.node.config
+        exempt = config.limits.exempt + config.proxy.trusted
+        limits = SocketLimits(total_max, per_address_max, exempt, self.node.server.clock)
+        self._limits.append(limits)
+        return limits
 
     def reload(self) -> None:
         if self.tls is not None:
@@ -71,6 +89,9 @@ class Guards(Feature):
                 _load_certificate(context, self.node.config.tls)
 
     def metrics(self) -> Iterable[Metric]:
-        refused = self.sockets.refused
+        refused = {
+            limit: sum(each.refused[limit] for each in self._limits)
+            for limit in self.sockets.refused
+        }
         yield Metric("sockets_refused_total", "Sockets closed unread.", refused, "limit")
         yield Metric("sockets_max", "The limit on players' sockets.", self.sockets.total_max)

@@ -16,6 +16,7 @@ from ...server.auth.logins import AccountLogins, AnonymousLogins
 from ...server.logs import log
 from ...server.server import Identity, anonymous_door, open_door
 from ...server.service import is_loopback
+from ...server.storage.database import is_blank
 from ...server.transport.limits import Failures, source_of
 from ..config import AuthConfig
 from ..feature import Feature, Metric
@@ -50,10 +51,11 @@ class SignIn(Feature):
         guards = node.find(Guards)
         assert guards is not None
         self._sockets = guards.sockets
-        local = is_loopback(config.host)
+        loopback = is_loopback(config.host)
+        local = loopback and not config.proxy.trusted  # a proxy brings strangers to loopback
         if self._open_accounts() or self._tokens:
             node.server.identify = self._identify
-            if not (local or config.tls.certificate) and self._tokens:
+            if not (loopback or config.proxy.trusted or config.tls.certificate) and self._tokens:
                 log(logging.WARNING, "no_tls", detail="tokens will cross the network in clear")
         elif config.auth.anonymous or (local and config.auth.anonymous is None):
             node.server.identify = open_door if local else anonymous_door
@@ -61,17 +63,21 @@ class SignIn(Feature):
                 self._sockets.trust_all()
             node.logins = AnonymousLogins()
         else:
+            where = "through a proxy" if loopback and config.proxy.trusted else f"on {config.host}"
             raise InputError(
-                f"nobody could sign in on {config.host}: give a key (--key, auth.keys) or accounts"
+                f"nobody could sign in {where}: give a key (--key, auth.keys) or accounts"
                 " (auth.accounts), or let anyone play under any name with --anonymous"
             )
 
     def _open_accounts(self) -> bool:
         config = self.node.config
         path = config.accounts_path
-        if path is None or not path.exists():
-            if config.auth.accounts:
-                raise InputError(f"{path}: no such file; `truestep account add` makes it")
+        if path is None:
+            return False
+        if config.auth.accounts and not path.exists():
+            raise InputError(f"{path}: no such file; `truestep account add` makes it")
+        # A file that was asked for by name, or whose accounts were all removed, opens no door.
+        if is_blank(path) and not config.auth.accounts:
             return False
         from ...server.auth.accounts import Accounts
 
@@ -81,18 +87,21 @@ class SignIn(Feature):
 
     def _identify(self, token: str, address: str) -> Identity:
         if not token and self.node.config.auth.anonymous:
-            return Identity(f"guest-{secrets.token_hex(6)}", frozenset())
+            return Identity.of_guest(f"guest-{secrets.token_hex(6)}")
         if self._tokens is None:
             raise ProtocolError("unauthorized", "this server has no key to check tokens with")
         if not token:
             raise ProtocolError("unauthorized", "this server needs a token")
+        from ...server.auth.tokens import UntimelyTokenError
+
         source = source_of(address)
         if self._failures.locked(source):
             raise ProtocolError("unauthorized", "too many failed logins; try again in a minute")
         try:
             identity = self._tokens.identify(token)
-        except ProtocolError:
-            self._failures.add(source)
+        except ProtocolError as error:
+            if not isinstance(error, UntimelyTokenError):
+                self._failures.add(source)
             raise
         if RIGHT_LOAD_TEST in identity.rights:
             self._sockets.trust(address)

@@ -26,10 +26,12 @@ class Viewer(Feature):
         node, config = self.node, self.node.config.viewer
         assert config.port is not None
         self._live = Live(node.server)
-        access = Access(config.host, config.token, config.names)
+        proxied = bool(node.config.proxy.trusted)
+        access = Access(config.host, config.token, config.names, proxied=proxied)
         guards = node.find(Guards)
-        tls = guards.tls if guards and config.tls else None
-        serving = serve_viewer(self._live, access, config.port, tls)
+        assert guards is not None
+        entry = guards.operators_entry(tls=config.tls)
+        serving = serve_viewer(self._live, access, config.port, entry)
         port = await node.exits.enter_async_context(serving)
         node.addresses["viewer"] = config.host, port
         self.url = access.url(port, tls=config.tls)

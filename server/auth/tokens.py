@@ -19,7 +19,9 @@ from ...maps.formats.text import decode, read_bytes
 from ...protocol.messages import RIGHT_LOAD_TEST
 from ...protocol.native.framing import ProtocolError
 from ...sim.commands import encode_name
+from ..players import GUEST
 from ..server import Identity
+from .guessable import check_secret, holds_key
 
 SECRET_BYTES_MIN = 32
 RSA_BITS_MIN = 2_048
@@ -30,12 +32,18 @@ ANY_NAME = "*"
 """As the subject of a token with the load-test right, it lets each bot choose its name."""
 
 _CURVES = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
+_ADVICE = (
+    "give a public key as a PEM file (--key, auth.keys),"
+    " or make a secret with `truestep token --new-key FILE`"
+)
 _CAUSES = {
-    jwt.ExpiredSignatureError: "has expired",
-    jwt.ImmatureSignatureError: "is not valid yet",
     jwt.InvalidAudienceError: "is for another audience",
     jwt.InvalidIssuerError: "is from another issuer",
 }
+
+
+class UntimelyTokenError(ProtocolError):
+    """A token that is well signed, and so no guess, but has expired or is not valid yet."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,11 @@ class Key:
 
 
 def read_key(path: str | Path) -> Key:
-    return parse_key(decode(read_bytes(Path(path), KEY_FILE_BYTES_MAX)), str(path))
+    data = read_bytes(Path(path), KEY_FILE_BYTES_MAX)
+    text = decode(data)
+    if "-----BEGIN" not in text and holds_key(data):  # DER would not survive as text
+        raise InputError(f"{path}: holds a key that is not in PEM form; {_ADVICE}")
+    return parse_key(text, str(path))
 
 
 def parse_key(text: str, source: str) -> Key:
@@ -57,10 +69,8 @@ def parse_key(text: str, source: str) -> Key:
     data = "\n".join(lines).encode(errors="replace")
     if b"-----BEGIN" in data:
         return _parse_pem(data, source)
-    # A public key in another notation must never pass for a secret: anybody could sign with it.
-    if len(lines) > 1 or data.startswith(
-        (b"{", b"ssh-", b"ecdsa-", b"MII", b"MFk", b"MCow", b"0\xc2")
-    ):
+    check_secret(f"{source}: this", data.decode(), _ADVICE)
+    if len(lines) > 1:
         raise InputError(f"{source}: must hold a PEM key, or a shared secret on one line")
     if len(data) < SECRET_BYTES_MIN:
         raise InputError(f"{source}: a shared secret needs at least {SECRET_BYTES_MIN} bytes")
@@ -68,11 +78,14 @@ def parse_key(text: str, source: str) -> Key:
 
 
 def _parse_pem(data: bytes, source: str) -> Key:
+    if b"CERTIFICATE-----" in data and b"KEY-----" not in data:
+        raise InputError(f"{source}: a certificate; give its key, from `openssl x509 -pubkey`")
     try:
         private = serialization.load_pem_private_key(data, None) if b"PRIVATE" in data else None
         public = private.public_key() if private else serialization.load_pem_public_key(data)
     except (ValueError, TypeError, UnsupportedAlgorithm):
-        raise InputError(f"{source}: not a PEM public key or unencrypted private key") from None
+        cause = "not a PEM public key or unencrypted private key"
+        raise InputError(f"{source}: {cause}; {_ADVICE}") from None
     if isinstance(public, ed25519.Ed25519PublicKey):
         return Key("EdDSA", public, private)
     if isinstance(public, rsa.RSAPublicKey) and public.key_size >= RSA_BITS_MIN:
@@ -112,7 +125,7 @@ class Tokens:
         if not name.strip():
             raise _refusal("names nobody")
         chooses = name == ANY_NAME and RIGHT_LOAD_TEST in rights
-        return Identity(None if chooses else name, frozenset(rights))
+        return Identity(None if chooses else name, frozenset(rights) - {GUEST})
 
     def _claims(self, token: str) -> dict[str, Any]:
         for key in self.keys:
@@ -128,6 +141,10 @@ class Tokens:
                 )
             except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
                 continue
+            except jwt.ExpiredSignatureError:
+                raise UntimelyTokenError("unauthorized", "the token has expired") from None
+            except jwt.ImmatureSignatureError:
+                raise UntimelyTokenError("unauthorized", "the token is not valid yet") from None
             except jwt.MissingRequiredClaimError as error:
                 raise _refusal(f"lacks the claim {error.claim}") from None
             except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:

@@ -12,20 +12,32 @@ SOURCES_MAX = 100_000
 """Past this many remembered addresses or accounts, the oldest is forgotten."""
 TRUST_MS = 600_000
 """How long an address is free of its limit after showing the load-test right."""
-_SWEEP_MS = 250
+_SWEPT_SOCKETS_PER_MS = 80
+"""A full table is searched for closed sockets no faster than this: 20,000 in 250 ms."""
 _MINUTE_MS = 60_000
 
 
-def _parse(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+def parse_address(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """Without a scope, and as IPv4 if it stands for that. Raises ValueError."""
     parsed = ipaddress.ip_address(address.partition("%")[0])
     return getattr(parsed, "ipv4_mapped", None) or parsed
+
+
+class Networks:
+    """A list of addresses and networks, for ``address in networks``."""
+
+    def __init__(self, networks: Iterable[str] = ()) -> None:
+        self._networks = [ipaddress.ip_network(network, strict=False) for network in networks]
+
+    def __contains__(self, address: str) -> bool:
+        return any(parse_address(address) in network for network in self._networks)
 
 
 def source_of(address: str) -> str:
     """What counts as one address: for IPv6 its /64, since one subscriber has all of that."""
     if ":" not in address:
         return address
-    parsed = _parse(address)
+    parsed = parse_address(address)
     return str(parsed if parsed.version == 4 else ipaddress.ip_network((parsed, 64), strict=False))
 
 
@@ -64,11 +76,12 @@ class SocketLimits:
         self.total_max = total_max
         self.refused = {"total": 0, "address": 0}
         self._per_address_max = per_address_max
-        self._exempt = [ipaddress.ip_network(network, strict=False) for network in exempt]
+        self._exempt = Networks(exempt)
         self._clock = clock
         self._sockets: dict[str, list[socket.socket]] = {}
         self.count = self._count_when_swept = 0
-        self._swept_ms = -_SWEEP_MS
+        self._sweep_ms = total_max // _SWEPT_SOCKETS_PER_MS
+        self._swept_ms = -self._sweep_ms
         self._trusted_ms: collections.OrderedDict[str, float] = collections.OrderedDict()
 
     def trust(self, address: str) -> None:
@@ -79,10 +92,19 @@ class SocketLimits:
 
     def admits(self, client: socket.socket, address: str) -> bool:
         full, grown = self.count >= self.total_max, self.count > 2 * self._count_when_swept + 64
-        if grown or (full and self._clock() - self._swept_ms >= _SWEEP_MS):
+        if grown or (full and self._clock() - self._swept_ms >= self._sweep_ms):
             self._sweep()
         if self.count >= self.total_max:
             return self._refuse("total", address)
+        return self._add(client, address)
+
+    def readmits(self, client: socket.socket, proxy: str, address: str) -> bool:
+        """Count a socket that was admitted as a proxy's against its client instead."""
+        self._sockets[source_of(proxy)].remove(client)
+        self.count -= 1
+        return self._add(client, address)
+
+    def _add(self, client: socket.socket, address: str) -> bool:
         source = source_of(address)
         if self._is_crowded(source) and not self._is_free(source, address):
             self._forget_closed(source)
@@ -97,7 +119,7 @@ class SocketLimits:
 
     def _is_free(self, source: str, address: str) -> bool:
         trusted = self._trusted_ms.get(source, 0) > self._clock()
-        return trusted or any(_parse(address) in network for network in self._exempt)
+        return trusted or address in self._exempt
 
     def _refuse(self, limit: str, address: str) -> bool:
         self.refused[limit] += 1

@@ -1,6 +1,7 @@
 """The native protocol over WebSocket: the same bytes as over TCP, in binary messages.
 
 A client may cut its stream into messages anywhere. Each of the server's holds whole frames.
+picows parses frames, and leaves several of RFC 6455's rules to its user; those are kept here.
 """
 
 import asyncio
@@ -25,13 +26,17 @@ from picows import (
 from picows.picows import WSProtocol  # type: ignore[attr-defined]
 
 from .interface import CLOSE_WAIT_S, MESSAGE_COST_BYTES, Acceptor, Transport
-from .listening import MakeProtocol, is_loopback
+from .listening import MakeProtocol, Peer, is_loopback
+from .proxies import FORWARDED_FOR
 from .stream import limit_stream
 
 MESSAGE_BYTES_MAX = 1 << 16
 """A larger WebSocket frame closes the connection with code 1009, on its header alone."""
 _READ_BUFFER_BYTES = 2_048
 _DATA = (WSMsgType.BINARY, WSMsgType.CONTINUATION)
+_VERSION = "13"
+_CLOSE_CODES = (range(1_000, 1_004), range(1_007, 1_015), range(3_000, 5_000))
+"""Those that may be sent."""
 
 # A client's bad handshake is not logged; only the library's own exceptions are.
 _library_logger = logging.LoggerAdapter(logging.getLogger("truestep.server.picows"))
@@ -54,44 +59,69 @@ def origin_allowed(origin: str | None, origins: Collection[str]) -> bool:
 
 
 class _Socket:
-    __slots__ = ("_transport", "write")
+    __slots__ = ("_transport", "close_code", "write")
 
     def __init__(self, transport: WSTransport) -> None:
         self._transport = transport
+        self.close_code = WSCloseCode.OK
         self.write: Callable[[bytes], object] = functools.partial(transport.send, WSMsgType.BINARY)
 
     def close(self) -> None:
         transport = self._transport
         if transport.is_disconnected:
             return
-        transport.send_close(WSCloseCode.OK)
+        transport.send_close(self.close_code)
         transport.disconnect()
         asyncio.get_running_loop().call_later(CLOSE_WAIT_S, transport.underlying_transport.abort)
 
 
 class _Client(WSListener):
-    def __init__(self, server: Acceptor) -> None:
-        self._server = server
+    def __init__(self, server: Acceptor, address: str) -> None:
+        self._server, self._address = server, address
+        self._in_message = False
         self._controls_left = 0
         self._controls_since_ms = -1_000
 
     def on_ws_connected(self, transport: WSTransport) -> None:
-        stream = transport.underlying_transport
-        address = limit_stream(stream, self._server.settings.unsent_bytes_max)
-        self._connection = self._server.connect(cast(Transport, _Socket(transport)), address)
+        limit_stream(transport.underlying_transport, self._server.settings.unsent_bytes_max)
+        self._socket = _Socket(transport)
+        self._connection = self._server.connect(cast(Transport, self._socket), self._address)
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
         kind, connection = frame.msg_type, self._connection
-        if kind in _DATA and frame.payload_size:
+        if transport.is_close_frame_sent:  # picows reads on for a moment after a fault
+            connection.drop("closed")
+        elif fault := self._follow(frame):
+            self._fail(WSCloseCode.PROTOCOL_ERROR, fault)
+        elif kind in _DATA and frame.payload_size:
             connection.receive(frame.get_payload_as_bytes())
         elif kind == WSMsgType.CLOSE:
             connection.drop("closed")
         elif kind == WSMsgType.TEXT:
-            connection.drop("malformed", "messages must be binary, not text")
+            self._fail(WSCloseCode.UNSUPPORTED_DATA, "messages must be binary, not text")
         elif not self._may_send_control():
             connection.drop("flood", "sent too many pings or empty messages")
         elif kind == WSMsgType.PING:
             transport.send_pong(frame.get_payload_as_bytes())
+
+    def _follow(self, frame: WSFrame) -> str:
+        """Keep track of fragments. Returns the rule that the frame breaks, if any."""
+        kind = frame.msg_type
+        if frame.rsv1 or frame.rsv2 or frame.rsv3:
+            return "a frame has a reserved bit set"
+        if kind in _DATA:
+            if (kind == WSMsgType.CONTINUATION) != self._in_message:
+                return "a frame must be a continuation exactly when a message is unfinished"
+            self._in_message = not frame.fin
+        elif kind == WSMsgType.CLOSE and frame.payload_size:
+            code = int.from_bytes(frame.get_payload_as_bytes()[:2])
+            if not any(code in allowed for allowed in _CLOSE_CODES):
+                return f"the close code {code} may not be sent"
+        return ""
+
+    def _fail(self, code: WSCloseCode, detail: str) -> None:
+        self._socket.close_code = code
+        self._connection.drop("malformed", detail)
 
     def _may_send_control(self) -> bool:
         """Frames that carry no data escape the connection's flood limit, so have their own."""
@@ -109,23 +139,54 @@ class _Client(WSListener):
         self._connection.drop("closed")
 
 
+def _pick_from_lists(request: WSUpgradeRequest) -> None:
+    """Two headers are lists, such as Firefox's ``keep-alive, Upgrade``; picows takes one word."""
+    for name, wanted in (("Connection", "upgrade"), ("Upgrade", "websocket")):
+        words = ",".join(request.headers.getall(name, [])).lower().split(",")
+        if wanted in map(str.strip, words):
+            request.headers[name] = wanted
+
+
+def _refusal(request: WSUpgradeRequest, origins: Collection[str]) -> WSUpgradeResponse | None:
+    headers = request.headers
+    if not origin_allowed(headers.get("Origin"), origins):
+        cause = "This page's origin is not in the server's websocket.origins."
+        return _error(HTTPStatus.FORBIDDEN, cause)
+    for name in ("Host", "Sec-WebSocket-Key", "Sec-WebSocket-Version"):
+        if len(headers.getall(name, [])) != 1:
+            return _error(HTTPStatus.BAD_REQUEST, f"A WebSocket request has one {name} header.")
+    if headers["Sec-WebSocket-Version"] != _VERSION:
+        response = _error(HTTPStatus.UPGRADE_REQUIRED, f"The WebSocket version is {_VERSION}.")
+        response.headers["Sec-WebSocket-Version"] = _VERSION
+        return response
+    return None
+
+
+def _error(status: HTTPStatus, cause: str) -> WSUpgradeResponse:
+    response = WSUpgradeResponse.create_error_response(status, f"{cause}\n".encode())
+    return cast(WSUpgradeResponse, response)
+
+
 def websocket_protocol(server: Acceptor, origins: Collection[str] = ()) -> MakeProtocol:
     """What a ``Listener`` needs to serve WebSocket clients, on any path."""
 
-    def upgrade(request: WSUpgradeRequest) -> WSListener | WSUpgradeResponseWithListener:
-        if origin_allowed(request.headers.get("Origin"), origins):
-            return _Client(server)
-        cause = b"This page's origin is not in the server's websocket.origins.\n"
-        refusal = WSUpgradeResponse.create_error_response(HTTPStatus.FORBIDDEN, cause)
-        return WSUpgradeResponseWithListener(refusal, None)
+    def upgrade(
+        peer: Peer, request: WSUpgradeRequest
+    ) -> WSListener | WSUpgradeResponseWithListener:
+        _pick_from_lists(request)
+        refusal = _refusal(request, origins)
+        if not (refusal or peer.follow(request.headers.getall(FORWARDED_FOR, []))):
+            refusal = _error(HTTPStatus.TOO_MANY_REQUESTS, "This address has too many connections.")
+        if refusal:
+            return WSUpgradeResponseWithListener(refusal, None)
+        return _Client(server, peer.address)
 
     # picows's own server would accept sockets before the limits on addresses could see them.
-    return functools.partial(
-        WSProtocol,
+    return lambda peer: WSProtocol(
         host_port=None,
         ws_path=None,
         is_client_side=False,
-        ws_listener_factory=upgrade,
+        ws_listener_factory=functools.partial(upgrade, peer),
         logger=_library_logger,
         disconnect_on_exception=True,
         websocket_handshake_timeout=server.settings.handshake_ms / 1000,

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import sqlite3
 import ssl
 
 import aiohttp
@@ -13,6 +14,7 @@ from truestep.node.features.guards import Guards
 from truestep.node.features.sign_in import SignIn
 from truestep.protocol import FrameSplitter, decode_server, encode
 from truestep.protocol import messages as m
+from truestep.server.auth.accounts import Accounts
 from truestep.server.auth.tokens import Tokens, parse_key
 
 SECRET = "k" * 32
@@ -46,7 +48,11 @@ def test_the_token_names_the_character_and_failures_lock_the_address_out(tmp_pat
         assert visit(node) == m.Bye("unauthorized", "this server needs a token")
         with Caller(node.port) as caller:
             assert caller.join("ada", (100, 100), token=good).reason == "forbidden"
-        assert "expired" in visit(node, token=TOKENS.mint("ada", -60)).detail
+        for _ in range(5):
+            assert "expired" in visit(node, token=TOKENS.mint("ada", -60)).detail
+        assert visit(node, token=good).name == "ada"
+        forged = Tokens([parse_key("f" * 32, "")]).mint("ada", -60)
+        assert "not signed" in visit(node, token=forged).detail
         assert "cannot be read" in visit(node, token="nonsense").detail
         assert "too many" in visit(node, token=good).detail
 
@@ -55,6 +61,47 @@ def test_beside_token_holders_a_guest_cannot_choose_a_name(tmp_path):
     with hosted(tmp_path, KEYED + "auth.anonymous = true") as node:
         assert visit(node, "ada").name.startswith("guest-")
         assert visit(node, token="nonsense").reason == "unauthorized"
+
+
+def test_a_guest_is_known_by_how_it_signed_in_and_not_by_its_name(tmp_path):
+    with hosted(tmp_path, KEYED + "auth.anonymous = true") as node:
+        lookalike = TOKENS.mint("guest-0123456789ab", 60, ["truestep:guest"])
+        with Caller(node.port) as owner, Caller(node.port) as guest:
+            owner.join("", token=lookalike)
+            guest.join("guest-0123456789ab")
+            guests = {name: each.character.guest for name, each in node.server.players.items()}
+            assert guests == {"guest-0123456789ab": False, guest.joined.name: True}
+
+
+def leave_nothing(path):
+    path.touch()
+
+
+def back_up_nothing(path):
+    with contextlib.closing(sqlite3.connect(":memory:")) as nothing:
+        nothing.backup(copy := sqlite3.connect(path))
+        copy.close()
+
+
+@pytest.mark.parametrize("make", [leave_nothing, back_up_nothing])
+def test_an_empty_accounts_file_counts_as_none_unless_it_is_asked_for(tmp_path, make):
+    make(path := tmp_path / "accounts.db")
+    for _ in range(2):
+        with hosted(tmp_path, 'data = "."') as node:
+            assert visit(node).name == "ada"
+    with hosted(tmp_path, f'auth.accounts = "{path.name}"') as node:
+        assert visit(node).reason == "unauthorized"
+
+
+def test_neither_removing_nor_damaging_the_accounts_opens_the_server(tmp_path):
+    with contextlib.closing(Accounts(path := tmp_path / "accounts.db")) as accounts:
+        accounts.add("ada", "secret")
+        accounts.remove("ada")
+    with hosted(tmp_path, 'data = "."') as node:
+        assert visit(node).reason == "unauthorized"
+    path.write_bytes(bytes(path.stat().st_size))
+    with pytest.raises(InputError, match=r"accounts\.db"), hosted(tmp_path, 'data = "."'):
+        pass
 
 
 def test_reloading_takes_a_new_key_and_keeps_the_old_one_if_that_is_bad(tmp_path, caplog):

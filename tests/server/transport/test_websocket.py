@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import struct
 
 import aiohttp
 import pytest
@@ -103,6 +104,98 @@ async def test_a_foreign_page_is_refused_and_a_local_one_is_not(stage):
         await stage.dial(origin="https://elsewhere.example")
     async with stage.dial(origin="http://localhost:8000"):
         assert len(stage.server.connections) == 1
+
+
+REQUEST = {
+    "Host": "localhost",
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "AAECAwQFBgcICQoLDA0ODw==",
+}
+FIN, CONTINUATION, TEXT, BINARY, CLOSE, PING = 0x80, 0, 1, 2, 8, 9
+
+
+@contextlib.asynccontextmanager
+async def by_hand(stage, changes=None):
+    """Gives the head of the answer to an upgrade, and the stream."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
+    headers = (REQUEST | (changes or {})).items()
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers if value)
+    with contextlib.closing(writer):
+        writer.write(f"GET / HTTP/1.1\r\n{lines}\r\n".encode())
+        async with asyncio.timeout(20):
+            yield (await reader.readuntil(b"\r\n\r\n")).decode(), reader, writer
+
+
+def frame(first_byte, payload=b""):
+    """Masked with zeros."""
+    return bytes([first_byte, 0x80 | len(payload)]) + bytes(4) + payload
+
+
+def closing(code, reason=b""):
+    return frame(FIN | CLOSE, struct.pack("!H", code) + reason)
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        ({"Connection": "keep-alive, Upgrade"}, 101),  # Firefox
+        ({"Connection": "keep-alive\r\nconnection: UPGRADE", "Upgrade": "h2c,WebSocket"}, 101),
+        ({"Connection": "keep-alive, no-upgrade"}, 400),
+        ({"Upgrade": "h2c"}, 400),
+        ({"Host": None}, 400),
+        ({"Sec-WebSocket-Key": "AAEC"}, 400),
+        ({"sec-websocket-key": REQUEST["Sec-WebSocket-Key"]}, 400),
+        ({"Sec-WebSocket-Version": "8"}, 426),
+    ],
+)
+async def test_an_upgrade_is_answered_as_the_standard_says(stage, changes, status):
+    async with by_hand(stage, changes) as (head, _, _):
+        assert head.startswith(f"HTTP/1.1 {status} ")
+        assert ("Sec-WebSocket-Version: 13" in head) == (status == 426)
+
+
+FAULTS = {
+    **{f"reserved bit {bit}": frame(FIN | bit | BINARY, GREETING) for bit in (0x40, 0x20, 0x10)},
+    "reserved bit in a ping": frame(FIN | 0x40 | PING),
+    "stray continuation": frame(FIN | CONTINUATION, GREETING),
+    "continuation after the end": frame(FIN | BINARY) + frame(FIN | CONTINUATION),
+    "message inside a message": frame(BINARY) + frame(FIN | BINARY, GREETING),
+    **{f"opcode {code}": frame(FIN | code) for code in (3, 7, 11, 15)},
+    "no mask": bytes([FIN | BINARY, len(GREETING)]) + GREETING,
+    "fragmented ping": frame(PING),
+    "long ping": struct.pack("!BBH4x126x", FIN | PING, 0x80 | 126, 126),
+    "padded length": struct.pack("!BBH5x", FIN | BINARY, 0x80 | 126, 1),
+    "negative length": struct.pack("!BBq4x", FIN | BINARY, 0x80 | 127, -1),
+    "half a close code": frame(FIN | CLOSE, b"\3"),
+    **{f"close {code}": closing(code) for code in (0, 999, 1004, 1005, 1006, 1015, 2999, 5000)},
+}
+ENDINGS = {name: (data, 1002) for name, data in FAULTS.items()} | {
+    "text": (frame(FIN | TEXT, b"\xff"), 1003),
+    "close reason that is not UTF-8": (closing(1000, b"\xff"), 1007),
+    "bare close": (frame(FIN | CLOSE), 1000),
+    **{f"close {code}": (closing(code, b"bye"), 1000) for code in (1001, 1011, 3000, 4999)},
+}
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+async def test_a_connection_ends_with_the_right_code_and_nothing_after_is_read(stage, name):
+    data, code = ENDINGS[name]
+    async with by_hand(stage) as (_, reader, writer):
+        writer.write(data + frame(FIN | BINARY, GREETING))
+        while (head := await reader.readexactly(2))[0] != FIN | CLOSE:
+            await reader.readexactly(head[1])
+        assert int.from_bytes(await reader.readexactly(2)) == code
+        await until(lambda: stage.server.drops)
+    assert not stage.server.players
+
+
+async def test_a_message_may_come_in_fragments_with_a_ping_between(stage):
+    async with by_hand(stage) as (_, _, writer):
+        writer.write(frame(BINARY, GREETING[:3]) + frame(FIN | PING) + frame(CONTINUATION))
+        writer.write(frame(FIN | CONTINUATION, GREETING[3:-1]) + frame(FIN | BINARY, GREETING[-1:]))
+        await until(lambda: stage.server.players)
 
 
 def test_a_list_of_origins_admits_only_those():
