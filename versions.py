@@ -31,6 +31,18 @@ class MapDifferences(_Table):
 class Differences(MapDifferences):
     """In the simulation, besides those above."""
 
+    race_command: int = 2
+    """``SET_RACE`` is carried out."""
+    one_account: int = 2
+    """Time that a player has spent under one model cannot be spent again under the other, nor
+    after leaving. In version 1 a platformer also earns classic credit."""
+    lasting_choices: int = 2
+    """A gait or a model that the game chose holds when a login changes the model. In version 1
+    every change of model resets the gait."""
+    falls_go_on: int = 2
+    """A player's body is run up to the present before it is removed, and ``RESTORE_BODY`` is
+    carried out. In version 1 the beats that it was behind are never run."""
+
 
 RULES_VERSION = max(Differences.versions().values(), default=1)
 """The latest, which is the default."""

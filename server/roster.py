@@ -1,6 +1,7 @@
 """The players of a server, one for each name: joining, warping, leaving and saving."""
 
 import functools
+from collections.abc import Collection
 from typing import Protocol
 
 import msgspec
@@ -32,7 +33,7 @@ class Peers(Protocol):
         """A login for a character that is not in this server."""
 
     def hand_off(self, link: Connection, name: str) -> None:
-        """A character has been saved into a zone that is not in this server."""
+        """A character has been saved on its way to a zone, here or elsewhere."""
 
     def before_tick(self) -> None:
         """Close any zone that must not take another step."""
@@ -46,6 +47,14 @@ class Realm(Protocol):
     characters: CharacterStore
     peers: Peers | None
     governor: Governor
+
+
+def _retime_gates(zone: Zone, actor: int, tick_hz: int) -> None:
+    """Have gates that were counted at another tick rate keep their time."""
+    for gate, left in zone.world.actor(actor).gates.items():
+        ticks = None if left is None else zone.rules.ticks(left * 1000 // tick_hz)
+        zone.commands.clear_gate(actor, gate)
+        zone.commands.apply_gate(actor, gate, ticks)
 
 
 class Roster:
@@ -113,9 +122,6 @@ class Roster:
 
     def admit(self, link: Connection, character: Character, because: JoinReason = "login") -> None:
         """Bring a character that is not in play into its zone."""
-        if self._realm.peers and character.zone not in self._realm.zones:
-            self._realm.peers.hand_off(link, character.name)
-            return
         zone = self._realm.zones.get(character.zone) or next(iter(self._realm.zones.values()), None)
         if zone is None or self._is_full(zone):
             link.drop("full", "the zone has no room for another player")
@@ -125,10 +131,12 @@ class Roster:
         character = msgspec.structs.replace(character, guest=GUEST in link.rights)
         self.players[character.name] = zone.admit(link, character, because)
 
-    def adopt(self, zone: Zone, saved: bytes | None) -> None:
+    def adopt(
+        self, zone: Zone, saved: bytes | None, outdated: Collection[str], tick_hz: int
+    ) -> None:
         for resident in find_residents(zone.world, saved):
             name = resident.name
-            if not name or name in self.players:  # zones restored to different moments
+            if not name or name in outdated or name in self.players:
                 zone.commands.remove(resident.actor)
                 continue
             character = Character(
@@ -139,6 +147,8 @@ class Roster:
             if player.destination is not None:
                 self._warping[name] = None
             zone.adopt(player, functools.partial(self._depart, player))
+            if tick_hz != zone.rules.tick_hz:
+                _retime_gates(zone, player.actor, tick_hz)
 
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         self._check_zone(zone)
@@ -165,5 +175,9 @@ class Roster:
         del self.players[player.name]
         self._realm.characters.save(character)
         link = self._warping.pop(player.name, None)
-        if link is not None and not link.closed:
+        if link is None or link.closed:
+            return
+        if self._realm.peers:
+            self._realm.peers.hand_off(link, player.name)
+        else:
             self.admit(link, character, "warp")

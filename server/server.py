@@ -8,7 +8,7 @@ import collections
 import importlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Self
 
 from ..errors import InputError
@@ -17,9 +17,9 @@ from ..maps import GameMap
 from ..protocol.messages import RIGHT_LOAD_TEST
 from ..protocol.native.batch import read_frames
 from ..sim import Rules, World
-from ..sim.actions import debt_cm
 from ..sim.platformer.platforms import platform_at
 from ..sim.platformer.timing import now_beat
+from ..sim.records import note_record
 from ..sim.world import compile_kernels
 from .connection import Connection
 from .logs import log
@@ -85,7 +85,7 @@ class Server:
     ) -> None:
         compile_kernels()
         compile_interest()
-        prepare(read_frames, write_frames, now_beat, platform_at, debt_cm)
+        prepare(read_frames, write_frames, now_beat, platform_at, note_record)
         for module in _IMPORTED_LATE:
             importlib.import_module(module)
         self.settings = settings or Settings()
@@ -135,13 +135,22 @@ class Server:
         self.zones[name] = zone
         return zone
 
-    def adopt_players(self, zone: Zone, saved: bytes | None = None) -> None:
+    def adopt_players(
+        self,
+        zone: Zone,
+        saved: bytes | None = None,
+        *,
+        outdated: Collection[str] = (),
+        tick_hz: int | None = None,
+    ) -> None:
         """Take on the players of a restored world, given its saved part ``players``.
 
         They have no connection, and are saved as they leave in the first tick. A login before then
-        takes the player over. Raises InputError if the part cannot be read.
+        takes the player over. One that is in another zone already, or is named as ``outdated``, is
+        removed and not saved. ``tick_hz`` is the rate that the world was saved under. Raises
+        InputError if the part cannot be read.
         """
-        self._roster.adopt(zone, saved)
+        self._roster.adopt(zone, saved, outdated, tick_hz or zone.rules.tick_hz)
 
     def remove_zone(self, name: str, reason: str = "shutdown") -> None:
         """Drop a zone's players, save them, and free all that belonged to it."""

@@ -17,8 +17,7 @@ import numpy as np
 from ..kernel import I64
 from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, World
-from ..sim.actions import debt_cm
-from ..sim.codes import CommandKind, EventKind
+from ..sim.codes import EventKind
 from ..sim.platformer.views import has_body
 from .intake import Intake
 from .logs import log, logger
@@ -30,10 +29,8 @@ from .policy import LOG_LINES_PER_TICK, Scores, log_refusal, score_refusal
 from .replication.interest import Interest
 from .residents import save_residents
 from .settings import Settings
-from .storage.characters import Character, character_of, spawn_character
+from .storage.characters import Character, read_character, spawn_character
 
-LEAVER_WAIT_TICKS_MAX = 5
-"""A leaver whose speed or gates the game changes on every tick goes after this many."""
 LEAVERS_PER_TICK = 256
 """When more leave at once, the rest stay in the world for a few ticks more."""
 _HANDLED_EVENTS = (EventKind.CHANGED, EventKind.REFUSED, EventKind.REMOVED, EventKind.FOUGHT)
@@ -99,7 +96,7 @@ class Zone:
         if place is None or self.map.nearest_free(*place) is None:
             character = character.moved(self.name, self.map.spawn_cm)
         player = Player(character.name, self.world.new_id(), self, None, character, because)
-        spawn_character(self.commands, player.actor, character, link.traits, self.rules)
+        spawn_character(self.commands, player.actor, character, link.traits, self.world)
         self.players[player.actor] = player
         self._arriving.append(player)
         self._connect(player, link)
@@ -123,8 +120,9 @@ class Zone:
         self._disconnect(player)
         player.leave_reason = player.leave_reason or reason
         player.on_removed, player.leave_tick = on_removed, self.world.tick + 1
-        if has_body(self.world.state, player.actor):
-            # Its inputs may be ahead of the clock, and a new body would run those beats again.
+        state = self.world.state
+        if has_body(state, player.actor) and not state.limits.differences.one_account:
+            # Its inputs may be ahead of the clock, and under these rules no record says so.
             player.leave_tick += self.rules.ticks(self.rules.platformer.lead_ms)
         self._leaving[player.actor] = player
 
@@ -135,7 +133,9 @@ class Zone:
 
     def character_of(self, player: Player) -> Character:
         """A player's whole record, between ticks or once its actor has been removed."""
-        character = self._read_actor(player) if player.actor in self.world else player.character
+        character = player.character
+        if player.actor in self.world:
+            character = read_character(self.world, player.actor, character)
         if self.game_part is None:
             return character
         try:
@@ -143,14 +143,6 @@ class Zone:
         except Exception:
             logger.exception("the game's part of %s is kept as it was on entering", player.name)
             return character
-
-    def _read_actor(self, player: Player) -> Character:
-        debt = debt_cm(self.world.state, player.actor)
-        read = character_of(self.world.actor(player.actor), self.name, self.rules, debt)
-        entered = player.character
-        return msgspec.structs.replace(
-            read, name=player.name, game=entered.game, guest=entered.guest
-        )
 
     def _disconnect(self, player: Player) -> None:
         self.interest.unwatch(player.actor)
@@ -200,25 +192,12 @@ class Zone:
         self.counts["packets"] += len(packets)
         if not len(self.commands):
             return packets
-        commands = self.commands.take()
-        self._remember_characters(commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist())
-        return np.concatenate([commands, packets])
+        return np.concatenate([self.commands.take(), packets])
 
     def _remove_leavers(self) -> None:
-        """A character is read before the step, so one whose status is about to change waits."""
-        kinds, actors = self.commands.rows()[:, :2].T
-        of_status = (kinds >= CommandKind.SET_SPEED) & (kinds <= CommandKind.CLEAR_GATE)
-        changing = set(actors[of_status].tolist())
         for player in itertools.islice(self._leaving.values(), LEAVERS_PER_TICK):
-            wait_ticks = LEAVER_WAIT_TICKS_MAX if player.actor in changing else 0
-            if player.leave_tick + wait_ticks <= self.world.tick:
+            if player.leave_tick <= self.world.tick:
                 self.commands.remove(player.actor)
-
-    def _remember_characters(self, actors: list[int]) -> None:
-        """Note what is to be saved of players whose actors this tick removes, whoever asked."""
-        for actor in actors:
-            if actor in self.players and actor in self.world:
-                self.players[actor].character = self._read_actor(self.players[actor])
 
     def _announce_arrivals(self) -> None:
         arriving, self._arriving = self._arriving, []
@@ -240,8 +219,7 @@ class Zone:
         elif isinstance(event, Refused):
             self._handle_refusal(player, event)
         elif isinstance(event, Removed):
-            character = player.character.moved(self.name, (event.x, event.y))
-            player.character = msgspec.structs.replace(character, debt_cm=event.debt_cm)
+            player.character = read_character(self.world, player.actor, player.character)
             player.leave_reason = player.leave_reason or "kicked"
             self._call_plugins("left", player)
             self._gone.append((player, "the game removed this player"))

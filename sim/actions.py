@@ -8,16 +8,18 @@ from .collision.obstacles import terrain_for
 from .collision.solids import remove_solid
 from .collision.spots import free_spot, out_of_gap, stand_off
 from .collision.sweep import sweep
+from .records import SPENT_MS_MAX, note_record
+from .records import debt_cm as debt_cm
 from .state import State, emit, mark_status, position_cm, to_sub
-from .status.changes import announce_join, catch_up_track, lead_sub, place
+from .status.changes import announce_join, catch_up_track, place
 from .status.chart import CHART_TICK_MASK
+from .status.choices import choose
 from .status.gates import BLOCKS_PUSH, Gate
 from .status.updates import allow_for_slow, before_change, has_client, raise_gate
 from .tables import close_row, open_row
-from .validator import tuning
 from .validator.client import open_client, set_traits
 from .validator.clock import forget_clock
-from .validator.credit import earn, open_credit
+from .validator.credit import earn, open_credit, spend_until
 from .walking.classic import halt, put, stand_clear
 from .walking.motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S
 
@@ -71,13 +73,11 @@ def attach_client(state: State, actor: int, traits: int, debt_cm: int, last_numb
 
 
 @kernel
-def debt_cm(state: State, actor: int) -> int:
-    """How far the credit would be below a new classic player's, were the track at the position.
-
-    The measure is the same for every speed and kind of client, since the next may be another.
-    """
-    credit_sub = state.tracks.credit_sub[actor] - lead_sub(state, actor)
-    return max(0, tuning.CLASSIC_BASE_CM - int(credit_sub // SUB))
+def restore(state: State, actor: int, chosen: int, spent_ms: int) -> None:
+    """Give a returning player the parts of its record that no other command can."""
+    choose(state, actor, chosen)
+    if spent_ms >= 0:
+        spend_until(state, actor, state.totals.now_ms + min(spent_ms, SPENT_MS_MAX))
 
 
 @kernel
@@ -86,7 +86,8 @@ def remove(state: State, actor: int) -> None:
     at = emit(state, EventKind.REMOVED, actor, x_cm, y_cm)
     if has_client(state, actor):
         earn(state, actor, state.totals.now_ms)
-        state.events[at] = debt_cm(state, actor)
+        note_record(state, actor)
+        state.events[at] = state.records.debt_cm[actor]
     remove_solid(state, actor)
     close_row(state.brains.rows, actor)
     close_row(state.exemptions.rows, actor)
@@ -107,7 +108,13 @@ def set_name(state: State, actor: int, words: I64, first: int) -> None:
 
 
 @kernel
-def _stop_at_position(state: State, actor: int) -> None:
+def set_race(state: State, actor: int, race: int) -> None:
+    state.actors.race[actor] = race
+    state.marks.looks_tick[actor] = state.totals.tick
+
+
+@kernel
+def stop_at_position(state: State, actor: int) -> None:
     """Before the server moves an actor: stop it, and have a player pay for the way so far."""
     halt(state, actor)
     if has_client(state, actor):
@@ -118,7 +125,7 @@ def _stop_at_position(state: State, actor: int) -> None:
 @kernel
 def resync(state: State, actor: int, cause: int) -> None:
     """Stop a player and tell its client where it is. This is no correction."""
-    _stop_at_position(state, actor)
+    stop_at_position(state, actor)
     stand_clear(state, actor)
     place(state, actor, cause)
 
@@ -136,7 +143,7 @@ def teleport(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     found, x_cm, y_cm = _landing(state, actor, (x_cm, y_cm), True)
     if not found:
         return Verdict.IGNORED
-    _stop_at_position(state, actor)
+    stop_at_position(state, actor)
     put(state, actor, to_sub(x_cm), to_sub(y_cm))
     mark_status(state, actor)
     if has_client(state, actor):
@@ -151,7 +158,7 @@ def knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks: 
     if actors.gates[actor] & BLOCKS_PUSH != 0 or max(abs(dx_cm), abs(dy_cm)) > KNOCK_BACK_CM_MAX:
         return Verdict.IGNORED
     before_sub_s = before_change(state, actor)
-    _stop_at_position(state, actor)
+    stop_at_position(state, actor)
     start = (actors.x_sub[actor], actors.y_sub[actor])
     x_sub, y_sub, _ = sweep(state, actor, start, (dx_cm * SUB, dy_cm * SUB), 0)
     put(state, actor, x_sub, y_sub)

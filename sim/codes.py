@@ -54,6 +54,18 @@ class Trait(enum.IntEnum):
     """It can send the platformer model's inputs, so its actor may be given that model."""
 
 
+PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
+"""What a client needs to steer a platformer."""
+
+
+class Chosen(enum.IntEnum):
+    """What the game has chosen for an actor, as bits. No login undoes these."""
+
+    GAIT = 1
+    CLASSIC = 2
+    PLATFORMER = 4
+
+
 class Func(enum.IntEnum):
     """What a movement packet reports. From SKILL up, the low seven bits name the skill's motion."""
 
@@ -119,6 +131,7 @@ class CommandKind(enum.IntEnum):
     SET_TEMPER = 19
     FOLLOW = 20
     SET_RACE = 21
+    RESTORE = 22
     SET_MODEL = 40
     INPUT = 41
     STEER = 42
@@ -127,6 +140,7 @@ class CommandKind(enum.IntEnum):
     ADD_PLATFORM = 45
     ROUTE_PLATFORM = 46
     REMOVE_PLATFORM = 47
+    RESTORE_BODY = 48
 
 
 class EventKind(enum.IntEnum):

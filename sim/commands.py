@@ -46,7 +46,8 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.SET_TEMPER: ("temper",),
     CommandKind.FOLLOW: ("target", "far_cm", "near_cm"),
     CommandKind.SET_RACE: ("race",),
-    CommandKind.SET_MODEL: ("model",),
+    CommandKind.RESTORE: ("chosen", "spent_ms"),
+    CommandKind.SET_MODEL: ("model", "for_login"),
     CommandKind.INPUT: Input._fields,
     CommandKind.STEER: ("stick_x", "stick_y", "jump"),
     CommandKind.LAUNCH: ("vx_cm_s", "vy_cm_s", "vz_cm_s"),
@@ -57,6 +58,7 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     ),
     CommandKind.ROUTE_PLATFORM: ("platform", "dx", "dy", "dz", "travel_ms", "pause_ms", "phase_ms"),
     CommandKind.REMOVE_PLATFORM: ("platform", "notice_ms"),
+    CommandKind.RESTORE_BODY: ("vx_cm_s", "vy_cm_s", "sliding"),
 }
 """The names of each command's arguments, which follow its kind, actor and arrival time."""
 
@@ -251,6 +253,10 @@ class Commands:
     def set_model(self, actor: int, model: Model) -> None:
         """Choose how an actor moves, which resets its gait. A client needs ``Trait.INPUTS``."""
         self.add(CommandKind.SET_MODEL, actor, model)
+
+    def offer_platformer(self, actor: int) -> None:
+        """For a login: give a player that model, but keep what the game has chosen for it."""
+        self.add(CommandKind.SET_MODEL, actor, Model.PLATFORMER, True)
 
     def input(self, actor: int, item: Input) -> None:
         """A platformer client's input, to be run and judged."""

@@ -22,6 +22,7 @@ from .npc.brains import follow, set_temper
 from .platformer.orders import NOT_OURS, body_command, platform_command
 from .state import State, mark_motion
 from .status.changes import acknowledge
+from .status.choices import note_gait
 from .status.gates import BLOCKS_TURN, GATE_COUNT, UNTIL_CLEARED
 from .status.updates import apply_gate, before_change, clear_gates, has_client, update_speed
 from .tables import has_row
@@ -96,6 +97,8 @@ def _client_command(state: State, kind: int, actor: int, row: I64, at: int) -> i
         actions.resync(state, actor, Cause.STOP)
     elif kind == CommandKind.GRANT:
         grant(state, actor, _int32(row[at]), _int32(row[at + 1]))
+    elif kind == CommandKind.RESTORE and state.limits.differences.one_account:
+        actions.restore(state, actor, row[at], row[at + 1])
     else:
         return Verdict.IGNORED
     return Verdict.ACCEPTED
@@ -133,6 +136,7 @@ def _speed_command(state: State, kind: int, actor: int, row: I64, at: int) -> in
     else:
         actors.run_sub_s[actor] = clamp(row[at], 0, SPEED_CM_S_MAX * SUB)
         actors.walk_sub_s[actor] = clamp(row[at + 1], 0, SPEED_CM_S_MAX * SUB)
+        note_gait(state, actor)
     update_speed(state, actor, before_sub_s)
     return Verdict.ACCEPTED
 
@@ -160,6 +164,9 @@ def _actor_command(state: State, kind: int, actor: int, row: I64, at: int) -> in
         return Verdict.ACCEPTED
     if kind == CommandKind.NAME:
         actions.set_name(state, actor, row, at)
+        return Verdict.ACCEPTED
+    if kind == CommandKind.SET_RACE and state.limits.differences.race_command:
+        actions.set_race(state, actor, _int32(row[at]))
         return Verdict.ACCEPTED
     if kind == CommandKind.TELEPORT:
         return actions.teleport(state, actor, _coordinate(row[at]), _coordinate(row[at + 1]))

@@ -41,7 +41,7 @@ STORED_NAMES = {
 }
 """The stored name of each ``table``, ``table.column`` or ``totals.field`` that Python calls
 something else. Hashes, snapshots and reports use stored names, so those never change."""
-ADDED_BY: dict[str, str] = {}
+ADDED_BY = {"actors.chosen": "lasting_choices"}
 """The entry of ``Differences`` that added a table, column or total, keyed likewise. Rules without
 that difference neither hash nor save it, so their results must not depend on it."""
 

@@ -65,6 +65,8 @@ class Actors(Table):
     """Its leaf in ``chart.CHART``."""
     chart_tick: U32
     """The low bits of the tick on which it entered that leaf."""
+    chosen: U8
+    """``Chosen`` bits."""
 
 
 class Names(Table):
@@ -114,7 +116,34 @@ class Marks(Table):
     motion_tick: I64
     status_tick: I64
     looks_tick: I64
-    """When it was spawned or named: observers are then introduced to it afresh."""
+    """When it was spawned, named or given a race: observers then meet it afresh."""
+
+
+class Records(Table):
+    """What a player takes with it, noted as it is removed or on request. Output, not state.
+
+    ``records.Record`` describes the columns.
+    """
+
+    WIDTHS: ClassVar[dict[str, int]] = {"gate_ticks": GATE_COUNT, "body": 8, "grants": 4}
+
+    x_cm: I32
+    y_cm: I32
+    heading: U16
+    race: I32
+    run_sub_s: I32
+    walk_sub_s: I32
+    walking: U8
+    speed_percent: U16
+    chosen: U8
+    gate_ticks: I32
+    change_number: U16
+    debt_cm: I32
+    spent_ms: I32
+    grants: I64
+    has_body: U8
+    sliding: U8
+    body: I64
 
 
 class Limits(Struct):
@@ -220,6 +249,7 @@ class State(Struct):
     platforms: Platforms
 
     marks: Marks
+    records: Records
     packet: Packet
     search: Search
     mover: Mover

@@ -19,7 +19,7 @@ from .npc.brains import make_watch
 from .platformer.body import make_mover
 from .rules import Rules
 from .snapshot import Difference, Hasher, compare_states, restore_state, save_state
-from .state import TABLES, Limits, Marks, Packet, State, Totals
+from .state import TABLES, Limits, Marks, Packet, Records, State, Totals
 from .step import step
 from .validator.fights import motion_tables
 from .validator.search import make_search
@@ -72,6 +72,7 @@ class World:
             monster_terrain=getattr(ground, "monster_terrain", ground.terrain),
             totals=Totals(),
             marks=Marks.allocate(_FIRST_CAPACITY),
+            records=Records.allocate(_FIRST_CAPACITY),
             packet=Packet(),
             search=make_search(),
             mover=make_mover(self.rules.platformer, self.rules.tick_hz),
@@ -128,7 +129,7 @@ class World:
         if spawning and max(spawning) >= len(state.actors.rows.live):
             capacity = 1 << max(spawning).bit_length()
             state.marks.rows.top = len(state.marks.rows.live)  # all of its rows count
-            for name in (*TABLES, "marks"):
+            for name in (*TABLES, "marks", "records"):
                 setattr(state, name, getattr(state, name).grown(capacity))
         most = len(rows) * _EVENTS_PER_COMMAND_MAX
         most += (state.actors.rows.top + len(spawning)) * _EVENTS_PER_ACTOR_MAX
@@ -175,6 +176,7 @@ class World:
         """Replace the state. Raises InputError, and changes nothing, if the snapshot is damaged."""
         restore_state(self.state, snapshot)
         self.state.marks = Marks.allocate(len(self.state.actors.rows.live))
+        self.state.records = Records.allocate(len(self.state.actors.rows.live))
         self.state.solid_index.stale = 1
         self._ids = Ids(self.ids())
 

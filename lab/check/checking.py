@@ -8,12 +8,14 @@ import msgspec
 
 from ...errors import InputError
 from ...maps import GameMap
-from ...server.storage.characters import Character, character_of, spawn_character
+from ...server.storage.characters import Character, read_character, spawn_character
 from ...sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ...sim.codes import ABSENT, EventKind
 from .reports import PLAY_OUT_TICKS_MAX, Checker, PlayerReport
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
+
+_NEW = Character(name="")
 
 
 def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
@@ -75,8 +77,7 @@ class _RowChecker(Checker):
                 self.reports[row.player].refusals.append((row, event))
             elif isinstance(event, Removed):
                 player = self._leaving.pop(event.actor)
-                left = self._characters[player]
-                self._characters[player] = msgspec.structs.replace(left, debt_cm=event.debt_cm)
+                self._characters[player] = read_character(self.world, event.actor, _NEW)
 
     def _sources(self) -> dict[int, Source]:
         return {at: Source(row.line, row.player, row.event_name) for at, row in self._rows.items()}
@@ -141,18 +142,17 @@ class _RowChecker(Checker):
     def _join(self, row: TraceRow) -> None:
         saved = None if row.afresh else self._characters.get(row.player)
         character = msgspec.structs.replace(
-            saved or Character(name=""), place=(row.x, row.y), heading_degrees=row.rot * 5
+            saved or _NEW, place=(row.x, row.y), heading_degrees=row.rot * 5
         )
         actor = self._ids[row.player] = self.world.new_id()
         traits, self.counted_cm[actor] = self._traits[row.player], 0
-        spawn_character(self._commands, actor, character, traits, self.world.rules)
+        spawn_character(self._commands, actor, character, traits, self.world)
         self._joining.append(row)
         self.report_of(row.player)
 
     def _leave(self, player: str) -> None:
         self._tally(player)
         actor = self._ids.pop(player)
-        self._characters[player] = character_of(self.world.actor(actor), "", self.world.rules)
         self._leaving[actor] = player
         self._commands.remove(actor)
 

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 
 from ...protocol import encode, messages
-from ...sim import Model, Tick, Trait
-from ...sim.platformer.timing import now_beat
-from ...sim.platformer.views import body_words, platform_rows, ride
+from ...sim import Tick
+from ...sim.codes import PILOT_TRAITS, Chosen
+from ...sim.platformer.views import body_words, platform_rows
 from ..connection import Connection
 from ..players import Player
 from ..plugin import Plugin
-from ..storage.characters import Stance
 from ..zone import Zone
-
-PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
 
 
 class PlatformFeed(Plugin):
@@ -58,24 +55,10 @@ def pilot_entered(link: Connection, player: Player, offers: frozenset[str]) -> N
     if rows := platform_rows(zone.world.state.platforms):
         link.send(encode(messages.Platforms(rows)))
     _feed_of(zone).listeners[player] = link.send
-    stance = None if player.actor in zone.world else player.character.stance
-    if stance is not None or _starts_as_platformer(link, offers):
-        zone.commands.set_model(player.actor, Model.PLATFORMER)
-    if stance is not None:
-        _restore(player, stance)
-
-
-def _restore(player: Player, stance: Stance) -> None:
-    """A fall goes on where it left off, or a player could hover by logging in again and again."""
-    zone, place = player.zone, player.character.place
-    assert place is not None
-    feet = *place, stance.z_cm
-    if stance.platform is not None:
-        state = zone.world.state
-        feet = ride(state.platforms, stance.platform, feet, (stance.beat, now_beat(state)))
-    zone.commands.place(player.actor, *feet)
-    if stance.vz_cm_s:
-        zone.commands.launch(player.actor, 0, 0, stance.vz_cm_s)
+    # One that is only now spawning has been given any model of its own with the rest of its record.
+    chosen = zone.world.state.actors.chosen[player.actor] if player.actor in zone.world else 0
+    if chosen & Chosen.PLATFORMER or _starts_as_platformer(link, offers):
+        zone.commands.offer_platformer(player.actor)
 
 
 def pilot_left(link: Connection) -> None:

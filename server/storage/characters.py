@@ -1,20 +1,35 @@
-"""Characters: what is kept of a player between connections and carried between zones.
+"""Characters: the one record of a player, kept between connections and carried between zones.
 
-Gates do not run down while their player is away, and spent credit is only earned back by time,
-so a player gains nothing by leaving and coming back.
+``read_character`` makes it from what the simulation holds, and ``spawn_character`` gives that back.
+Nothing runs down while a player is away, and nothing is earned, so it gains nothing by leaving.
 """
 
 import collections
-import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 import msgspec
 
-from ...sim import GAITS, ActorView, Commands, Gait, Gate, Kind, Motion, Rules, Spawn
+from ...kernel.intmath import SUB
+from ...sim import GAITS, ActorView, Commands, Gait, Gate, Kind, Motion, Rules, Spawn, World
+from ...sim.codes import ABSENT, PILOT_TRAITS, Chosen, CommandKind
+from ...sim.commands import heading_to_degrees
+from ...sim.platformer.timing import now_beat
+from ...sim.platformer.views import ride
+from ...sim.records import Record, record_of
+from ...sim.status.gates import UNTIL_CLEARED
 
 _DEFAULT_GAIT = GAITS["warrior"]
 _ANY_RULES = Rules()
+_OF_BODY = ("vx_cm_s", "vy_cm_s", "sliding", "drift_x_cm_s", "drift_y_cm_s")
+_OF_CHOICES = {
+    "chosen_gait": Chosen.GAIT,
+    "chosen_classic": Chosen.CLASSIC,
+    "chosen_platformer": Chosen.PLATFORMER,
+}
+_OF_GRANTS = (("older_grant_cm", "older_grant_ms"), ("grant_cm", "grant_ms"))
+_OF_PLACE = frozenset({*_OF_BODY, "chosen_classic", "chosen_platformer"})
+"""The names in ``Character.carried`` that a warp leaves behind."""
 
 
 class Stance(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,6 +51,7 @@ class Character(msgspec.Struct, frozen=True, kw_only=True):
     race: int = 0
     run_cm_s: float = _DEFAULT_GAIT.run.speed_cm_s
     walk_cm_s: float = _DEFAULT_GAIT.walk.speed_cm_s
+    """The gait that the game chose, which holds under either model; or else the classic one."""
     walking: bool = False
     speed_percent: int = 100
     gates_ms: dict[str, int | None] = {}
@@ -45,31 +61,68 @@ class Character(msgspec.Struct, frozen=True, kw_only=True):
     stance: Stance | None = None
     """Set while it is a platformer at ``place``."""
     carried: dict[str, int] = {}
-    """The rest of what the simulation holds of it, by name."""
+    """The rest of what the simulation holds of it, by name. Whatever is usual is left out."""
     game: bytes = b""
     """The game's part. The server never looks inside, and with no game keeps it as it is."""
     guest: bool = False
     """It signed in as nobody, and cannot come back, so no store need keep it."""
 
     def moved(self, zone: str, place: tuple[int, int] | None) -> Self:
-        """The same character elsewhere, where its stance would mean nothing."""
-        stance = self.stance if (zone, place) == (self.zone, self.place) else None
-        return msgspec.structs.replace(self, zone=zone, place=place, stance=stance)
+        """The same character elsewhere, where its body and its model would mean nothing."""
+        if (zone, place) == (self.zone, self.place):
+            return self
+        carried = {name: value for name, value in self.carried.items() if name not in _OF_PLACE}
+        return msgspec.structs.replace(self, zone=zone, place=place, stance=None, carried=carried)
 
 
-def _stance_of(actor: ActorView) -> Stance | None:
-    if (body := actor.body) is None:
+def _stance_of(record: Record) -> Stance | None:
+    if (body := record.body) is None:
         return None
-    return Stance(
-        z_cm=math.floor(actor.z),
-        vz_cm_s=math.floor(body.velocity[2]),
-        platform=body.platform,
-        beat=body.beat if body.platform else 0,
+    platform, beat = (body.platform, body.beat) if body.platform else (None, 0)
+    return Stance(z_cm=body.z_cm, vz_cm_s=body.vz_cm_s, platform=platform, beat=beat)
+
+
+def _carried_of(record: Record) -> dict[str, int]:
+    carried = {name: 1 for name, bit in _OF_CHOICES.items() if record.chosen & bit}
+    if record.body is not None:
+        carried |= {name: int(value) for name in _OF_BODY if (value := getattr(record.body, name))}
+    if record.spent_ms != ABSENT:
+        carried["spent_ms"] = record.spent_ms
+    for names, left in zip(_OF_GRANTS, (record.grants[:2], record.grants[2:]), strict=True):
+        if min(left) > 0:
+            carried.update(zip(names, left, strict=True))
+    return carried
+
+
+def read_character(world: World, actor: int, entered: Character) -> Character:
+    """A character as play has left it. Its actor is in the world, or the latest step removed it."""
+    record, gait = record_of(world.state, actor), _DEFAULT_GAIT
+    if record.chosen & Chosen.GAIT:
+        gait = Gait(Motion(record.run_sub_s / SUB), Motion(record.walk_sub_s / SUB))
+    return msgspec.structs.replace(
+        entered,
+        place=(record.x_cm, record.y_cm),
+        heading_degrees=heading_to_degrees(record.heading),
+        race=record.race,
+        run_cm_s=gait.run.speed_cm_s,
+        walk_cm_s=gait.walk.speed_cm_s,
+        walking=bool(record.walking),
+        speed_percent=record.speed_percent,
+        gates_ms={
+            gate.name.lower(): None if left == UNTIL_CLEARED else left * 1000 // world.rules.tick_hz
+            for gate, left in zip(Gate, record.gate_ticks, strict=True)
+            if left
+        },
+        debt_cm=record.debt_cm,
+        last_number=record.change_number,
+        stance=_stance_of(record),
+        carried=_carried_of(record),
     )
 
 
 def character_of(actor: ActorView, zone: str, rules: Rules, debt_cm: int = 0) -> Character:
-    gait = actor.gait if actor.body is None else _DEFAULT_GAIT  # it may come back as classic
+    """What a view shows of a character, which is less than ``read_character`` gives."""
+    gait = actor.gait if actor.body is None else _DEFAULT_GAIT
     return Character(
         name=actor.name,
         zone=zone,
@@ -86,15 +139,19 @@ def character_of(actor: ActorView, zone: str, rules: Rules, debt_cm: int = 0) ->
         },
         debt_cm=debt_cm,
         last_number=actor.track.change_number if actor.track else 0,
-        stance=_stance_of(actor),
+        stance=actor.body and Stance(z_cm=int(actor.z), vz_cm_s=int(actor.body.velocity[2])),
     )
 
 
 def spawn_character(
-    commands: Commands, actor: int, character: Character, traits: int, rules: Rules
+    commands: Commands, actor: int, character: Character, traits: int, world: World | None
 ) -> None:
-    """Add the commands that bring a character that has a place into a world."""
+    """Add the commands that bring a character that has a place into a world.
+
+    The order matters. A body takes its speed when it is placed, and a gate may forbid a launch.
+    """
     assert character.place is not None
+    rules = world.rules if world else _ANY_RULES
     spawn = Spawn(
         kind=Kind.PLAYER,
         name=character.name,
@@ -105,6 +162,16 @@ def spawn_character(
         last_number=character.last_number,
     )
     commands.spawn(actor, *character.place, spawn)
+    _restore_speed(commands, actor, character)
+    _restore_account(commands, actor, character, rules)
+    if traits & PILOT_TRAITS == PILOT_TRAITS:
+        _restore_body(commands, actor, character, world)
+    for name, left_ms in character.gates_ms.items():
+        ticks = None if left_ms is None else rules.ticks(left_ms)
+        commands.apply_gate(actor, Gate.parse(name), ticks)
+
+
+def _restore_speed(commands: Commands, actor: int, character: Character) -> None:
     run, walk = Motion(character.run_cm_s), Motion(character.walk_cm_s)
     usual = _DEFAULT_GAIT.run.speed_sub_s, _DEFAULT_GAIT.walk.speed_sub_s
     if (run.speed_sub_s, walk.speed_sub_s) != usual:
@@ -113,15 +180,43 @@ def spawn_character(
         commands.set_walking(actor, True)
     if character.speed_percent != 100:
         commands.set_speed(actor, character.speed_percent)
-    for name, left_ms in character.gates_ms.items():
-        ticks = None if left_ms is None else rules.ticks(left_ms)
-        commands.apply_gate(actor, Gate.parse(name), ticks)
+
+
+def _restore_account(commands: Commands, actor: int, character: Character, rules: Rules) -> None:
+    carried = character.carried
+    chosen = sum(bit for name, bit in _OF_CHOICES.items() if carried.get(name))
+    if chosen or "spent_ms" in carried:
+        commands.add(CommandKind.RESTORE, actor, chosen, carried.get("spent_ms", ABSENT))
+    for distance, time in _OF_GRANTS:
+        if distance in carried:  # the command adds the lag window to a grant's duration
+            commands.grant(actor, carried[distance], carried.get(time, 0) - rules.lag_window_ms)
+
+
+def _restore_body(
+    commands: Commands, actor: int, character: Character, world: World | None
+) -> None:
+    """A fall goes on where it left off, or a player could hover by logging in again and again."""
+    stance, place = character.stance, character.place
+    if stance is not None or character.carried.get("chosen_platformer"):
+        commands.offer_platformer(actor)
+    if stance is None or place is None:
+        return
+    feet = *place, stance.z_cm
+    if stance.platform is not None and world is not None:
+        beats = stance.beat, now_beat(world.state)
+        feet = ride(world.state.platforms, stance.platform, feet, beats)
+    commands.place(actor, *feet)
+    vx, vy, sliding, *drift = (character.carried.get(name, 0) for name in _OF_BODY)
+    if stance.vz_cm_s or any(drift):
+        commands.launch(actor, drift[0], drift[1], stance.vz_cm_s)
+    if vx or vy or sliding:
+        commands.add(CommandKind.RESTORE_BODY, actor, vx, vy, sliding)
 
 
 def check_character(character: Character) -> None:
     """Raises InputError unless a stored character, which anyone may have edited, can be spawned."""
     placed = character.moved(character.zone, character.place or (0, 0))
-    spawn_character(Commands(), 1, placed, 0, _ANY_RULES)
+    spawn_character(Commands(), 1, placed, PILOT_TRAITS, None)
 
 
 class Unavailable(NamedTuple):

@@ -5,31 +5,41 @@ As in ``dispatch``, any row is safe, and ``commands.ARGUMENTS`` names the argume
 
 from ...kernel import I64, kernel
 from ...kernel.intmath import SUB, clamp, isqrt
-from ..actions import KNOCK_BACK_CM_MAX, LANDING_RADIUS_CM
-from ..codes import COORDINATE_CM_MAX, Cause, CommandKind, Func, Trait, Verdict
+from ..actions import KNOCK_BACK_CM_MAX, LANDING_RADIUS_CM, stop_at_position
+from ..codes import (
+    COORDINATE_CM_MAX,
+    PILOT_TRAITS,
+    Cause,
+    Chosen,
+    CommandKind,
+    Func,
+    Verdict,
+)
 from ..collision.obstacles import terrain_for
 from ..collision.spots import free_spot
 from ..state import State, mark_status, position_cm, to_sub
 from ..status.changes import place
+from ..status.choices import choices, choose, usual_gait
 from ..status.gates import BLOCKS_ACT, BLOCKS_PUSH, Gate
 from ..status.updates import has_client, raise_gate, spawned_this_tick, speed_from_factors
 from ..tables import close_row, has_row, open_row
+from ..validator.credit import spend_until
 from ..validator.fights import is_known_func, start_fight_motion
 from ..walking.classic import halt, put
-from ..walking.motion import DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S, SPEED_CM_S_MAX
+from ..walking.motion import SPEED_CM_S_MAX
 from .body import Footing, Model, Surface
 from .contacts import is_closed, terrain_under
-from .driving import find_discs, is_platformer, load_body, show, skip_to, store_body
+from .driving import coast, find_discs, is_platformer, load_body, show, skip_to, store_body
 from .inputs import judge_input, stick_part
 from .physics import shove
 from .platforms import FOR_EVER, HEIGHT_CM_MAX, PLATFORM_CM_MAX, PLATFORM_MS_MAX, PLATFORMS_MAX
 from .settings import GRIP_PERCENT_MAX
-from .timing import beat_at, grace_beats, now_beat
+from .timing import beat_at, first_beat, grace_beats, now_beat, spent_until_ms
 
 NOT_OURS = -1
 """In place of a verdict: the command means what it does for any actor."""
 
-_PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
+_GAIT, _CLASSIC, _PLATFORMER = int(Chosen.GAIT), int(Chosen.CLASSIC), int(Chosen.PLATFORMER)
 _SYNCING = int(Gate.SYNCING)
 _ACCEPTED, _IGNORED = int(Verdict.ACCEPTED), int(Verdict.IGNORED)
 
@@ -64,42 +74,56 @@ def _restart(state: State, actor: int, standing: bool) -> None:
 
 
 @kernel
-def _set_gait(state: State, actor: int, run_sub_s: int, walk_sub_s: int) -> None:
-    actors = state.actors
-    actors.run_sub_s[actor], actors.walk_sub_s[actor] = run_sub_s, walk_sub_s
+def _take_gait(state: State, actor: int, platformer: bool, for_login: bool) -> None:
+    """Just before the model changes. The game's change resets the gait; a login's keeps its own."""
+    actors, chosen = state.actors, _PLATFORMER if platformer else _CLASSIC
+    if for_login:
+        chosen = choices(state, actor)
+    choose(state, actor, chosen)
+    if chosen & _GAIT == 0 or not state.limits.differences.lasting_choices:
+        actors.run_sub_s[actor], actors.walk_sub_s[actor] = usual_gait(state, platformer)
     actors.speed_sub_s[actor] = speed_from_factors(state, actor)
     state.marks.looks_tick[actor] = state.totals.tick
 
 
 @kernel
 def _can_pilot(state: State, actor: int) -> bool:
-    return bool(state.tracks.traits[actor] & _PILOT_TRAITS == _PILOT_TRAITS)
+    return bool(state.tracks.traits[actor] & PILOT_TRAITS == PILOT_TRAITS)
 
 
 @kernel
-def _become_platformer(state: State, actor: int) -> int:
+def _become_platformer(state: State, actor: int, for_login: bool) -> int:
     piloted = has_client(state, actor)
     if has_row(state.solids.rows, actor) or (piloted and not _can_pilot(state, actor)):
         return _IGNORED
+    if for_login and state.actors.chosen[actor] & _CLASSIC != 0:
+        return _IGNORED
+    shares_account = piloted and state.limits.differences.one_account != 0
+    if shares_account:
+        stop_at_position(state, actor)
+    _take_gait(state, actor, True, for_login)
     open_row(state.bodies.rows, actor)
     if piloted:
         open_row(state.pilots.rows, actor)
-    _set_gait(state, actor, state.mover.tuning.speed_sub_s, state.mover.tuning.speed_sub_s // 2)
+    if shares_account:
+        state.bodies.beat[actor] = first_beat(state, state.tracks.earned_until_ms[actor])
     _restart(state, actor, True)
     new = spawned_this_tick(state, actor)
     return _announce(state, actor, Cause.JOIN.value if new else Cause.STOP.value)
 
 
 @kernel
-def _become_classic(state: State, actor: int) -> int:
+def _become_classic(state: State, actor: int, for_login: bool) -> int:
     """It lands on the nearest spot where a classic actor can stand."""
     x_cm, y_cm = position_cm(state, actor)
     found, x_cm, y_cm = free_spot(state, actor, x_cm, y_cm, LANDING_RADIUS_CM)
     if not found:
         return _IGNORED
+    _take_gait(state, actor, False, for_login)
+    if has_client(state, actor) and state.limits.differences.one_account:
+        spend_until(state, actor, spent_until_ms(state, actor))
     close_row(state.pilots.rows, actor)
     close_row(state.bodies.rows, actor)
-    _set_gait(state, actor, DEFAULT_RUN_SUB_S, DEFAULT_WALK_SUB_S)
     put(state, actor, to_sub(x_cm), to_sub(y_cm))
     halt(state, actor)
     mark_status(state, actor)
@@ -155,6 +179,17 @@ def _launch(state: State, actor: int, row: I64, at: int) -> int:
 
 
 @kernel
+def _restore_body(state: State, actor: int, row: I64, at: int) -> int:
+    """Give a returning body, once it is placed and launched, its own velocity and any slide."""
+    bodies = state.bodies
+    bodies.vx_sub_s[actor] = _within(row[at], SPEED_CM_S_MAX) * SUB
+    bodies.vy_sub_s[actor] = _within(row[at + 1], SPEED_CM_S_MAX) * SUB
+    if row[at + 2] != 0:
+        bodies.footing[actor], bodies.surface[actor] = Footing.SLIDE.value, Surface.STEEP.value
+    return _announce(state, actor, Cause.PUSH)
+
+
+@kernel
 def _steer(state: State, actor: int, stick_x: int, stick_y: int, jump: bool) -> int:
     bodies = state.bodies
     if has_client(state, actor):
@@ -200,11 +235,11 @@ def body_command(state: State, kind: int, actor: int, row: I64, at: int) -> int:
     """Carry out a command for an actor that exists. Returns its verdict, or ``NOT_OURS``."""
     if not is_platformer(state, actor):
         wanted = kind == CommandKind.SET_MODEL and row[at] == Model.PLATFORMER
-        return _become_platformer(state, actor) if wanted else NOT_OURS
+        return _become_platformer(state, actor, row[at + 1] != 0) if wanted else NOT_OURS
     if kind == CommandKind.INPUT:
         return judge_input(state, actor, row, at) if has_client(state, actor) else _IGNORED
     if kind == CommandKind.SET_MODEL:
-        return _become_classic(state, actor) if row[at] == Model.CLASSIC else _IGNORED
+        return _become_classic(state, actor, False) if row[at] == Model.CLASSIC else _IGNORED
     if kind == CommandKind.STEER:
         return _steer(state, actor, row[at], row[at + 1], row[at + 2] != 0)
     if kind == CommandKind.HALT:
@@ -213,8 +248,13 @@ def body_command(state: State, kind: int, actor: int, row: I64, at: int) -> int:
         return _fight(state, actor, row[at], row[at + 1])
     if kind == CommandKind.RESUME and has_client(state, actor):
         state.pilots.input_beat[actor] = 0
-        if row[at] & _PILOT_TRAITS != _PILOT_TRAITS:  # its new client cannot send inputs
-            _become_classic(state, actor)
+        if row[at] & PILOT_TRAITS != PILOT_TRAITS:  # its new client cannot send inputs
+            _become_classic(state, actor, True)
+    if state.limits.differences.falls_go_on:
+        if kind == CommandKind.RESTORE_BODY:
+            return _restore_body(state, actor, row, at)
+        if kind == CommandKind.REMOVE and has_client(state, actor):
+            coast(state, actor, now_beat(state))
     return _moving_command(state, kind, actor, row, at)
 
 

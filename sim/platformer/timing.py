@@ -6,6 +6,7 @@ and the client replays its later inputs from the new state, just as the server r
 """
 
 from ...kernel import kernel
+from ...kernel.intmath import clamp
 from ..codes import CHANGE_NUMBERS, Cause
 from ..state import State
 from ..tables import has_row
@@ -22,6 +23,19 @@ def beat_at(state: State, time_ms: int) -> int:
 @kernel
 def now_beat(state: State) -> int:
     return beat_at(state, state.totals.now_ms)
+
+
+@kernel
+def spent_until_ms(state: State, actor: int) -> int:
+    """The time that a body has used up: the latest at which a new body would start on its beat."""
+    return int(((state.bodies.beat[actor] + 2) * 1000 - 501) // state.limits.tick_hz)
+
+
+@kernel
+def first_beat(state: State, spent_ms: int) -> int:
+    """The beat that a new body starts on, if its player has used up the time until then."""
+    now = now_beat(state)
+    return clamp(beat_at(state, spent_ms) - 1, now - 1, now + state.mover.tuning.lead_ticks)
 
 
 @kernel

@@ -179,6 +179,20 @@ def open_credit(state: State, actor: int, debt_cm: int) -> None:
 
 
 @kernel
+def spend_until(state: State, actor: int, until_ms: int) -> None:
+    """The time up to then has been spent as a platformer, so none of it may earn credit.
+
+    An honest client runs on at once, and is left the slack to do so.
+    """
+    tracks, now_ms = state.tracks, state.totals.now_ms
+    earn(state, actor, now_ms)
+    tracks.earned_until_ms[actor] = max(tracks.earned_until_ms[actor], until_ms)
+    reset_credit(state, actor, 0)
+    ahead_sub = own_speed_sub_s(state, actor) * max(0, until_ms - now_ms) // 1000
+    add_slack(state, actor, base_sub(state, actor) + ahead_sub)
+
+
+@kernel
 def set_paced(state: State, actor: int, paced: bool) -> None:
     state.tracks.paced[actor] = paced
 

@@ -299,6 +299,10 @@ class Melee:
             lambda: commands.follow(actor, dice.choice((other, other, actor, None)), 600, 200),
             lambda: commands.set_temper(actor, dice.choice(list(Temper))),
             lambda: commands.halt(actor),
+            lambda: commands.set_race(actor, dice.randrange(8)),
+            lambda: commands.add(
+                CommandKind.RESTORE, actor, dice.randrange(3), dice.choice((-1, 90))
+            ),
             lambda: self._add_solid(*self.near(me.x, me.y, 250)),
             lambda: self._leave(dice.choice([actor, *self.discs])),
             lambda: commands.apply_gate(dice.choice([*self.discs, actor]), Gate.DEAD, 40),
@@ -315,6 +319,10 @@ class Melee:
             ]
             orders += [lambda: commands.resume(actor, dice.choice((_ACKS, traits)))]
             orders += [lambda: commands.set_model(actor, Model.CLASSIC)]
+            orders += [lambda: commands.offer_platformer(actor)]
+            orders += [
+                lambda: commands.add(CommandKind.RESTORE_BODY, actor, *self.near(0, 0, 800), 1)
+            ]
         dice.choice(orders)()
 
     def _junk(self):

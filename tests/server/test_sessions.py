@@ -283,7 +283,7 @@ def test_leaving_and_coming_back_keeps_place_speed_gates_and_debt(stage):
     stage.tick(200)
     assert stage.world.ids() == []
     actor = stage.world.actor(stage.join("ada").actor)
-    assert (actor.x, actor.speed_percent, actor.gates) == (2100, 50, {Gate.FAINT: 100})
+    assert (actor.x, actor.speed_percent, actor.gates) == (2100, 50, {Gate.FAINT: 99})
     assert actor.track.credit_cm < 200
 
 

@@ -192,6 +192,7 @@ class Scene:
             140: lambda: commands.spawn(self.ids["late"], x, y, late),
             141: lambda: commands.steer(frog, 0, 0),
             142: lambda: commands.place(frog, x + 200, y, raised + 150),
+            143: lambda: commands.add(CommandKind.RESTORE_BODY, frog, 40, 0, 1),
             180: lambda: commands.remove(puppet),
             181: lambda: commands.halt(puppet),
             190: lambda: commands.extend(np.array([[99, wolf, 2**62, -(2**63), *range(8)]])),
@@ -203,7 +204,7 @@ class Scene:
     def _remaining_kinds(self):
         """Any row is safe, so a kind that the script does not know is still played."""
         for kind in CommandKind:
-            if kind > CommandKind.FOLLOW and not 40 <= kind <= CommandKind.REMOVE_PLATFORM:
+            if kind > CommandKind.FOLLOW and not 40 <= kind <= CommandKind.RESTORE_BODY:
                 for name in ("late", "cub"):
                     self.commands.add(kind, self.ids[name], 1, 1)
 
