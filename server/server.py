@@ -35,6 +35,7 @@ from .replication.interest import compile_interest
 from .roster import Peers, Roster
 from .settings import Settings
 from .storage.characters import CharacterStore, MemoryStore
+from .totals import ZoneTotals
 from .transport.interface import Transport
 from .zone import Zone
 
@@ -97,6 +98,7 @@ class Server:
         self.peers: Peers | None = None
         """The rest of the cluster, if there is one."""
         self.zones: dict[str, Zone] = {}
+        self.totals = ZoneTotals(self.zones)
         self._roster = Roster(self)
         self.join, self.admit = self._roster.join, self._roster.admit
         self.players = self._roster.players
@@ -162,6 +164,7 @@ class Server:
         del self.zones[name]
         while zone.players:
             zone.tick(self.clock())
+        self.totals.keep(zone)
         zone.close()
         if all(other.map.terrain_key != zone.map.terrain_key for other in self.zones.values()):
             del self._libraries[zone.map.terrain_key]
@@ -239,7 +242,7 @@ class Server:
 
     def figures(self, *, reset: bool = False) -> dict[str, Any]:
         """Tick figures since the last reset, running totals, and who has been refused."""
-        zones = self.zones.values()
+        totals = self.totals.in_all()
         figures: dict[str, Any] = self.times.figures() | self.facts
         figures |= {
             "players": len(self.players),
@@ -247,11 +250,11 @@ class Server:
             "memory_bytes": resident_bytes(),
             "cpu_s": time.process_time(),
             "time_ms": self.clock(),
-            "counts": dict(sum((zone.counts for zone in zones), collections.Counter())),
+            "counts": dict(totals.counts),
             "drops": dict(self.drops),
-            "view_bytes": sum(zone.interest.sent_bytes for zone in zones),
-            "view_frames": sum(zone.interest.sent_frames for zone in zones),
-            "chunk_bytes": sum(zone.streamer.sent_bytes for zone in zones),
+            "view_bytes": totals.view_bytes,
+            "view_frames": totals.view_frames,
+            "chunk_bytes": totals.chunk_bytes,
             "refused": self._refused_players(),
         }
         if reset:

@@ -15,11 +15,13 @@ import xxhash
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..limits import Limit, check_msgpack
 from .codes import ACTORS_MAX
 from .state import TABLES, State
 from .tables import Table
 
 SNAPSHOT_VERSION = 1
+_ROWS = Limit(ACTORS_MAX, "rows", 5_000)
 
 STORED_NAMES = {
     "exemptions": "trespasses",
@@ -120,6 +122,7 @@ def save_state(state: State) -> bytes:
 def restore_state(state: State, snapshot: bytes) -> None:
     """Replace a state's totals and tables. A field that the snapshot lacks is zero."""
     try:
+        check_msgpack("the snapshot", snapshot)
         content = msgpack.unpackb(snapshot)
         if content["version"] > SNAPSHOT_VERSION:
             raise InputError(
@@ -128,8 +131,7 @@ def restore_state(state: State, snapshot: bytes) -> None:
             )
         saved = content["tables"]
         rows = max((len(fields["live"][1]) for fields in saved.values()), default=0)
-        if rows > ACTORS_MAX:
-            raise ValueError(f"it has {rows} rows")
+        _ROWS.check(f"the snapshot, of {rows:,} rows,", rows)
         capacity = max(rows, len(state.actors.rows.live))
         tables = {name: kind.allocate(capacity) for name, kind in TABLES.items()}
         for stored, name in _tables(state):

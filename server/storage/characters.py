@@ -139,7 +139,7 @@ def character_of(actor: ActorView, zone: str, rules: Rules, debt_cm: int = 0) ->
         },
         debt_cm=debt_cm,
         last_number=actor.track.change_number if actor.track else 0,
-        stance=actor.body and Stance(z_cm=int(actor.z), vz_cm_s=int(actor.body.velocity[2])),
+        stance=Stance(z_cm=int(actor.z)) if actor.body else None,
     )
 
 
