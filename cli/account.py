@@ -4,16 +4,20 @@ import contextlib
 import datetime
 import getpass
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..errors import InputError
-from .common import JsonOption, print_json, stdout
+from .common import JsonOption, print_json, stderr, stdout
+from .running import run
 from .serve import ConfigOption
 
 if TYPE_CHECKING:
+    from ..node import Config
+    from ..node.cluster.accounts import SharedAccounts
     from ..server.auth.accounts import Accounts
 
 app = typer.Typer(no_args_is_help=True, help="Manage the accounts of classic clients.")
@@ -22,20 +26,50 @@ DataOption = Annotated[
     str | None, typer.Option("--data", metavar="DIR", help="The server's data folder.")
 ]
 _PASSWORD_LINE_BYTES_MAX = 256
+_NATS_WAIT_S = 15
+"""Longer than an election."""
 
 
-def _open(
-    config: Path | None, data: str | None, *, create: bool = False
-) -> "contextlib.closing[Accounts]":
-    from ..node import load_config
-    from ..server.auth.accounts import Accounts, is_set_up
+def _use(
+    config: "Config", action: Callable[["Accounts | SharedAccounts"], Any], *, create: bool = False
+) -> Any:
+    """Do something with the cluster's accounts if one is configured, and else with the file's."""
+    from ..server.auth.accounts import Accounts, import_mark
+    from ..server.storage.database import is_blank
 
-    path = load_config(config, {"data": data}).accounts_path
+    if config.cluster.urls:
+        return run(_use_shared(config, action, create))
+    path = config.accounts_path
     if path is None:
-        raise InputError("give --data, or a configuration with data or auth.accounts")
-    if not (create or is_set_up(path)):
+        raise InputError("give --data, or a configuration with data, auth.accounts or a cluster")
+    if is_blank(path) and not create:
         raise InputError(f"{path}: there are no accounts yet; `truestep account add` makes one")
-    return contextlib.closing(Accounts(path))
+    if import_mark(path).exists():
+        stderr.print(
+            f"{path}: a cluster has imported this file. To change the cluster's accounts, give its"
+            " settings with --config or TRUESTEP_CLUSTER_URLS."
+        )
+    with contextlib.closing(Accounts(path)) as accounts:
+        return action(accounts)
+
+
+async def _use_shared(
+    config: "Config", action: Callable[["SharedAccounts"], Any], create: bool
+) -> Any:
+    from msgspec.structs import replace
+
+    from ..node.cluster.accounts import patience, shared_accounts
+
+    wait_s = min(config.cluster.connect_s, _NATS_WAIT_S)
+    config = replace(config, cluster=replace(config.cluster, connect_s=wait_s))
+    async with shared_accounts(config, create=create) as (accounts, _), patience(wait_s):
+        return await action(accounts)
+
+
+def _load(config: Path | None, data: str | None) -> "Config":
+    from ..node import load_config
+
+    return load_config(config, {"data": data})
 
 
 def _ask_password() -> str:
@@ -56,40 +90,36 @@ def add(login: str, data: DataOption = None, config: ConfigOption = None) -> Non
 
     check_login(login)
     check_password(password := _ask_password())
-    with _open(config, data, create=True) as accounts:
-        accounts.add(login, password)
+    _use(_load(config, data), lambda accounts: accounts.add(login, password), create=True)
     stdout.print(f"Added {login}")
 
 
 @app.command()
 def password(login: str, data: DataOption = None, config: ConfigOption = None) -> None:
     """Change an account's password."""
-    with _open(config, data) as accounts:
-        accounts.set_password(login, _ask_password())
+    settings, new = _load(config, data), _ask_password()
+    _use(settings, lambda accounts: accounts.set_password(login, new))
     stdout.print(f"Changed the password of {login}")
 
 
 @app.command()
 def block(login: str, data: DataOption = None, config: ConfigOption = None) -> None:
     """Refuse an account's logins from now on."""
-    with _open(config, data) as accounts:
-        accounts.set_blocked(login, True)
+    _use(_load(config, data), lambda accounts: accounts.set_blocked(login, True))
     stdout.print(f"Blocked {login}")
 
 
 @app.command()
 def unblock(login: str, data: DataOption = None, config: ConfigOption = None) -> None:
     """Let a blocked account in again."""
-    with _open(config, data) as accounts:
-        accounts.set_blocked(login, False)
+    _use(_load(config, data), lambda accounts: accounts.set_blocked(login, False))
     stdout.print(f"Unblocked {login}")
 
 
 @app.command()
 def remove(login: str, data: DataOption = None, config: ConfigOption = None) -> None:
     """Delete an account. Its character is kept."""
-    with _open(config, data) as accounts:
-        accounts.remove(login)
+    _use(_load(config, data), lambda accounts: accounts.remove(login))
     stdout.print(f"Removed {login}")
 
 
@@ -98,8 +128,7 @@ def list_accounts(
     data: DataOption = None, config: ConfigOption = None, as_json: JsonOption = False
 ) -> None:
     """List the accounts."""
-    with _open(config, data) as accounts:
-        found = accounts.all()
+    found = _use(_load(config, data), lambda accounts: accounts.all())
     if as_json:
         print_json([account._asdict() for account in found])
         return

@@ -50,17 +50,9 @@ def check_password(password: str) -> None:
         raise InputError(f"a password must be {low} to {high} printable ASCII characters")
 
 
-def is_set_up(path: Path) -> bool:
-    """Whether a file has ever been used for accounts. Nothing is written to it.
-
-    SQLite's own tools leave an empty database where they find none, which does not count.
-    One whose accounts have all been removed does, or removing the last would let anyone in.
-    """
-    if not path.exists():
-        return False
-    address = f"{path.absolute().as_uri()}?mode=rw"
-    with blamed(path), contextlib.closing(sqlite3.connect(address, uri=True)) as database:
-        return bool(database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
+def import_mark(path: Path) -> Path:
+    """An empty file that says that a cluster has imported the accounts beside it."""
+    return path.with_name(f"{path.name}.imported")
 
 
 class Account(NamedTuple):

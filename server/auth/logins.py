@@ -3,11 +3,11 @@
 import asyncio
 import enum
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ..logs import log, log_sparingly
+from ..logs import log_sparingly
 from ..transport.limits import Failures, source_of
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Login(NamedTuple):
 
 
 Done = Callable[[Login], None]
+Result = TypeVar("Result")
 
 
 class Logins:
@@ -47,21 +48,29 @@ class Logins:
 
 
 class AnonymousLogins(Logins):
-    """Any password will do."""
+    """Any password will do, until it is given a ``successor``."""
+
+    successor: Logins | None = None
 
     def check(self, login: str, password: str, address: str, done: Done) -> None:
-        done(Login(Outcome.ACCEPTED, login))
+        if self.successor:
+            self.successor.check(login, password, address, done)
+        else:
+            done(Login(Outcome.ACCEPTED, login))
 
 
-class AccountLogins(Logins):
-    """One thread hashes, so that a rush of logins takes at most one core."""
+class CheckedLogins(Logins):
+    """Lock-outs and a queue, in front of a subclass's accounts.
 
-    def __init__(self, accounts: "Accounts", failures: Failures) -> None:
-        self._accounts = accounts
+    One thread hashes, so that a rush of logins takes at most one core.
+    """
+
+    def __init__(self, failures: Failures) -> None:
         self._by_address = failures
         self._by_account = Failures(failures.per_minute * _ADDRESSES_PER_ACCOUNT, failures.clock)
         self._worker = ThreadPoolExecutor(1, "logins")
-        self._waiting: list[str] = []
+        self._waiting: dict[asyncio.Future[Account | None], str] = {}
+        """Each check's source."""
 
     def check(self, login: str, password: str, address: str, done: Done) -> None:
         source, account = source_of(address), login.lower()
@@ -71,17 +80,17 @@ class AccountLogins(Logins):
         waiting = self._waiting
         if (
             len(waiting) >= CHECKS_WAITING_MAX
-            or waiting.count(source) >= CHECKS_WAITING_PER_ADDRESS_MAX
+            or list(waiting.values()).count(source) >= CHECKS_WAITING_PER_ADDRESS_MAX
         ):
             self._refuse(Outcome.BUSY, address, done)
             return
 
         def checked(checking: "asyncio.Future[Account | None]") -> None:
-            waiting.remove(source)
+            del waiting[checking]
             if checking.cancelled():
                 done(Login(Outcome.BUSY))
             elif error := checking.exception():
-                log(logging.ERROR, "accounts_failed", cause=str(error))
+                log_sparingly(logging.ERROR, "accounts_failed", cause=str(error))
                 done(Login(Outcome.BUSY))
             elif (found := checking.result()) is None:
                 self._by_address.add(source)
@@ -92,10 +101,16 @@ class AccountLogins(Logins):
             else:
                 done(Login(Outcome.ACCEPTED, found.login))
 
-        waiting.append(source)
-        asyncio.get_running_loop().run_in_executor(
-            self._worker, self._accounts.check, login, password
-        ).add_done_callback(checked)
+        checking = asyncio.ensure_future(self._find(login, password))
+        waiting[checking] = source
+        checking.add_done_callback(checked)
+
+    def _find(self, login: str, password: str) -> Awaitable["Account | None"]:
+        """The account, if this is its password. If it raises, the login is answered ``BUSY``."""
+        raise NotImplementedError
+
+    def _on_worker(self, work: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
+        return asyncio.get_running_loop().run_in_executor(self._worker, work, *arguments)
 
     def _refuse(self, outcome: Outcome, address: str, done: Done) -> None:
         # Not the login: people type their password into that field.
@@ -103,5 +118,21 @@ class AccountLogins(Logins):
         done(Login(outcome))
 
     def close(self) -> None:
+        for checking in self._waiting:
+            checking.cancel()
         self._worker.shutdown(cancel_futures=True)
+
+
+class AccountLogins(CheckedLogins):
+    """Checks against one server's own file."""
+
+    def __init__(self, accounts: "Accounts", failures: Failures) -> None:
+        super().__init__(failures)
+        self._accounts = accounts
+
+    def _find(self, login: str, password: str) -> Awaitable["Account | None"]:
+        return self._on_worker(self._accounts.check, login, password)
+
+    def close(self) -> None:
+        super().close()
         self._accounts.close()
