@@ -4,9 +4,10 @@ With keys or accounts, an anonymous client gets a guest's name, so it cannot tak
 """
 
 import logging
+import os
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
@@ -24,6 +25,7 @@ from .guards import Guards
 
 if TYPE_CHECKING:
     from ...server.auth.tokens import Tokens
+    from ..cluster.accounts import SharedLogins
 
 _GUEST = re.compile("guest-[0-9a-f]{12}")
 
@@ -53,15 +55,20 @@ class SignIn(Feature):
         self._sockets = guards.sockets
         loopback = is_loopback(config.host)
         local = loopback and not config.proxy.trusted  # a proxy brings strangers to loopback
-        if self._open_accounts() or self._tokens:
-            node.server.identify = self._identify
+        self._door: Callable[[str, str], Identity] | None = None
+        """While anyone may play."""
+        node.server.identify = self._identify
+        shared = await self._open_shared_accounts() if config.cluster.urls else None
+        if (shared.in_use if shared else self._open_accounts()) or self._tokens:
             if not (loopback or config.proxy.trusted or config.tls.certificate) and self._tokens:
                 log(logging.WARNING, "no_tls", detail="tokens will cross the network in clear")
         elif config.auth.anonymous or (local and config.auth.anonymous is None):
-            node.server.identify = open_door if local else anonymous_door
+            self._door = open_door if local else anonymous_door
             if local:
                 self._sockets.trust_all()
-            node.logins = AnonymousLogins()
+            node.logins = anonymous = AnonymousLogins()
+            if shared:
+                node.spawn(self._shut_door_at_first_account(anonymous, shared))
         else:
             where = "through a proxy" if loopback and config.proxy.trusted else f"on {config.host}"
             raise InputError(
@@ -85,7 +92,32 @@ class SignIn(Feature):
         self.node.exits.callback(logins.close)
         return True
 
+    async def _open_shared_accounts(self) -> "SharedLogins":
+        from ..cluster.accounts import shared_logins
+
+        node, config = self.node, self.node.config
+        logins = await node.exits.enter_async_context(shared_logins(config, self._failures))
+        if config.auth.accounts and not logins.in_use:
+            if not os.path.exists(config.auth.accounts):
+                raise InputError(
+                    f"{config.auth.accounts}: no such file, and the cluster has no accounts;"
+                    " `truestep account add` makes one"
+                )
+            logins.in_use = True  # a file that was asked for by name opens no door
+        node.logins = logins
+        return logins
+
+    async def _shut_door_at_first_account(
+        self, anonymous: AnonymousLogins, shared: "SharedLogins"
+    ) -> None:
+        await shared.until_in_use()
+        self._door, anonymous.successor = None, shared
+        self._sockets.trust_all(False)
+        log(logging.INFO, "accounts_in_use")
+
     def _identify(self, token: str, address: str) -> Identity:
+        if self._door:
+            return self._door(token, address)
         if not token and self.node.config.auth.anonymous:
             return Identity.of_guest(f"guest-{secrets.token_hex(6)}")
         if self._tokens is None:

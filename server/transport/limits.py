@@ -75,7 +75,7 @@ class SocketLimits:
     ) -> None:
         self.total_max = total_max
         self.refused = {"total": 0, "address": 0}
-        self._per_address_max = per_address_max
+        self._per_address_max = self._untrusted_max = per_address_max
         self._exempt = Networks(exempt)
         self._clock = clock
         self._sockets: dict[str, list[socket.socket]] = {}
@@ -87,8 +87,8 @@ class SocketLimits:
     def trust(self, address: str) -> None:
         _remember(self._trusted_ms, source_of(address), self._clock() + TRUST_MS)
 
-    def trust_all(self) -> None:
-        self._per_address_max = self.total_max
+    def trust_all(self, trusted: bool = True) -> None:
+        self._per_address_max = self.total_max if trusted else self._untrusted_max
 
     def admits(self, client: socket.socket, address: str) -> bool:
         full, grown = self.count >= self.total_max, self.count > 2 * self._count_when_swept + 64

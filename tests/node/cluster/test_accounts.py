@@ -4,12 +4,15 @@ import asyncio
 import contextlib
 import json
 import sqlite3
+import struct
 
 import pytest
+from classic_client import Client, SocketLine
 from nodes import invoke
 
+from truestep.client import Disconnected, Walker, connect
 from truestep.errors import InputError
-from truestep.node import load_config
+from truestep.node import Node, load_config
 from truestep.node.cluster import accounts
 from truestep.node.cluster.accounts import AccountRecord, account_key, shared_logins
 from truestep.server.auth.accounts import Accounts
@@ -46,6 +49,11 @@ class Operator:
 
     def file(self, node):
         return contextlib.closing(Accounts(self.folder / node / "accounts.db"))
+
+    def node(self, name, **flags):
+        flags |= {"port": 0, "classic.port": 0, "zones.monsters": False, "cluster.lease_s": 30}
+        flags["data"] = str(self.folder / name)
+        return Node(load_config(self.settings, flags, {})).running()
 
     def logins(self, node="node", **cluster):
         flags = {f"cluster.{key}": value for key, value in cluster.items()}
@@ -196,3 +204,43 @@ async def test_accounts_outlive_the_leader_of_three_replicas(replicas, tmp_path)
         await operator.account("block", "ada")
         assert await check(logins, "ada", "lovelace") == BLOCKED
         assert await operator.listed() == [("ada", True)]
+
+
+async def classic_answer(node, password):
+    """What a node's auth port says to Ada: b"OK", or the code of its refusal."""
+
+    def ask():
+        with contextlib.ExitStack() as exits:
+            line = SocketLine(node.addresses["classic_auth"][1])
+            exits.callback(line.hang_up)
+            client = Client(line)
+            client.shake_hands(10)
+            client.send(struct.pack("<B31s17s16x", 111, b"ada", password))
+            accepted = client.read(1) == bytes([150])
+            return b"OK" if accepted else client.read(9).rstrip(b"\0")
+
+    return await asyncio.to_thread(ask)
+
+
+async def test_the_first_account_shuts_the_door_of_nodes_that_are_running(operator):
+    async with operator.node("one") as one, operator.node("two") as two:
+        assert await classic_answer(two, b"anything") == b"OK"
+        await operator.account("add", "ada", typed="lovelace\n")
+        for node in (one, two):
+            async with asyncio.timeout(20):
+                while await classic_answer(node, b"anything") != b"WRONGPWD":
+                    await asyncio.sleep(0.02)
+            assert await classic_answer(node, b"lovelace") == b"OK"
+            with pytest.raises(Disconnected, match="unauthorized"):
+                async with connect("127.0.0.1", node.port, "ada", Walker()):
+                    pass
+        async with operator.node("three", **{"auth.accounts": "absent.db"}) as three:
+            assert await classic_answer(three, b"anything") == b"WRONGPWD"
+            await operator.account("block", "ada")
+            assert await classic_answer(three, b"lovelace") == b"BLOCK"
+
+
+async def test_a_named_file_must_exist_unless_the_cluster_has_accounts(operator):
+    with pytest.raises(InputError, match=r"absent\.db: no such file"):
+        async with operator.node("one", **{"auth.accounts": "absent.db"}):
+            pass
