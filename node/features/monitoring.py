@@ -1,10 +1,8 @@
 """``/health``, ``/ready`` and ``/metrics`` on the operators' listener."""
 
-import collections
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...server.native.desyncs import DesyncWatch
 from ..config import Config
 from ..feature import Feature, Metric
 
@@ -103,17 +101,21 @@ class Monitoring(Feature):
         yield Metric("load", "The share of a tick's period spent working.", governor.load)
         yield Metric("overload_level", "0 while not overloaded.", governor.step)
         yield Metric("ticks_late", "1 while clients are told that ticks are late.", governor.late)
-        mismatches = [DesyncWatch.of(zone).mismatches for zone in zones]
         for name, text, values in (
             ("zone_tick", "The zone's tick number.", [z.world.tick for z in zones]),
             ("players", "Players in the zone.", [len(z.players) for z in zones]),
             ("actors", "Players and all others.", [len(z.world.ids()) for z in zones]),
-            ("packets_total", "Movement packets judged.", [z.counts["packets"] for z in zones]),
-            ("desyncs_total", "Clients' checksums that did not match.", mismatches),
-            ("view_bytes_total", "Sent about actors.", [z.interest.sent_bytes for z in zones]),
-            ("chunk_bytes_total", "Sent of terrain.", [z.streamer.sent_bytes for z in zones]),
         ):
             yield Metric(name, text, dict(zip(server.zones, values, strict=True)), "zone")
-        refusals = sum((zone.counts for zone in zones), collections.Counter[str]())
+        by_zone = server.totals.by_zone()
+        totals = by_zone.values()
+        for name, text, values in (
+            ("packets_total", "Movement packets judged.", [t.counts["packets"] for t in totals]),
+            ("desyncs_total", "Checksums that did not match.", [t.desyncs for t in totals]),
+            ("view_bytes_total", "Sent about actors.", [t.view_bytes for t in totals]),
+            ("chunk_bytes_total", "Sent of terrain.", [t.chunk_bytes for t in totals]),
+        ):
+            yield Metric(name, text, dict(zip(by_zone, values, strict=True)), "zone")
+        refusals = server.totals.in_all().counts
         del refusals["packets"]
         yield Metric("refusals_total", "Refused movement packets.", refusals, "reason")
