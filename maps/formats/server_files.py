@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import InputError
+from ...limits import LimitError
 from ..terrain import CHUNKS_PER_SIDE_MAX
 from .text import read_bytes, read_lines, to_integer
 
@@ -23,6 +24,8 @@ CHUNK_SECTORS = 4
 SERVER_ATTR_BYTES_MAX = 256 << 20
 _SECTOR_BYTES = 4 * SECTOR_CELLS**2
 _PACKED_BYTES_MAX = _SECTOR_BYTES + _SECTOR_BYTES // 16 + 67  # LZO's worst case
+_EXPANDED_BYTES_MAX = 1 << 19
+"""A sector can be made to expand 255 times. Past this it is refused, and not taken for damage."""
 _TOWN_BYTES_MAX = 1 << 16
 _TOWN_METRES_MAX = 10_000_000
 _EMPIRES = 3
@@ -56,6 +59,11 @@ class ServerAttr:
             cells = lzallright.LZOCompressor.decompress(bytes(packed), _SECTOR_BYTES)
         except lzallright.LZOError:
             cells = b""
+        if len(cells) > _EXPANDED_BYTES_MAX:
+            raise LimitError(
+                f"{self.path}: sector {column}, {row} does not expand to {_SECTOR_BYTES:,} bytes,"
+                f" but to over the limit of {_EXPANDED_BYTES_MAX:,}"
+            )
         if len(cells) != _SECTOR_BYTES:
             raise InputError(
                 f"{self.path}: sector {column}, {row} does not expand to {_SECTOR_BYTES:,} bytes"

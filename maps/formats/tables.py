@@ -25,7 +25,8 @@ HEAD_LINES = 200
 """The header must be among this many first lines, which also settle the decimal mark."""
 
 _BLOCK_BYTES = 1 << 20
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE = re.compile(rf"(?!\Z)[^\r\n]{{0,{LINE_CHARACTERS_MAX + 1}}}(?:\r\n?|\n)?")
+"""It stops just past the limit, so that an endless line is refused quickly."""
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
@@ -148,12 +149,12 @@ def _read(path: Path) -> bytes:
 
 
 def _lines(path: Path, text: str) -> Iterator[str]:
-    for number, line in enumerate(_LINE.finditer(text), 1):
-        if line.end() - line.start() > LINE_CHARACTERS_MAX:
+    for number, line in enumerate((match[0] for match in _LINE.finditer(text)), 1):
+        if len(line) > LINE_CHARACTERS_MAX:
             raise InputError(
                 f"{path}, line {number}: over the limit of {LINE_CHARACTERS_MAX:,} characters"
             )
-        yield line[0].lstrip("\ufeff").rstrip("\x1a")
+        yield line.lstrip("\ufeff").rstrip("\x1a")
 
 
 def _column_name(cell: str) -> str:

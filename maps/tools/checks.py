@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
+from ...limits import LimitError
 from ..compile.layout import blocked_cells
 from ..formats.atlas import read_atlas
 from ..formats.client_files import chunk_folders, chunk_name
@@ -66,10 +67,12 @@ class Finding:
 def check_map(
     folder: Path, assets: Sequence[Path] = (), server: Path | None = None
 ) -> list[Finding]:
-    """All findings on a map, faults first. Raises InputError if the folder holds no map."""
+    """All findings on a map, faults first. Raises InputError for no map, or one past a limit."""
     sources = find_sources(folder, assets, server)
     try:
         game_map = GameMap(folder.absolute().name, sources, keep_going=True)
+    except LimitError:
+        raise
     except InputError as error:
         return list(_found("damaged-file", "the map cannot be loaded", [str(error)]))
     with game_map:

@@ -6,6 +6,7 @@ import gzip
 import os
 import resource
 import struct
+import zlib
 
 import lzallright
 import msgspec
@@ -14,13 +15,17 @@ import zstandard
 from commandline import truestep
 from recordings import demo_map, heads_of
 
+from truestep.client import terrain
 from truestep.limits import ITEMS_MAX, LimitError, within_memory
 from truestep.maps.packing import pack
 from truestep.maps.sources import SOURCE_HEADER, Sources
+from truestep.protocol import ProtocolError
 from truestep.replay import Recorder, Recording, Replayer
+from truestep.replay.format.blocks import GameState, Snapshot
 from truestep.replay.format.framing import SIGNATURE, RecordKind, compress, frame
 from truestep.replay.recorder import NOTE_BYTES_MAX, NOTES_PER_BLOCK_MAX
 from truestep.sim import World
+from truestep.sim.codes import ACTORS_MAX
 
 CAP_BYTES = 2_000 << 20
 MEGABYTE = bytes(1 << 20)
@@ -59,8 +64,8 @@ def block(*, commands=0, notes=()):
     )
 
 
-def server_attr(side):
-    sector = lzallright.LZOCompressor().compress(bytes(65_536))
+def server_attr(side, sector_bytes=65_536):
+    sector = lzallright.LZOCompressor().compress(bytes(sector_bytes))
     return struct.pack("<ii", side, side) + (struct.pack("<I", len(sector)) + sector) * side**2
 
 
@@ -143,10 +148,30 @@ def test_an_embedded_map_is_bounded(sound, tmp_path):
 def test_a_server_attr_is_bounded_in_a_folder_and_in_a_recording(sound, tmp_path):
     (attr := tmp_path / "server_attr").write_bytes(server_attr(256))
     assert_refused(attr, "map", "info", tmp_path)
+    assert_refused(attr, "map", "check", tmp_path)
     sources = Sources({"server/server_attr": attr})
     embedded = pack("big", sources.digest(), packed([*sources.stream(), SOURCE_HEADER.pack(0, 0)]))
     path = with_record(sound, tmp_path, RecordKind.MAP, embedded)
     assert_refused(path, "replay", "verify", path)
+
+
+def test_a_sector_is_bounded(tmp_path):
+    (attr := tmp_path / "server_attr").write_bytes(server_attr(4, 10_000_000))
+    assert_refused(attr, "map", "info", tmp_path)
+
+
+def test_a_streamed_chunk_is_bounded():
+    with pytest.raises(ProtocolError, match=f"over {terrain.BLOB_BYTES_MAX} bytes"):
+        terrain._unpack(zlib.compress(bytes(terrain.BLOB_BYTES_MAX + 1), 1))
+
+
+@pytest.mark.parametrize("rows", [0, ACTORS_MAX])
+def test_the_state_within_a_snapshot_is_bounded(sound, tmp_path, rows):
+    tables = {"actors": {"live": ["|u1", bytes(rows)]}} if rows else maps(50 << 20)
+    state = encode({"version": 1, "totals": {}, "tables": tables})
+    payload = Snapshot(0, 0, state, 0, GameState()).encode()
+    path = with_record(sound, tmp_path, RecordKind.SNAPSHOT, payload)
+    assert_refused(path, "replay", "export", path)
 
 
 def test_an_exact_traces_snapshot_is_bounded(sound, tmp_path):
