@@ -5,7 +5,7 @@ in as commands, so a recording replays without it.
 """
 
 from ..sim import Gate, Kind, Model, Platform, Temper
-from .actors import Actor
+from .actors import Actor, SpeedEffect
 from .areas import Area, Box, Circle
 from .core import Game
 from .events import (
@@ -26,6 +26,7 @@ from .events import (
 )
 from .hosting import host_game
 from .loading import load_setup
+from .saving import character_json
 from .timers import Timer
 
 __all__ = [
@@ -49,11 +50,13 @@ __all__ = [
     "Removed",
     "Restored",
     "Spawned",
+    "SpeedEffect",
     "Started",
     "StateChanged",
     "Temper",
     "Ticked",
     "Timer",
+    "character_json",
     "host_game",
     "load_setup",
 ]

@@ -6,7 +6,11 @@ if the id is reused. Reads see the latest tick; orders take effect in the next.
 
 import logging
 import math
-from typing import TYPE_CHECKING, Any, Self
+import reprlib
+import traceback
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,11 +18,15 @@ from ..errors import InputError
 from ..kernel import I64
 from ..kernel.intmath import SUB, SUB_BITS
 from ..machines import Machine, Spec
+from ..machines.shield import is_logged
+from ..server.players import JoinReason, LeaveReason
 from ..sim import ActorView, BodyView, Commands, Gait, Gate, Kind, Model, Temper, Tick
 from ..sim.codes import CommandKind, EventKind
 from ..sim.commands import decode_name, heading_to_degrees
 from ..sim.platformer.views import view_body
+from ..sim.ranges import check_range
 from ..sim.status.chart import CHART
+from ..sim.walking.motion import SPEED_PERCENT_MAX
 from .space import of_kinds, whole_cm
 
 if TYPE_CHECKING:
@@ -27,6 +35,8 @@ if TYPE_CHECKING:
 NOT_SPAWNED = 0
 """The serial of an actor whose spawn command has not run yet."""
 GONE = -1
+NAME_CHARS_MAX = 64
+"""Of a speed effect or a timer."""
 
 _log = logging.getLogger("truestep.game")
 
@@ -35,13 +45,48 @@ def _gate(gate: Gate | str) -> Gate:
     return Gate.parse(gate) if isinstance(gate, str) else Gate(gate)
 
 
+def check_ticks(what: str, ticks: object) -> None:
+    if not isinstance(ticks, int) or ticks < 1:
+        raise InputError(f"{what} takes whole ticks from 1, not {ticks!r}; see Game.ticks")
+
+
+def check_name(what: str, name: object) -> None:
+    if not isinstance(name, str) or len(name) > NAME_CHARS_MAX or not name.isprintable():
+        raise InputError(
+            f"the name of {what} is printable text of up to {NAME_CHARS_MAX} characters,"
+            f" not {reprlib.repr(name)}"
+        )
+
+
+class SpeedEffect(NamedTuple):
+    percent: int
+    ticks_left: int | None
+    """None if it lasts until `Actor.clear_speed`."""
+
+
 class Actor:
     """One actor, from `Game.spawn`, a query or an event. There is one handle for each.
 
-    Orders to an actor that has gone do nothing. Lengths are centimetres.
+    Orders to an actor that has gone do nothing, and the first is logged. Lengths are centimetres.
     """
 
-    __slots__ = ("_key", "_last", "_machine", "_name", "_serial", "data", "game", "id", "kind")
+    __slots__ = (
+        "_baggage",
+        "_has_character",
+        "_joined_because",
+        "_key",
+        "_last",
+        "_left_because",
+        "_machine",
+        "_name",
+        "_serial",
+        "_warned",
+        "character",
+        "data",
+        "game",
+        "id",
+        "kind",
+    )
 
     def __init__(self, game: "Game", key: int, actor_id: int, kind: Kind, name: str) -> None:
         self.game = game
@@ -49,7 +94,16 @@ class Actor:
         """What commands and clients call it. Ids are reused; handles are not."""
         self.kind = kind
         self.data: dict[str, Any] = {}
-        """The game's own values for this actor. They are saved."""
+        """The game's own values for this actor, for as long as it is in this zone."""
+        self.character: dict[str, Any] = {}
+        """The game's own values for a player, which go wherever the player does."""
+        self._has_character = False
+        """Whether it has been given what its record holds, so that it may replace that."""
+        self._baggage: dict[str, Any] | None = None
+        """What it took along, once it has gone."""
+        self._joined_because: JoinReason = "new"
+        self._left_because: LeaveReason = "kicked"
+        self._warned = False
         self._key = key
         self._name = name
         self._serial = GONE
@@ -146,18 +200,23 @@ class Actor:
 
     def send(self, topic: str, data: Any = None) -> None:
         """Send a message to this player's client."""
+        self._takes_orders()
         self.game.broadcast(topic, data, to=[self])
 
     @property
     def commands(self) -> Commands:
         """Where to add a command for this actor's `id`. They go nowhere once it has gone."""
-        return self.game.commands if self.exists else Commands()
+        return self.game.commands if self._takes_orders() else Commands()
 
     def remove(self) -> None:
         self.commands.remove(self.id)
 
     def rename(self, name: str) -> None:
         self.commands.rename(self.id, name)
+
+    def set_race(self, race: int) -> None:
+        """Change the number that tells clients how it looks. A player keeps it."""
+        self.commands.set_race(self.id, race)
 
     def move_to(self, x: float, y: float) -> None:
         """Head straight for a point. An actor that is gated, or has a client, ignores this."""
@@ -186,7 +245,7 @@ class Actor:
         """Send a player to another zone of the server; by default to its spawn point."""
         if self.game._warp is None:
             raise InputError(f"a game with no server has no zone {zone!r} to warp to")
-        if self.exists:
+        if self._takes_orders():
             self.game._warp(
                 self, zone, place and (whole_cm("x", place[0]), whole_cm("y", place[1]))
             )
@@ -202,8 +261,30 @@ class Actor:
         dx_unit, dy_unit = (dx / length, dy / length) if length else (0, 1)
         self.knock_back(round(dx_unit * distance_cm), round(dy_unit * distance_cm), ticks)
 
-    def set_speed(self, percent: int) -> None:
-        self.commands.set_speed(self.id, percent)
+    def set_speed(self, percent: int, ticks: int | None = None, *, name: str | None = None) -> None:
+        """Set its base speed; or, with `ticks` or a `name`, add an effect that multiplies that.
+
+        An effect replaces the one of the same name, by default "". A player keeps its effects.
+        """
+        if ticks is None and name is None:
+            self.commands.set_speed(self.id, percent)
+            return
+        check_range("the speed in percent", percent, 0, SPEED_PERCENT_MAX)
+        check_name("a speed effect", name or "")
+        if ticks is not None:
+            check_ticks("a speed effect", ticks)
+        if self._takes_orders():
+            self.game._speeds.add(self, name or "", math.floor(percent), ticks)
+
+    def clear_speed(self, name: str = "") -> None:
+        """End a speed effect, if it has that one."""
+        if self._takes_orders():
+            self.game._speeds.clear(self, name)
+
+    @property
+    def speed_effects(self) -> dict[str, SpeedEffect]:
+        """By name, with those that take effect in the next tick."""
+        return self.game._speeds.effects_of(self)
 
     def set_gait(self, gait: Gait) -> None:
         self.commands.set_gait(self.id, gait)
@@ -244,6 +325,12 @@ class Actor:
         """Teleport a platformer's feet to a height: onto a platform, or under a bridge."""
         self.commands.place(self.id, x, y, z)
 
+    def _takes_orders(self) -> bool:
+        if not self.exists and not self._warned:
+            self._warned = True
+            self.game._roster.warn_of_order(self)
+        return self.exists
+
     def _read(self, column: str) -> int:
         """One of its values, or 0 while it is not in the world."""
         return int(getattr(self.game.world.state.actors, column)[self.id]) if self._present else 0
@@ -265,6 +352,7 @@ class Roster:
         self.departed: dict[int, Actor] = {}
         """By id: those that went in the latest tick."""
         self._submitted: list[Actor] = []
+        self._late_orders: Counter[str] = Counter()
 
     def find(self, actor_id: int) -> Actor | None:
         actor = self.known.get(actor_id)
@@ -284,6 +372,22 @@ class Roster:
         actor._serial, actor._last = NOT_SPAWNED, at
         self._waiting.append(actor)
         return actor
+
+    def disown(self, actor: Actor) -> None:
+        """Drop the handle of an actor that the coming tick removes, so that no event names it."""
+        actor._serial = GONE
+        del self.known[actor.id]
+
+    def warn_of_order(self, actor: Actor) -> None:
+        """Log an order to an actor that has gone, with the line of the game that gave it."""
+        place, here = "the game", Path(__file__).parent
+        for frame, line in traceback.walk_stack(None):
+            if Path(frame.f_code.co_filename).parent != here:
+                place = f"{frame.f_code.co_filename}, line {line}"
+                break
+        self._late_orders[place] += 1
+        if is_logged(self._late_orders[place]):
+            _log.warning("%s: an order to %r does nothing", place, actor)
 
     def submit(self) -> None:
         """The waiting commands are going into a tick."""
@@ -322,6 +426,13 @@ class Roster:
         key, actor_id, kind, name, serial, (x, y) = record
         actor = Actor(self._game, key, actor_id, Kind(kind), name)
         actor._serial, actor._last = serial, (x, y)
+        return actor
+
+    def stranger(self, record: list[Any]) -> Actor:
+        """A handle that has gone, from the `Actor._record` of another time or zone."""
+        self.made += 1
+        actor = self.from_record([self.made, *record[1:]])
+        actor._serial = GONE
         return actor
 
     def adopt(self, actors: list[Actor], commands: I64) -> None:

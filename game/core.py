@@ -20,16 +20,37 @@ from ..maps.query.queries import compile_queries
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
 from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
-from .actors import Actor, Roster
+from .actors import Actor, Roster, check_name, check_ticks
 from .areas import Areas
+from .characters import (
+    Upgrades,
+    baggage_of,
+    change_tick_rate,
+    check_baggage,
+    give_baggage,
+    prune_baggage,
+    run_upgrades,
+    upgrade_baggage,
+)
 from .events import Entered, Exited, Joined, Message, Restored, Started, Ticked
 from .handlers import Filter, Handlers, check_filters, check_function
 from .mail import Mail
 from .platforms import Platforms
 from .reactions import state_changes, world_events
-from .saving import Saved, decode_game, encode_game, pack_value
+from .saving import (
+    Saved,
+    SavedCharacter,
+    decode_character,
+    decode_game,
+    encode_character,
+    encode_game,
+    prune_content,
+    reading,
+)
 from .space import Space, kinds_mask, whole_cm
+from .speeds import Speeds
 from .timers import Call, Timer, Timers
+from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
@@ -39,6 +60,19 @@ COMMANDS_MAX = 1 << 21
 """The most that may wait for one tick. One more raises InputError."""
 
 _log = logging.getLogger("truestep.game")
+
+
+def _registrar(upgrades: Upgrades, version: int) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        check_function(function)
+        upgrades[version] = function
+        return function
+
+    return register
+
+
+def _refuse(cause: str) -> None:
+    raise InputError(cause)
 
 
 class Game:
@@ -63,11 +97,15 @@ class Game:
         self._handlers = Handlers(self._shield)
         self._tasks: dict[str, Callable[..., object]] = {}
         self._task_names: dict[Callable[..., object], str] = {}
-        self._upgrades: dict[int, Callable[[dict[str, Any]], object]] = {}
+        self._upgrades: Upgrades = {}
+        self._character_upgrades: Upgrades = {}
+        self._away: dict[str, bytes] = {}
+        """With no server to keep them: by name, the characters of players who have left."""
         self._warp: Callable[[Actor, str, tuple[int, int] | None], None] | None = None
         self._commands = Commands()
         self._mail = Mail()
         self._timers = Timers(world)
+        self._speeds = Speeds(world)
         self._roster = Roster(self)
         self._space = Space(world)
         self._areas = Areas(world, self._roster)
@@ -104,13 +142,11 @@ class Game:
 
     def upgrade(self, version: int) -> Callable[[Function], Function]:
         """A decorator for a function that edits state saved before `version`, ahead of its use."""
+        return _registrar(self._upgrades, version)
 
-        def register(function: Function) -> Function:
-            check_function(function)
-            self._upgrades[version] = function
-            return function
-
-        return register
+    def upgrade_character(self, version: int) -> Callable[[Function], Function]:
+        """As `upgrade`, for each character: it edits ``saved["character"]`` and its timers."""
+        return _registrar(self._character_upgrades, version)
 
     # Queries
 
@@ -178,19 +214,40 @@ class Game:
         commands.spawn(actor_id, *at, spawn)
         if model != Model.CLASSIC:
             commands.set_model(actor_id, model)
-        return self._roster.expect(actor_id, kind, spawn.name, at)
+        actor = self._roster.expect(actor_id, kind, spawn.name, at)
+        if kind == Kind.PLAYER and spawn.name in self._away:
+            self._bring_back(actor)
+        return actor
 
     def after(
-        self, ticks: int, task: Callable[..., object], *args: Any, owner: Actor | None = None
+        self,
+        ticks: int,
+        task: Callable[..., object],
+        *args: Any,
+        owner: Actor | None = None,
+        name: str | None = None,
     ) -> Timer:
-        """Call ``task(*args)`` once, unless `owner` has gone by then."""
-        return self._set_timer(ticks, 0, task, list(args), owner)
+        """Call ``task(*args)`` once, unless `owner` has gone by then.
+
+        With a `name` it replaces the owner's timer of that name, and goes wherever a player does.
+        """
+        return self._set_timer(ticks, task, Call("", list(args), 0, 0, owner, name))
 
     def every(
-        self, ticks: int, task: Callable[..., object], *args: Any, owner: Actor | None = None
+        self,
+        ticks: int,
+        task: Callable[..., object],
+        *args: Any,
+        owner: Actor | None = None,
+        name: str | None = None,
     ) -> Timer:
-        """Call ``task(*args)`` again and again, until cancelled or until `owner` goes."""
-        return self._set_timer(ticks, ticks, task, list(args), owner)
+        """As `after`, but again and again, until it is cancelled."""
+        return self._set_timer(ticks, task, Call("", list(args), 0, ticks, owner, name))
+
+    def timer(self, owner: Actor, name: str) -> Timer | None:
+        """An actor's named timer, if it is still to run."""
+        number = self._timers.named.get(owner, {}).get(name)
+        return None if number is None else Timer(self._timers, number)
 
     def broadcast(self, topic: str, data: Any = None, *, to: Iterable[Actor] | None = None) -> None:
         """Send a message to some players, by default to all. `data` is what msgpack can hold."""
@@ -201,9 +258,7 @@ class Game:
     def step(self, commands: Commands | None = None, now_ms: int | None = None) -> Tick:
         """Advance the world by a tick, with the game's commands and then these, and react."""
         merged = Commands()
-        self._before_tick(merged)
-        if commands:
-            merged.extend(commands.take())
+        self._before_tick(merged, commands)
         tick = self.world.step(merged, now_ms)
         self._after_tick(tick)
         return tick
@@ -227,26 +282,42 @@ class Game:
             for actor in actors
         ]
 
-    def save(self) -> bytes:
-        """All of the game's state, to go with a snapshot of the world at this tick."""
+    def save(self, on_loss: Callable[[str], None] | None = None) -> bytes:
+        """All of the game's state, to go with a snapshot of the world at this tick.
+
+        A value that cannot be saved raises InputError. With `on_loss` it is left out instead, and
+        that function is given its path and the cause.
+        """
         self._check_between_ticks("saved")
         self._start()
         if self._restorable is not None and (late := self._named_code() - self._restorable):
             self._restorable |= late
             _log.warning("a restore will fail unless setup registers %s", ", ".join(sorted(late)))
         actors = self._roster.known.values()
+        characters = {
+            actor: baggage_of(actor, self._timers, self._speeds)
+            | {"has_character": actor._has_character}
+            for actor in actors
+            if actor._has_character
+            or actor.character
+            or actor in self._timers.named
+            or actor in self._speeds.speeds
+        }
         content = {
             "data": self.data,
             "actors": {actor: actor.data for actor in actors if actor.data},
+            "characters": characters,
+            "away": self._away,
             "timers": self._timers.save(),
             "areas": self._areas._save(),
-            "machines": self.machines.save(),
+            "machines": self.machines._state(),
             "random": self.random.getstate(),
             # Without these, a restored machine could wait on an order that the world never got.
             "commands": self._commands.rows().astype("<i8").tobytes(),
             "handles_made": self._roster.made,
             "timers_made": self._timers.made,
         }
+        prune_content(content, self._timers, on_loss or _refuse)
         return encode_game(self.version, self.tick, actors, content)
 
     def restore(self, saved: bytes) -> None:
@@ -256,24 +327,18 @@ class Game:
         """
         self._check_between_ticks("restored")
         roster = Roster(self)
-        try:
+        with reading("the game's saved state"):
             found = decode_game(saved, self.version, self.tick, roster, self._timers)
             self._run_upgrades(found)
             self._install(found, roster)
-        except InputError:
-            raise
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            raise InputError(f"the game's saved state is damaged: {error!r}") from None
         self._mail, self._started = Mail(), True
         self._handlers.emit(Restored(found.version))
 
     def _run_upgrades(self, saved: Saved) -> None:
-        for since, upgrade in sorted(self._upgrades.items()):
-            if saved.version < since <= self.version:
-                try:
-                    upgrade(saved.content)
-                except Exception as error:  # the developer's code; going on would lose their state
-                    raise InputError(f"the upgrade to version {since} failed: {error!r}") from error
+        run_upgrades(self._upgrades, saved.content, saved.version, self.version)
+        for actor, baggage in saved.content["characters"].items():
+            if actor.kind == Kind.PLAYER:
+                upgrade_baggage(self._character_upgrades, baggage, saved.version, self.version)
 
     def _install(self, saved: Saved, roster: Roster) -> None:
         content, world = saved.content, self.world
@@ -282,16 +347,21 @@ class Game:
         rows = np.frombuffer(content["commands"], "<i8").reshape(-1, COMMAND_WIDTH).astype(np.int64)
         roster.made = content["handles_made"]
         roster.adopt(saved.actors, rows)
-        timers, areas = Timers(world), Areas(world, roster)
+        timers, speeds, areas = Timers(world), Speeds(world), Areas(world, roster)
         timers.load(content["timers"], content["timers_made"], self._tasks)
+        for actor, baggage in content["characters"].items():
+            actor._has_character = baggage.pop("has_character")
+            check_baggage(baggage, self._tasks)
+            give_baggage(actor, baggage, timers, speeds, self.tick)
         areas._load(content["areas"])
-        dice, data = random.Random(), dict(content["data"])
+        dice, data, away = random.Random(), dict(content["data"]), dict(content["away"])
         dice.setstate(content["random"])
         self.machines.restore(content["machines"])  # the last step that can fail
 
         self._roster.retire()
         self._roster, self._space, self._areas = roster, Space(world), areas
         self._timers.replace(timers)
+        self._speeds, self._away = speeds, away
         self.random.setstate(dice.getstate())
         self.data.clear()
         self.data.update(data)
@@ -315,31 +385,95 @@ class Game:
         if self._in_tick:
             raise InputError(f"a game cannot be {what} during a tick")
 
-    def _set_timer(
-        self, ticks: int, period: int, task: Any, args: list[Any], owner: Actor | None
-    ) -> Timer:
+    def _set_timer(self, ticks: int, task: Any, call: Call) -> Timer:
         self._check_not_in_setup()
         if task not in self._task_names:
             raise InputError(f"mark {check_function(task)} with @game.task, so it can be saved")
-        if not isinstance(ticks, int) or ticks < 1:
-            raise InputError(f"a timer takes whole ticks from 1, not {ticks!r}; see Game.ticks")
-        name = self._task_names[task]
-        pack_value(f"the arguments for {name}", args)
-        return self._timers.add(Call(name, args, self.tick + ticks, period, owner))
+        check_ticks("a timer", ticks)
+        if call.name is not None:
+            check_name("a timer", call.name)
+            if call.owner is None:
+                raise InputError(f"the timer {call.name!r} has a name, so it needs an owner")
+        if call.owner is not None and call.owner.game is not self:
+            raise InputError(f"{call.owner!r} is of another zone, so it cannot own a timer here")
+        call.task, call.due = self._task_names[task], self.tick + ticks
+        bytes_max = HOLDER_BYTES_MAX if call.name is None else NAMED_TIMER_BYTES_MAX
+
+        def refuse(cause: str) -> None:
+            raise InputError(f"the arguments for {call.task} cannot be saved; {cause}")
+
+        prune([Holder({0: call.args}, 0, "args")], bytes_max, self._timers, refuse)
+        return self._timers.add(call)
+
+    # Characters
+
+    def _see_off(self, actor: Actor) -> None:
+        """Every handler has heard that an actor went, so what it takes along is final."""
+        if actor.kind == Kind.PLAYER:
+            actor._baggage = baggage_of(actor, self._timers, self._speeds)
+        self._timers.release(actor)
+        self._speeds.release(actor)
+        keeps_characters = self._warp is None and actor.kind == Kind.PLAYER and actor.name
+        if keeps_characters and (part := self._pack_character(actor, self._count_loss)):
+            self._away.setdefault(actor.name, part)
+
+    def _count_loss(self, cause: str) -> None:
+        self._shield.failures["saving a character"] += 1
+        _log.error("%s", cause)
+
+    def _bring_back(self, actor: Actor) -> None:
+        try:
+            self._unpack_character(actor, self._away[actor.name])
+        except InputError:
+            actor.remove()
+            self._roster.disown(actor)
+            raise
+        del self._away[actor.name]
+        actor._joined_because = "login"
+
+    def _pack_character(self, actor: Actor, report: Report) -> bytes:
+        """The game's part of a player's record, which is empty if there is nothing to keep."""
+        baggage = dict(actor._baggage or baggage_of(actor, self._timers, self._speeds))
+        if not any(baggage.values()):
+            return b""
+        prune_baggage({actor: baggage}, self._timers, report)
+        saved = SavedCharacter(self.version, self.world.rules.tick_hz, baggage)
+        return encode_character(actor, saved)
+
+    def _unpack_character(self, actor: Actor, part: bytes) -> None:
+        """Raises InputError, and leaves the actor as it was, if this code cannot take the part."""
+        if part:
+            with reading("the game's part of the character"):
+                version, tick_hz, baggage = decode_character(
+                    part, self.version, actor, self._roster, self._timers
+                )
+                change_tick_rate(baggage, tick_hz, self.world.rules.tick_hz)
+                upgrade_baggage(self._character_upgrades, baggage, version, self.version)
+                check_baggage(baggage, self._tasks)
+            # From the tick of its `Joined`, so that no timer runs ahead of that.
+            give_baggage(actor, baggage, self._timers, self._speeds, self.tick + 1)
+            if baggage["speed"] and (base_percent := baggage["speed"]["base_percent"]) is not None:
+                actor.set_speed(base_percent)  # the server spawns it at the speed that it last had
+        actor._has_character = True
+
+    # The tick
 
     def _start(self) -> None:
         if not self._started:
             self._started = self._in_tick = True
             self._handlers.emit(Started())
             for player in self.players:
-                self._handlers.emit(Joined(player))
+                self._handlers.emit(Joined(player, reason=player._joined_because))
             self._in_tick = False
 
-    def _before_tick(self, commands: Commands) -> None:
+    def _before_tick(self, commands: Commands, later: Commands | None = None) -> None:
         self._check_between_ticks("stepped")
         self._start()
         self._roster.submit()
         commands.extend(self._commands.take())
+        if later:
+            commands.extend(later.take())
+        self._speeds.settle(commands)
         self._in_tick = True
 
     def _after_tick(self, tick: Tick) -> None:
@@ -350,15 +484,17 @@ class Game:
 
     def _react(self, tick: Tick) -> None:
         roster, handlers = self._roster, self._handlers
-        for actor in roster.update(tick):
+        gone = roster.update(tick)
+        for actor in gone:
             actor._machine = self.machines.get(actor)
             self.machines.release(actor)
-            self._timers.release(actor)
+            self._timers.cancel_unnamed(actor)
             self._areas._release(actor)
         crossings = self._areas._update(tick)
         messages = list(self._mail.incoming)
         self._mail.incoming.clear()
         # Time passes first, so that what a handler starts in this tick is 0 ticks old in it.
+        self._speeds.update()
         self.machines.update()
         self._timers.run(self.tick, self._tasks, self._shield)
         for events in (
@@ -370,3 +506,5 @@ class Game:
         ):
             for event in events:
                 handlers.emit(event)
+        for actor in gone:
+            self._see_off(actor)

@@ -1,9 +1,10 @@
 """What a game can react to. Handlers run after a tick, and see the world as that tick left it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import sim
+from ..server.players import JoinReason, LeaveReason
 from .actors import Actor
 from .areas import Area
 
@@ -45,11 +46,17 @@ class Removed(ActorEvent):
 class Joined(ActorEvent):
     resumed: bool = False
     """Whether a new connection has taken over a player that was still in the world."""
+    reason: JoinReason = field(default="new", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Left(ActorEvent):
-    """A player has gone. Its handle still has its name, last position, data and machine."""
+    """A player has gone. Its handle still has its name, last position, data and machine.
+
+    What a handler writes to its ``character`` is saved.
+    """
+
+    reason: LeaveReason = field(default="logout", compare=False)
 
 
 @dataclass(frozen=True, slots=True)

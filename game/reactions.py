@@ -54,13 +54,13 @@ def _translate(event: sim.Event, actor: Actor) -> Iterator[events.ActorEvent]:
         case sim.Spawned():
             yield events.Spawned(actor)
             if actor.kind == Kind.PLAYER:
-                yield events.Joined(actor)
+                yield events.Joined(actor, reason=actor._joined_because)
         case sim.Removed():
             if actor.kind == Kind.PLAYER:
-                yield events.Left(actor)
+                yield events.Left(actor, actor._left_because)
             yield events.Removed(actor)
         case sim.Changed():
-            yield events.Joined(actor, resumed=True)
+            yield events.Joined(actor, resumed=True, reason="login")
         case sim.Arrived():
             yield events.Arrived(actor, event.blocked)
         case sim.Refused():

@@ -1,12 +1,15 @@
-"""The format of a saved game, which belongs with the world's snapshot of the same tick.
+"""The formats of a saved game and of the game's part of a character.
 
-Reading it never runs code from the file. A value comes back as it was, or is refused when it is
-saved. The one exception is that members of number and text enumerations, and numpy's numbers, come
-back as the plain values that they equal.
+A saved game belongs with the world's snapshot of the same tick. A character's part stands alone.
+Reading either never runs code from it. A value that `values.prune` lets through comes back as it
+was, except that members of number and text enumerations, and numpy's numbers, come back as the
+plain values that they equal.
 """
 
+import contextlib
 import enum
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgpack
@@ -16,16 +19,34 @@ import xxhash
 
 from ..errors import InputError
 from .actors import Actor, Roster
+from .characters import prune_baggage
 from .timers import Timer, Timers
+from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holder, Report, prune
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks ``characters`` and ``away``."""
+CHARACTER_FORMAT_VERSION = 1
 
 # The codes of msgpack's extension types.
 _ACTOR, _GONE_ACTOR, _TIMER, _BIG_INTEGER = range(4)
 _CONTAINERS: dict[int, type] = {4: tuple, 5: set, 6: frozenset}
 _CODES = {kind: code for code, kind in _CONTAINERS.items()}
+_READ_DEPTH_MAX = 2 * DEPTH_MAX
+"""Format 1 had no limit. Tuples and sets below this many others are read as empty."""
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    msgpack.UnpackException,
+)
 
 _encode = msgspec.msgpack.Encoder().encode
+
+Revive = Callable[[int, Any], Any]
+"""Makes a handle from its extension's code and content."""
 
 
 class Saved(NamedTuple):
@@ -36,83 +57,218 @@ class Saved(NamedTuple):
     content: dict[str, Any]
 
 
+class SavedCharacter(NamedTuple):
+    version: int
+    """The game's own."""
+    tick_hz: int
+    baggage: dict[str, Any]
+
+
+@contextlib.contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turn whatever damaged content causes into InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{what} is damaged: {error!r}") from None
+
+
+def _seal(format_version: int, version: int, time: int, body: bytes) -> bytes:
+    return _encode([format_version, version, time, xxhash.xxh3_64_intdigest(body), body])
+
+
+def _unseal(what: str, saved: bytes, format_max: int, version_max: float) -> tuple[int, int, bytes]:
+    format_version, *rest = msgpack.unpackb(saved)
+    if format_version > format_max:
+        raise InputError(
+            f"{what} was saved in format {format_version}; this Truestep reads {format_max}"
+        )
+    version, time, digest, body = rest
+    if digest != xxhash.xxh3_64_intdigest(body):
+        raise InputError(f"{what}'s saved state is damaged: its checksum is wrong")
+    if version > version_max:
+        raise InputError(f"{what} was saved by its version {version}, and is now {version_max}")
+    return version, time, body
+
+
+def prune_content(content: dict[str, Any], timers: Timers, report: Report) -> None:
+    """Leave out of a game's content, and report, whatever would not come back."""
+    machines = content["machines"]["machines"]
+    dicts = [Holder(content, "data", "game.data")] + [
+        Holder(row["machine"], "data", "the machine {0[spec]!r}: data", row["machine"])
+        for row in machines
+    ]
+    for row, key, label, whose in dicts:
+        if not isinstance(row[key], dict):
+            report(f"{label.format(whose)} cannot be saved: it is not a dict")
+            row[key] = {}
+    actors = content["actors"]
+    others = [Holder(actors, actor, "{!r}.data", actor) for actor in actors] + [
+        Holder(row, "args", "a timer for {}: args", row["task"]) for row in content["timers"]
+    ]
+    others += [
+        Holder(row["machine"], "transitions", "the machine {0[spec]!r}: history", row["machine"])
+        for row in machines
+        if not all(type(change[2]) in (str, type(None)) for change in row["machine"]["transitions"])
+    ]
+    prune(dicts + others, HOLDER_BYTES_MAX, timers, report)
+    prune_baggage(content["characters"], timers, report)
+    _drop_rows(machines, ("name", "owner"), "a machine", timers, report)
+    _drop_rows(content["areas"], ("name", "shape", "around"), "an area", timers, report)
+
+
+def _drop_rows(
+    rows: list[dict[str, Any]], keys: tuple[str, ...], label: str, timers: Timers, report: Report
+) -> None:
+    """Remove the rows that mean nothing without a field that cannot be saved."""
+    holders = [Holder({0: {key: row[key] for key in keys}}, 0, label) for row in rows]
+    before = [holder.row[0] for holder in holders]
+    prune(holders, HOLDER_BYTES_MAX, timers, report)
+    rows[:] = [
+        row for row, holder, old in zip(rows, holders, before, strict=True) if holder.row[0] is old
+    ]
+
+
 def encode_game(version: int, tick: int, actors: Iterable[Actor], content: dict[str, Any]) -> bytes:
     records = [actor._record() for actor in actors]
-    body = _encode((records, pack_value("the game's state", content)))
-    return bytes(
-        msgpack.packb([FORMAT_VERSION, version, tick, xxhash.xxh3_64_intdigest(body), body])
-    )
+    body = _encode((records, _pack(content, lambda actor: actor.exists)))
+    return _seal(FORMAT_VERSION, version, tick, body)
 
 
 def decode_game(
     saved: bytes, version_max: int, world_tick: int, roster: Roster, timers: Timers
 ) -> Saved:
     """Its actors' handles are made by `roster`, and its timers' handles refer to `timers`."""
-    format_version, *rest = msgpack.unpackb(saved)
-    if format_version > FORMAT_VERSION:
-        raise InputError(
-            f"the game was saved in format {format_version}; this Truestep reads {FORMAT_VERSION}"
-        )
-    version, tick, digest, body = rest
-    if digest != xxhash.xxh3_64_intdigest(body):
-        raise InputError("the game's saved state is damaged: its checksum is wrong")
-    if version > version_max:
-        raise InputError(f"the game was saved by its version {version}, and is now {version_max}")
+    version, tick, body = _unseal("the game", saved, FORMAT_VERSION, version_max)
     if tick != world_tick:
         raise InputError(f"the game was saved at tick {tick}, but the world is at {world_tick}")
     records, packed = msgpack.unpackb(body)
     actors = [roster.from_record(record) for record in records]
-    return Saved(version, actors, _unpack_value(packed, actors, roster, timers))
+    handles = {actor._key: actor for actor in actors}
 
-
-def _pack(value: Any) -> bytes:
-    return bytes(msgpack.packb(value, default=_extension, strict_types=True))
-
-
-def _extension(value: Any) -> Any:
-    if isinstance(value, Actor):
-        if value.exists:
-            return msgpack.ExtType(_ACTOR, _encode(value._key))
-        return msgpack.ExtType(_GONE_ACTOR, _encode(value._record()))
-    if isinstance(value, Timer):
-        return msgpack.ExtType(_TIMER, _pack(value._number))
-    if type(value) in _CODES:
-        return msgpack.ExtType(_CODES[type(value)], _pack(list(value)))
-    if isinstance(value, enum.Enum) and isinstance(value, int | str):
-        return value.value
-    if isinstance(value, np.generic):
-        return value.item()
-    if type(value) is int:
-        return msgpack.ExtType(_BIG_INTEGER, _pack(hex(value)))
-    raise TypeError(
-        f"a {type(value).__name__} is not None, a number, text, bytes, a list, tuple, set or dict,"
-        " an Actor or a Timer"
-    )
-
-
-def pack_value(what: str, value: Any) -> bytes:
-    try:
-        return _pack(value)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{what} cannot be saved: {error}") from None
-
-
-def _unpack_value(packed: bytes, existing: list[Actor], roster: Roster, timers: Timers) -> Any:
-    """The value, with one handle for each actor. Those that have not gone are in `existing`."""
-    handles = {actor._key: actor for actor in existing}
-
-    def unpack(data: bytes) -> Any:
-        return msgpack.unpackb(data, ext_hook=revive, strict_map_key=False)
-
-    def revive(code: int, data: bytes) -> Any:
-        content = unpack(data)
-        if code == _ACTOR:
-            return handles[content]
-        if code == _GONE_ACTOR:
-            actor = roster.from_record(content)
-            return handles.setdefault(actor._key, actor)
+    def revive(code: int, content: Any) -> Any:
         if code == _TIMER:
             return Timer(timers, content)
-        return int(content, 16) if code == _BIG_INTEGER else _CONTAINERS[code](content)
+        if code == _ACTOR:
+            return handles[content]
+        actor = roster.from_record(content)
+        return handles.setdefault(actor._key, actor)
 
-    return unpack(packed)
+    return Saved(version, actors, {"characters": {}, "away": {}} | _unpack(packed, revive))
+
+
+def encode_character(owner: Actor, saved: SavedCharacter) -> bytes:
+    body = _pack(saved.baggage, lambda actor: actor is owner)
+    return _seal(CHARACTER_FORMAT_VERSION, saved.version, saved.tick_hz, body)
+
+
+def decode_character(
+    part: bytes, version_max: int, owner: Actor, roster: Roster, timers: Timers
+) -> SavedCharacter:
+    """Handles to the player become `owner`, and those to anyone else have gone.
+
+    Timers get new numbers among `timers`, in their rows and in their handles alike.
+    """
+    version, tick_hz, body = _unseal("the character", part, CHARACTER_FORMAT_VERSION, version_max)
+    others, numbers = dict[int, Actor](), dict[int, int]()
+
+    def renumber(old: int) -> int:
+        return numbers.get(old) or numbers.setdefault(old, timers.new_number())
+
+    def revive(code: int, content: Any) -> Any:
+        if code == _TIMER:
+            return Timer(timers, renumber(content))
+        if code == _ACTOR:
+            return owner
+        return others.get(content[0]) or others.setdefault(content[0], roster.stranger(content))
+
+    baggage = _unpack(body, revive)
+    for row in baggage["timers"]:
+        row["number"] = renumber(row["number"])
+    return SavedCharacter(version, tick_hz, baggage)
+
+
+def character_json(part: bytes) -> dict[str, Any] | None:
+    """The game's part of a character as values that JSON can hold; None if it is empty.
+
+    It is for people to read, and needs none of the game's code. Raises InputError if it is damaged.
+    """
+    if not part:
+        return None
+
+    def describe(code: int, content: Any) -> str:
+        if code == _GONE_ACTOR:
+            return f"<Actor {content[3]!r}>"
+        return "<Actor: this player>" if code == _ACTOR else f"<Timer {content}>"
+
+    with reading("the game's part of the character"):
+        version, tick_hz, body = _unseal("the character", part, CHARACTER_FORMAT_VERSION, math.inf)
+        shown: dict[str, Any] = _as_json(_unpack(body, describe))
+        return {"version": version, "tick_hz": tick_hz} | shown
+
+
+def _as_json(value: Any) -> Any:
+    """Sets and tuples become lists. Other keys, and values that JSON lacks, become text."""
+    match value:
+        case dict():
+            return {
+                key if isinstance(key, str) else str(_as_json(key)): _as_json(item)
+                for key, item in value.items()
+            }
+        case list() | tuple():
+            return list(map(_as_json, value))
+        case set() | frozenset():
+            return sorted(map(_as_json, value), key=repr)
+        case int() if not -(2**63) <= value < 2**64:
+            return hex(value)
+        case float() if not math.isfinite(value):
+            return repr(value)
+        case bytes():
+            return repr(value)
+    return value
+
+
+def _pack(value: Any, is_known: Callable[[Actor], bool]) -> bytes:
+    """`is_known` says whether the reader will have an actor's handle already."""
+
+    def pack(value: Any) -> bytes:
+        return bytes(msgpack.packb(value, default=extension, strict_types=True))
+
+    def extension(value: Any) -> Any:
+        if isinstance(value, Actor):
+            if is_known(value):
+                return msgpack.ExtType(_ACTOR, _encode(value._key))
+            return msgpack.ExtType(_GONE_ACTOR, _encode(value._record()))
+        if isinstance(value, Timer):
+            return msgpack.ExtType(_TIMER, _encode(value._number))
+        if type(value) in _CODES:
+            return msgpack.ExtType(_CODES[type(value)], pack(list(value)))
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, enum.Enum) and isinstance(value, str):
+            return str.__str__(value)
+        if isinstance(value, int):  # a member of an enumeration, or too large for msgpack
+            number = int.__int__(value)
+            fits = -(2**63) <= number < 2**64
+            return number if fits else msgpack.ExtType(_BIG_INTEGER, _encode(hex(number)))
+        raise TypeError(f"a {type(value).__name__} cannot be saved")
+
+    return pack(value)
+
+
+def _unpack(packed: bytes, revive: Revive, depth: int = 0) -> Any:
+    def extension(code: int, data: bytes) -> Any:
+        if code in _CONTAINERS:
+            too_deep = depth >= _READ_DEPTH_MAX
+            return _CONTAINERS[code](() if too_deep else _unpack(data, revive, depth + 1))
+        content = msgspec.msgpack.decode(data)
+        return int(content, 16) if code == _BIG_INTEGER else revive(code, content)
+
+    # Not unpackb, which takes 40 kB of the C stack for each level of nesting.
+    unpacker = msgpack.Unpacker(
+        ext_hook=extension, strict_map_key=False, max_buffer_size=len(packed)
+    )
+    unpacker.feed(packed)
+    return unpacker.unpack()

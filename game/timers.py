@@ -5,7 +5,7 @@ Timers that are due in one tick run in the order in which they were set.
 
 import heapq
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..errors import InputError
@@ -15,6 +15,8 @@ from ..sim import World
 from .actors import Actor
 
 TIMERS_MAX = 1 << 20
+NAMED_TIMERS_MAX = 64
+"""Of one owner."""
 _STALE_ENTRIES_MIN = 64
 
 
@@ -46,9 +48,11 @@ class Call:
     period: int
     """0 for a timer that runs once."""
     owner: Actor | None
+    name: str | None = None
+    """An owner has one timer of each name. A player's named timers travel with it."""
 
 
-_CALL_FIELDS = [item.name for item in fields(Call)]
+_CALL_FIELDS = ("task", "args", "due", "period", "owner")
 
 
 class Timers:
@@ -58,16 +62,30 @@ class Timers:
         self.made = 0
         self._queue: list[tuple[int, int]] = []
         self._owned: dict[Actor, set[int]] = {}
+        self.named: dict[Actor, dict[str, int]] = {}
 
     def add(self, call: Call) -> Timer:
         if len(self.calls) >= TIMERS_MAX:
             raise InputError(f"a game holds at most {TIMERS_MAX} timers")
+        if call.owner and call.name is not None:
+            names = self.named.get(call.owner, {})
+            if call.name not in names and len(names) >= NAMED_TIMERS_MAX:
+                raise InputError(f"an actor owns at most {NAMED_TIMERS_MAX} named timers")
+        number = self.new_number()
+        if call.owner is None or call.owner._takes_orders():
+            self.put(number, call)
+        return Timer(self, number)
+
+    def new_number(self) -> int:
         self.made += 1
-        if call.owner is None or call.owner.exists:
-            self.put(self.made, call)
-        return Timer(self, self.made)
+        return self.made
 
     def put(self, number: int, call: Call) -> None:
+        if call.owner and call.name is not None:
+            names = self.named.setdefault(call.owner, {})
+            if names.get(call.name, number) != number:
+                self.cancel(names[call.name])
+            names[call.name] = number
         self.calls[number] = call
         heapq.heappush(self._queue, (call.due, number))
         if call.owner:
@@ -77,19 +95,27 @@ class Timers:
         call = self.calls.pop(number, None)
         if call and call.owner:
             self._owned[call.owner].discard(number)
+            if call.name is not None:
+                del self.named[call.owner][call.name]
         if len(self._queue) > 2 * len(self.calls) + _STALE_ENTRIES_MIN:
             self._queue = sorted((call.due, number) for number, call in self.calls.items())
+
+    def cancel_unnamed(self, owner: Actor) -> None:
+        for number in list(self._owned.get(owner, ())):
+            if self.calls[number].name is None:
+                self.cancel(number)
 
     def release(self, owner: Actor) -> None:
         for number in list(self._owned.get(owner, ())):
             self.cancel(number)
         self._owned.pop(owner, None)
+        self.named.pop(owner, None)
 
     def run(self, tick: int, tasks: dict[str, Callable[..., object]], shield: Shield) -> None:
         while self._queue and self._queue[0][0] <= tick:
             _, number = heapq.heappop(self._queue)
             call = self.calls.get(number)
-            if call is None:
+            if call is None or (call.owner and not call.owner.exists):
                 continue
             if call.period:
                 call.due = tick + call.period
@@ -99,9 +125,25 @@ class Timers:
             shield.call(f"the task {call.task}", tasks[call.task], *call.args)
 
     def save(self) -> list[dict[str, Any]]:
+        """Those that have no name."""
         return [
             {"number": number} | {name: getattr(call, name) for name in _CALL_FIELDS}
             for number, call in self.calls.items()
+            if call.name is None
+        ]
+
+    def save_named(self, owner: Actor) -> list[dict[str, Any]]:
+        calls = {number: self.calls[number] for number in self.named.get(owner, {}).values()}
+        return [
+            {
+                "number": number,
+                "name": call.name,
+                "task": call.task,
+                "args": call.args,
+                "ticks_left": call.due - self.world.tick,
+                "period": call.period,
+            }
+            for number, call in sorted(calls.items())
         ]
 
     def load(self, saved: list[dict[str, Any]], made: int, tasks: Collection[str]) -> None:

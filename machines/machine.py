@@ -193,11 +193,15 @@ class Machine:
 
     def save(self) -> dict[str, Any]:
         """The state, time, history and a copy of `data`, as plain values. Hooks are left out."""
+        return self._state() | {"data": copy.deepcopy(self.data) if self.data else {}}
+
+    def _state(self) -> dict[str, Any]:
+        """As `save`, with `data` itself."""
         return {
             "version": SAVE_VERSION,
             "spec": self.spec.name,
             "current": self.current,
-            "data": copy.deepcopy(self.data) if self.data else {},
+            "data": self.data,
             "ticks": self._ticks,
             "entered": list(self._entered),
             "transitions": list(map(list, self._log)),

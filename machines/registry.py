@@ -121,13 +121,21 @@ class Registry:
 
     def save(self, owner_to_value: Callable[[Any], Any] = _same) -> dict[str, Any]:
         """Every machine as plain values. `owner_to_value` turns an owner into one."""
+        return self._state(owner_to_value, Machine.save)
+
+    def _state(
+        self,
+        owner_to_value: Callable[[Any], Any] = _same,
+        describe: Callable[[Machine], dict[str, Any]] = Machine._state,
+    ) -> dict[str, Any]:
+        """As `save`, by default with no copy made of any machine's data."""
         return {
             "version": SAVE_VERSION,
             "machines": [
                 {
                     "name": self._names[machine],
                     "owner": None if machine.owner is None else owner_to_value(machine.owner),
-                    "machine": machine.save(),
+                    "machine": describe(machine),
                 }
                 for machine in self
             ],

@@ -10,6 +10,11 @@ LOGGED_IN_FULL = 10
 LOGGED_EVERY = 1000
 
 
+def is_logged(count: int) -> bool:
+    """Whether to log something that has now happened this often at one place."""
+    return count <= LOGGED_IN_FULL or count % LOGGED_EVERY == 0
+
+
 class Shield:
     """Logs and counts exceptions, so that a callback that fails every tick cannot fill a disk."""
 
@@ -31,5 +36,5 @@ class Shield:
         """Count the exception being handled against `place`, and log it within the limits."""
         self.failures[place] += 1
         count = self.failures[place]
-        if count <= LOGGED_IN_FULL or count % LOGGED_EVERY == 0:
+        if is_logged(count):
             self._logger.exception("error in %s (failure %d)", place, count)

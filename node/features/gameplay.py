@@ -25,19 +25,20 @@ class Games(Feature):
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         from ...game.hosting import held_actors, host_game
 
+        node, saved = self.node, opening.saved.get("game", opening.game_state)
         try:
-            game = host_game(self.node.server, zone, self._setup, opening.game_state)
+            game = host_game(node.server, zone, self._setup, saved, losses=node.losses)
         except InputError as error:
-            hint = f"; {AFRESH}" if opening.game_state else ""
+            hint = f"; {AFRESH}" if saved else ""
             raise InputError(f"the zone {zone.name}: {error}{hint}") from error
-        opening.save_game, opening.game_actors = game.save, held_actors(game)
+        opening.save_game, opening.game_actors = zone.saved_parts["game"], held_actors(game)
 
 
 class Spawns(Feature):
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        table = opening.config.monster_table
+        table, saved = opening.config.monster_table, opening.saved.get("monsters")
         if opening.config.monsters:
-            zone.add_plugin(Monsters(Path(table) if table else None, opening.game_actors))
+            zone.add_plugin(Monsters(Path(table) if table else None, opening.game_actors, saved))
 
 
 class _Warps(Plugin):

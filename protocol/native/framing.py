@@ -6,11 +6,13 @@ import typing
 
 import msgspec
 
-from ..messages import ClientMessage, Message, ServerMessage
+from ..messages import ClientMessage, GameMessage, Message, ServerMessage
 
 PREFIX_BYTES = 4
 CLIENT_FRAME_BYTES_MAX = 4_096
 SERVER_FRAME_BYTES_MAX = 1 << 22
+VALUE_DEPTH_MAX = 64
+"""Arrays and maps within one another, in the value of a client's GameMessage."""
 
 _encode = msgspec.msgpack.Encoder().encode
 _client_decoder = msgspec.msgpack.Decoder(ClientMessage)
@@ -23,6 +25,7 @@ _CLIENT_KINDS = {
 _FIELD_PATH = re.compile(r" - at `\$\[(\d+)\].*")
 _DECODING_ERRORS = (ValueError, RecursionError, TypeError, OverflowError, IndexError)
 _DETAIL_CHARS_MAX = 200
+_SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class ProtocolError(Exception):
@@ -47,7 +50,25 @@ def decode_client(frame: bytes) -> ClientMessage:
     except _DECODING_ERRORS as error:
         detail = _name_the_field(frame[PREFIX_BYTES:], str(error))
         raise ProtocolError("malformed", detail[:_DETAIL_CHARS_MAX]) from None
+    if isinstance(message, GameMessage):
+        _check_plain(message.value)
     return message
+
+
+def _check_plain(value: object) -> None:
+    """Whatever a client may send, a game must be able to keep in its saved data."""
+    level = [value]
+    for _ in range(VALUE_DEPTH_MAX + 1):
+        containers = [each for each in level if type(each) not in _SCALARS]
+        if not containers:
+            return
+        level = []
+        for each in containers:
+            if not isinstance(each, list | tuple | dict):
+                raise ProtocolError("malformed", "GameMessage.value: it holds an extension type")
+            level += [*each, *each.values()] if isinstance(each, dict) else each
+    detail = f"GameMessage.value: it is nested more than {VALUE_DEPTH_MAX} deep"
+    raise ProtocolError("malformed", detail)
 
 
 def _name_the_field(body: bytes, complaint: str) -> str:

@@ -8,9 +8,10 @@ files and rules give equal spawns.
 import collections
 import heapq
 import itertools
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,21 @@ _PACK_SPREAD_CM = 400
 Point = tuple[int, int]
 Pack = tuple[int, list[int]]
 """A leader and its followers."""
+RecordKey = tuple[str, int, int, int]
+"""What tells a record from others after its file has been edited: type, vnum, x and y."""
+
+
+class Respawn(NamedTuple):
+    """A pack whose leader has been removed."""
+
+    record: RecordKey
+    due_tick: int
+    followers: list[int]
+    """What remains of the old pack."""
+
+
+def _key_of(record: spawn_files.Spawn) -> RecordKey:
+    return record.type.name.lower(), record.vnum, record.x, record.y
 
 
 @dataclass(frozen=True)
@@ -82,14 +98,26 @@ class Population:
         """One line for each kind of record that ``populate`` moved or left out."""
         return self._oddities.summary()
 
-    def populate(self, commands: Commands, spared: Container[int] = ()) -> int:
+    @property
+    def respawns(self) -> list[Respawn]:
+        """What ``populate`` needs, beside a snapshot of the world, to keep the dead waiting."""
+        return [
+            Respawn(_key_of(spawner.record), due, followers)
+            for due, _, spawner, followers in sorted(self._due)
+        ]
+
+    def populate(
+        self, commands: Commands, spared: Container[int] = (), respawns: Iterable[Respawn] = ()
+    ) -> int:
         """Add the commands that spawn everybody. Returns how many actors the files then have.
 
-        In a restored world existing actors stay, and only the missing are spawned. An actor whose
-        vnum the files use, but that no record has room for, is removed unless it is ``spared``.
+        In a restored world existing actors stay, and only the missing are spawned: at once, unless
+        they are among ``respawns``. An actor whose vnum the files use, but that no record has room
+        for, is removed unless it is ``spared``.
         """
         spawners = list(self._spawners())
-        present = self._adopt_survivors(spawners, commands, spared)
+        present = self._resume_respawns(spawners, respawns)
+        self._adopt_survivors(spawners, present, commands, spared)
         for number, spawner in enumerate(spawners):
             missing = spawner.record.count - present[number]
             if not all(self._spawn_pack(spawner, commands) for _ in range(missing)):
@@ -114,23 +142,46 @@ class Population:
                 room -= most
                 yield spawner
 
+    def _resume_respawns(self, spawners: list[_Spawner], respawns: Iterable[Respawn]) -> list[int]:
+        """Returns how many packs each spawner waits for. None waits longer than its record says."""
+        waiting, world = [0] * len(spawners), self._world
+        by_key = collections.defaultdict(list)
+        for number, spawner in enumerate(spawners):
+            by_key[_key_of(spawner.record)].append(number)
+        for key, due, followers in respawns:
+            with_room = [n for n in by_key[key] if waiting[n] < spawners[n].record.count]
+            if not with_room:
+                continue
+            latest = {n: self._due_after(world.tick, spawners[n]) for n in with_room}
+            number = min(with_room, key=lambda n: (latest[n] < due, latest[n]))
+            waiting[number] += 1
+            alive = [follower for follower in followers if follower in world]
+            self._followers |= dict.fromkeys(alive, alive)
+            entry = min(due, latest[number]), next(self._order), spawners[number], alive
+            heapq.heappush(self._due, entry)
+        return waiting
+
     def _adopt_survivors(
-        self, spawners: list[_Spawner], commands: Commands, spared: Container[int]
-    ) -> list[int]:
-        """Returns how many packs each spawner has already."""
+        self,
+        spawners: list[_Spawner],
+        present: list[int],
+        commands: Commands,
+        spared: Container[int],
+    ) -> None:
+        """Adds to ``present`` how many packs each spawner has already."""
         numbers = {
             number for spawner in spawners for line_up in spawner.line_ups for number in line_up
         }
-        survivors, present = Survivors(self._world, numbers), [0] * len(spawners)
+        survivors = Survivors(self._world, numbers, taken=self._followers)
         for number, spawner in sorted(enumerate(spawners), key=lambda pair: _claim_order(pair[1])):
-            for leader, followers in survivors.claim(spawner.record, spawner.line_ups):
+            room = spawner.record.count - present[number]
+            for leader, followers in survivors.claim(spawner.record, spawner.line_ups, room):
                 present[number] += 1
                 self._packs[leader] = spawner, followers
                 self._followers |= dict.fromkeys(followers, followers)
         for actor in sorted(survivors.unclaimed):
             if actor not in spared:
                 commands.remove(actor)
-        return present
 
     def respawn(self, tick: Tick, commands: Commands) -> None:
         """Take note of who was removed in a tick, and add commands for the packs that are due."""
@@ -151,8 +202,11 @@ class Population:
             if not self._spawn_pack(spawner, commands):
                 self._schedule(tick, spawner, [])
 
+    def _due_after(self, tick_number: int, spawner: _Spawner) -> int:
+        return tick_number + self._world.rules.ticks(1000 * spawner.record.respawn_s)
+
     def _schedule(self, tick: Tick, spawner: _Spawner, followers: list[int]) -> None:
-        due = tick.number + self._world.rules.ticks(1000 * spawner.record.respawn_s)
+        due = self._due_after(tick.number, spawner)
         heapq.heappush(self._due, (due, next(self._order), spawner, followers))
 
     def _spawn_pack(self, spawner: _Spawner, commands: Commands) -> bool:
@@ -247,12 +301,14 @@ class Survivors:
     that it could have made.
     """
 
-    def __init__(self, world: World, numbers: Collection[int]) -> None:
+    def __init__(self, world: World, numbers: Collection[int], taken: Container[int]) -> None:
         self._actors = actors = world.state.actors
         self.unclaimed = {
             actor
             for actor in world.ids()
-            if actors.kind[actor] != Kind.PLAYER and int(actors.race[actor]) in numbers
+            if actors.kind[actor] != Kind.PLAYER
+            and int(actors.race[actor]) in numbers
+            and actor not in taken
         }
         self._followers: dict[int, list[int]] = collections.defaultdict(list)
         self._leaders: dict[int, set[int]] = collections.defaultdict(set)  # by vnum
@@ -265,8 +321,10 @@ class Survivors:
             else:
                 self._leaders[int(actors.race[actor])].add(actor)
 
-    def claim(self, record: spawn_files.Spawn, line_ups: list[tuple[int, ...]]) -> list[Pack]:
-        """Take up to as many packs as a record makes, nearest to its area first."""
+    def claim(
+        self, record: spawn_files.Spawn, line_ups: list[tuple[int, ...]], room: int
+    ) -> list[Pack]:
+        """Take up to ``room`` packs for a record, nearest to its area first."""
         numbers = {line_up[0] for line_up in line_ups}
         leaders = np.array(sorted(a for n in numbers for a in self._leaders[n]), np.int64)
         if not len(leaders):
@@ -275,7 +333,7 @@ class Survivors:
         # What cannot walk, and is far from the record, belongs to an earlier version of the files.
         walks = np.asarray(self._actors.kind)[leaders] == Kind.MONSTER
         near = walks | (gaps_cm <= LANDING_RADIUS_CM)
-        nearest = leaders[near][np.argsort(gaps_cm[near], kind="stable")[: record.count]]
+        nearest = leaders[near][np.argsort(gaps_cm[near], kind="stable")[:room]]
         packs = [(leader, self._followers.pop(leader, [])) for leader in nearest.tolist()]
         for leader, followers in packs:
             self._leaders[int(self._actors.race[leader])].remove(leader)

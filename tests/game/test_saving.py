@@ -126,7 +126,7 @@ def test_a_save_that_does_not_fit_is_refused_and_changes_nothing(ground):
         (game, saved[:-9], "damaged"),
         (game, saved[:-1] + b"?", "checksum"),
         (game, b"", "damaged"),
-        (game, msgpack.packb([2, "new"]), "format 2"),
+        (game, msgpack.packb([3, "new"]), "format 3"),
         (game, msgpack.packb([1, 2, *header[2:]]), "by its version 2"),
         (Game(World(ground), busy), saved, "at tick 10, but the world is at 0"),
         (other, saved, "another world"),

@@ -1,0 +1,92 @@
+"""What travels with a player: ``actor.character``, its named timers and its speed effects.
+
+Together they are its *baggage*, in which times are ticks left, so that nothing runs down while the
+player is away. A saved game holds the baggage of those who are in the world. Packed, it is the
+game's part of a character's record.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from ..errors import InputError
+from ..machines.spec import choices
+from ..sim.ranges import check_range
+from ..sim.walking.motion import SPEED_PERCENT_MAX
+from .actors import Actor
+from .speeds import Speeds
+from .timers import Call, Timers
+from .values import CHARACTER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune
+
+Baggage = dict[str, Any]
+Upgrades = dict[int, Callable[[dict[str, Any]], object]]
+
+
+def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
+    return {
+        "character": actor.character,
+        "timers": timers.save_named(actor),
+        "speed": speeds.save(actor),
+    }
+
+
+def prune_baggage(everyones: dict[Actor, Baggage], timers: Timers, report: Report) -> None:
+    characters = [
+        Holder(baggage, "character", "{!r}.character", actor)
+        for actor, baggage in everyones.items()
+    ]
+    prune(characters, CHARACTER_BYTES_MAX, timers, report)
+    arguments = [
+        Holder(row, "args", "the timer {0[0]!r} of {0[1]!r}: args", (row["name"], actor))
+        for actor, baggage in everyones.items()
+        for row in baggage["timers"]
+    ]
+    prune(arguments, NAMED_TIMER_BYTES_MAX, timers, report)
+
+
+def run_upgrades(upgrades: Upgrades, saved: dict[str, Any], since: int, until: int) -> None:
+    for version, upgrade in sorted(upgrades.items()):
+        if since < version <= until:
+            try:
+                upgrade(saved)
+            except Exception as error:  # the developer's code; going on would lose their state
+                raise InputError(f"the upgrade to version {version} failed: {error!r}") from error
+
+
+def upgrade_baggage(upgrades: Upgrades, baggage: Baggage, since: int, until: int) -> None:
+    """A character with no values and no timers is as good as new, and needs no upgrade."""
+    if baggage["character"] or baggage["timers"]:
+        run_upgrades(upgrades, baggage, since, until)
+
+
+def change_tick_rate(baggage: Baggage, old_hz: int, new_hz: int) -> None:
+    """Keep its times as long in seconds, rounding up."""
+    effects = baggage["speed"]["effects"].values() if baggage["speed"] else ()
+    for row in (*baggage["timers"], *effects):
+        for key in ("ticks_left", "period"):
+            if row.get(key):
+                row[key] = -(-row[key] * new_hz // old_hz)
+
+
+def check_baggage(baggage: Baggage, tasks: Collection[str]) -> None:
+    """Raises unless `give_baggage` can take all of it. An upgrade may have left anything here."""
+    if not isinstance(baggage["character"], dict):
+        raise InputError(f"a character is a dict, not a {type(baggage['character']).__name__}")
+    for row in baggage["timers"]:
+        if (task := row["task"]) not in tasks:
+            raise InputError(f"a saved timer needs the task {task!r}. {choices(task, tasks)}")
+        kinds = {"name": str, "args": list, "ticks_left": int, "period": int}
+        if not all(isinstance(row[key], kind) for key, kind in kinds.items()) or row["period"] < 0:
+            raise InputError(f"the saved timer {row['name']!r} is damaged")
+    for effect in baggage["speed"]["effects"].values() if baggage["speed"] else ():
+        check_range("a saved speed in percent", effect["percent"], 0, SPEED_PERCENT_MAX)
+
+
+def give_baggage(actor: Actor, baggage: Baggage, timers: Timers, speeds: Speeds, now: int) -> None:
+    """Its timers count from tick `now`. Each row has its number, unless an upgrade added it."""
+    actor.character = baggage["character"]
+    for row in baggage["timers"]:
+        due = now + max(row["ticks_left"], 1)
+        call = Call(row["task"], row["args"], due, row["period"], actor, row["name"])
+        timers.put(row.get("number") or timers.new_number(), call)
+    if baggage["speed"]:
+        speeds.load(actor, baggage["speed"])
