@@ -134,7 +134,7 @@ class AuthConfig(Section, frozen=True, kw_only=True):
     accounts: PathText | None = None
     """The accounts' database; by default ``accounts.db`` in the data folder, if it is there."""
     anonymous: bool | None = None
-    """By default, true on loopback with neither keys nor accounts."""
+    """By default, true on loopback with no keys, accounts or trusted proxies."""
 
 
 class TlsConfig(Section, frozen=True, kw_only=True):
@@ -198,7 +198,7 @@ class ViewerConfig(Section, frozen=True, kw_only=True):
     port: Port | None = None
     host: str = "127.0.0.1"
     token: str | None = None
-    """Beyond loopback, or with ``names``, one is made up at each start unless this gives it."""
+    """Beyond loopback, with ``names`` or behind a proxy, one is made up unless this gives it."""
     names: tuple[str, ...] = ()
     """Host names under which the page is reached, besides addresses and localhost."""
     tls: bool = False

@@ -216,11 +216,15 @@ def test_the_client_is_the_rightmost_untrusted_hop(headers, client):
     assert forwarded_client("10.0.0.1", headers, Networks(["10.0.0.0/8"])) == client
 
 
-def test_a_proxy_on_loopback_brings_none_of_loopbacks_rights(tmp_path):
+def test_a_proxy_on_loopback_brings_none_of_loopbacks_rights(tmp_path, caplog):
     with pytest.raises(InputError, match="through a proxy"), hosted(tmp_path, TRUSTING):
         pass
     with hosted(tmp_path, OPEN + "viewer.port = 0") as node:
-        assert ask(node.addresses["viewer"][1], "/access")[0] == 401
+        port = node.addresses["viewer"][1]
+        assert ask(port, "/access")[0] == 401
+        headers = f"Host: localhost\r\nX-Forwarded-For: {BOB}\r\nAuthorization: Bearer wrong"
+        with behind(port, f"GET /access HTTP/1.1\r\n{headers}\r\n\r\n".encode()):
+            eventually(lambda: "viewer_refused" in caplog.text and BOB in caplog.text)
     with pytest.raises(InputError, match="every address"):
         load_config(None, {"proxy.trusted": ["0.0.0.0/0"]}, {})
 

@@ -12,7 +12,6 @@ from jwt.algorithms import ECAlgorithm, OKPAlgorithm, RSAAlgorithm
 
 from truestep.errors import InputError
 from truestep.node import load_config
-from truestep.server.auth.guessable import check_secret
 from truestep.server.auth.tokens import parse_key, read_key
 
 MAKERS = {
@@ -72,7 +71,9 @@ def spellings_of(data):
         yield "base64:" + base64.b64encode(data).decode()
         yield "".join(data.decode().splitlines()[1:-1])
     elif data.isascii():
-        yield from (data.decode(), data.decode().split()[-1] if b" AAAA" in data else data.decode())
+        yield data.decode()
+        if b" AAAA" in data:  # OpenSSH's, without its label
+            yield data.decode().split()[1]
 
 
 @pytest.mark.parametrize("kind", [*MAKERS, "certificate"])
@@ -124,5 +125,4 @@ def test_a_random_secret_is_always_taken():
 
 def test_a_passphrase_is_taken():
     for text in ("correct horse battery staple, twice", "my-long-lower-case-secret-for-the-game"):
-        check_secret("it", text, "")
         assert parse_key(text, "").algorithm == "HS256"
