@@ -69,16 +69,22 @@ def drill(  # noqa: PLR0913
     rounds: Annotated[int, typer.Option(min=0, max=1_000, help="Of every fault in turn.")] = 2,
     nodes: Annotated[int, typer.Option(min=2, max=16)] = 3,
     travellers: Annotated[int, typer.Option(min=1, max=500, help="Players who warp.")] = 12,
-    lease_s: Annotated[float, typer.Option(min=1, max=30)] = 6,
+    lease_s: Annotated[
+        float | None, typer.Option(min=1, max=30, help="By default 6, or 15 with --replicas.")
+    ] = None,
+    replicas: Annotated[
+        bool, typer.Option("--replicas", help="Use three NATS servers, 2.10 or later.")
+    ] = False,
     seed: Annotated[int, typer.Option(help="Picks the victims and the warps.")] = 1,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the logs and journals.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Start NATS and nodes on loopback, and kill and pause them while players change nodes."""
-    from ..lab.drills.cluster.running import Plan, run_drill
+    """Start NATS and nodes on loopback, and kill and pause them while players trade and warp."""
+    from ..lab.drills.cluster.running import Drill, Plan, run_drill
     from ..lab.drills.harness import drill_folder
+    from ..lab.drills.replicas import Replicas
 
     logging.disable(logging.WARNING)  # this process, too, loses NATS now and then
     plan = Plan(
@@ -86,11 +92,11 @@ def drill(  # noqa: PLR0913
         rounds=rounds,
         nodes=nodes,
         travellers=travellers,
-        lease_s=lease_s,
+        lease_s=lease_s or (15 if replicas else 6),
         seed=seed,
     )
     with drill_folder(keep) as folder:
-        report = run(run_drill(plan, folder, _tell))
+        report = run(run_drill(Drill(plan, folder, Replicas(folder) if replicas else None), _tell))
     if as_json:
         print_json({"ok": not report.findings} | dataclasses.asdict(report))
     else:
@@ -99,6 +105,10 @@ def drill(  # noqa: PLR0913
         stdout.print(
             f"{report.hand_offs} hand-offs, {len(report.incidents)} faults: {len(report.lost)} "
             f"lost, {len(report.duplicated)} duplicated, {len(report.zones_doubled)} zones doubled"
+        )
+        stdout.print(
+            f"{report.trades} trades, {report.logins} logins: the total of gold changed "
+            f"in {len(report.gold)} of {report.audits} audits"
         )
     if report.findings:
         raise typer.Exit(EXIT_FINDING)

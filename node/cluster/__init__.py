@@ -1,7 +1,7 @@
 """Many nodes as one world, through the key-value store of NATS JetStream.
 
 The store need only offer compare-and-set: every write names the revision that it replaces.
-A node holds one lease; the roster gives zones to the holders of leases; and a character's record
-names the one node that may play it. When a lease is revoked, its zones and characters
-are free.
+A node holds one lease; the roster gives zones to the holders of leases; each zone has a checkpoint
+that only its latest node can replace; and a character's record names the one zone that has it.
+When a lease is revoked, its zones come back elsewhere from their checkpoints.
 """

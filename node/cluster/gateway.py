@@ -14,14 +14,14 @@ from ...protocol import ProtocolError
 from ...server import Server
 from ...server.connection import Connection
 from ...server.logs import log, logger
+from ...server.players import GUEST, JoinReason
 from ...server.server import Identity
 from ...server.storage.characters import Character
 from ..config import Config
-from .bucket import Bucket, Unavailable
-from .leases import has_ended
-from .ledger import Ledger
-from .membership import Membership
+from .bucket import Conflict, Entry, Unavailable
+from .hosting import Hosting
 from .placement import offered_zones
+from .records import CharacterRecord
 
 WAIT_LEASES = 2
 """A player waits this many lease durations for a zone or for NATS, and is then dropped."""
@@ -64,18 +64,24 @@ class Arrival:
     """Whether it comes from a zone, and not from a login."""
 
 
+def _why_it_joins(saved: CharacterRecord | None) -> JoinReason:
+    if saved is None or saved.new:
+        return "new"
+    return "warp" if time.time() < saved.warped_s + TICKET_S else "login"
+
+
 class Gateway:
-    def __init__(
-        self, server: Server, config: Config, bucket: Bucket, membership: Membership, ledger: Ledger
-    ) -> None:
+    def __init__(self, server: Server, config: Config, hosting: Hosting) -> None:
         self.counts: collections.Counter[str] = collections.Counter()
         """Players sent to other nodes: ``redirected`` at login, and ``handed_off`` from play."""
         self.tasks: set[asyncio.Task[None]] = set()
+        self._waiting: dict[str, Connection] = {}
+        """By name. A later login replaces one that still waits, as it does one in play."""
         self._server = server
         self._config = config
-        self._bucket = bucket
-        self._membership = membership
-        self._ledger = ledger
+        self._hosting = hosting
+        self._membership = hosting.membership
+        self._ledger = hosting.ledger
         self._zones = {zone.full_name for zone in config.zones}
 
     def has_zone(self, name: str) -> bool:
@@ -85,12 +91,15 @@ class Gateway:
         if len(self.tasks) >= WAITING_MAX:
             arrival.link.drop("unavailable", f"{WAITING_MAX} players are waiting already")
             return
+        if (earlier := self._waiting.get(arrival.name)) and earlier is not arrival.link:
+            earlier.drop("replaced", "this character has logged in again")
+        self._waiting[arrival.name] = arrival.link
         task = asyncio.create_task(self._route_or_drop(arrival))
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
 
     async def _route_or_drop(self, arrival: Arrival) -> None:
-        link, wait_s = arrival.link, self._config.cluster.lease_s * WAIT_LEASES
+        link, wait_s = arrival.link, self._hosting.bucket.lease_s * WAIT_LEASES
         detail = f"no node could take this character within {wait_s:g} s"
         # Not a time-out of the task, since a claim that has been sent must be seen to its outcome.
         timer = asyncio.get_running_loop().call_later(wait_s, link.drop, "unavailable", detail)
@@ -105,11 +114,13 @@ class Gateway:
             link.drop("unavailable", "the login failed")
         finally:
             timer.cancel()
+            if self._waiting.get(arrival.name) is link:
+                del self._waiting[arrival.name]
 
     async def _attempt(self, arrival: Arrival, timer: asyncio.TimerHandle) -> bool:
         """Whether it is done. If not, it first waits for the roster to change, or for a round."""
         changed = self._membership.next_change()
-        with contextlib.suppress(Unavailable):
+        with contextlib.suppress(Unavailable, Conflict):
             async with self._ledger.locked(arrival.name):
                 if arrival.link.closed or await self._route(arrival):
                     timer.cancel()
@@ -120,37 +131,40 @@ class Gateway:
         return False
 
     async def _route(self, arrival: Arrival) -> bool:
-        server, membership = self._server, self._membership
-        if arrival.name in server.players:  # another login got in meanwhile
-            server.join(arrival.link, arrival.name, place=arrival.place)
+        if arrival.name in self._server.players:  # another login got in meanwhile
+            self._server.join(arrival.link, arrival.name, place=arrival.place)
             return True
+        await self._ledger.wait_for_release(arrival.name, self._config.cluster.round_s)
         found = await self._ledger.read(arrival.name)
-        holder = found.record.holder if found.record else ""
-        character = self._with_destination(
-            arrival, found.record.character if found.record else None
-        )
-        if holder not in ("", membership.member) and not await has_ended(self._bucket, holder):
-            await membership.refresh()
-            return self._send_to(holder, character.zone, arrival)
-        if not self._runs_here(character.zone):
-            if found.record and holder == membership.member:  # so that unlocking releases it
-                await self._ledger.claim(found.record.character, holder, found)
+        if (held := found.record) and held.holder:
+            zone = held.character.zone
+            if self._ledger.knows(held):  # its departure has yet to be stored
                 return False
-            await membership.refresh()
-            owner = membership.roster.zones.get(character.zone)
-            return self._send_to(owner, character.zone, arrival)
-        member = membership.member
-        if not await self._ledger.claim(character, member, found):
-            return False
-        # The claim may have taken any length of time.
-        if arrival.link.closed or member != membership.member:
-            return False
-        if here := self._runs_here(character.zone):
-            server.admit(arrival.link, character)
-        return here
+            if self.has_zone(zone) and not self._hosting.admitting(zone):
+                return await self._send_to(zone, arrival)
+            # Its zone is here and has no such stay, so no stored checkpoint has seen it arrive.
+            found = await self._ledger.free(held, found.revision)
+        return await self._enter(arrival, found)
 
-    def _runs_here(self, zone: str) -> bool:
-        return zone in self._server.zones and self._membership.lease.held
+    async def _enter(self, arrival: Arrival, found: Entry[CharacterRecord]) -> bool:
+        """Claim a character that nobody holds, or send its client to the node that can."""
+        saved = found.record
+        if saved and saved.character.guest and GUEST not in arrival.link.rights:
+            saved = None
+        character = self._with_destination(arrival, saved.character if saved else None)
+        zone = self._hosting.admitting(character.zone)
+        if zone is None:
+            return await self._send_to(character.zone, arrival)
+        because = _why_it_joins(saved)
+        member, new = self._membership.member, because == "new"
+        stay = await self._ledger.claim(character, member, found.revision, new=new)
+        # The claim may have taken any length of time.
+        if arrival.link.closed or self._hosting.admitting(zone.name) is not zone:
+            return False
+        self._server.admit(arrival.link, character, because)
+        if character.name in self._server.players:
+            self._ledger.begin(zone.name, stay)
+        return True
 
     def _with_destination(self, arrival: Arrival, saved: Character | None) -> Character:
         """The character, in the zone that it is to enter."""
@@ -162,8 +176,9 @@ class Gateway:
         place = None if character.zone else character.place
         return character.moved(self._config.zones[0].full_name, place)
 
-    def _send_to(self, member: str | None, zone: str, arrival: Arrival) -> bool:
-        details = self._membership.reachable(member)
+    async def _send_to(self, zone: str, arrival: Arrival) -> bool:
+        await self._membership.refresh()
+        details = self._membership.reachable(self._membership.roster.zones.get(zone))
         if details is None:
             return False
         link, key = arrival.link, self._membership.roster.ticket_key

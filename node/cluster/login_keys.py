@@ -47,22 +47,30 @@ class BucketKeys:
         self, ticket: Ticket | None, host: str, done: Callable[[bytes], None]
     ) -> None:
         address = b""
-        with contextlib.suppress(Unavailable, Conflict, InputError, OSError, UnicodeError):
+        with contextlib.suppress(InputError, OSError, UnicodeError):
             if ticket is not None:
                 name, until_s = _name_for(ticket.login), time.time() + TICKET_S
                 record = LoginKeyRecord(
                     key=ticket.key, login=ticket.login, address=ticket.address, until_s=until_s
                 )
-                found = await self._bucket.read(name, LoginKeyRecord)
-                await self._bucket.write(name, record, found.revision)
+                async with asyncio.timeout(self._bucket.lease_s):
+                    await self._put(name, record)
             places = await asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
             address = socket.inet_aton(str(places[0][4][0]))
         done(address)
 
+    async def _put(self, name: str, record: LoginKeyRecord) -> None:
+        while True:
+            with contextlib.suppress(Unavailable, Conflict):
+                found = await self._bucket.read(name, LoginKeyRecord)
+                await self._bucket.write(name, record, found.revision)
+                return
+            await self._bucket.pause()
+
     async def _fetch(self, login: str, done: Callable[[Ticket | None], None]) -> None:
         ticket = None
         with contextlib.suppress(Unavailable, InputError):
-            record = (await self._bucket.read(_name_for(login), LoginKeyRecord)).record
+            record = (await self._bucket.read_latest(_name_for(login), LoginKeyRecord)).record
             if record is not None and time.time() < record.until_s:
                 ticket = Ticket(record.key, record.login, record.address)
         done(ticket)

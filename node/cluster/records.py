@@ -9,7 +9,8 @@ from ...errors import InputError
 from ...protocol.messages import Redirect
 from ...server.storage.characters import Character
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
+"""Version 2 added zones' checkpoints, and fields whose defaults suit a record of version 1."""
 ROSTER_KEY = "roster"
 
 
@@ -50,9 +51,32 @@ class Roster(Record, frozen=True, kw_only=True):
 class CharacterRecord(Record, frozen=True, kw_only=True):
     character: Character
     holder: str = ""
-    """The member that may play it, if any."""
+    """The member that claimed it, if any. Only the character's zone knows its latest state then."""
+    serial: int = 0
+    """Counts that member's claims, so that the two together name one stay in a zone."""
+    new: bool = False
+    """No stored checkpoint has seen it in a world, so it has yet to join for the first time."""
+    warped_s: float = 0
+    """When it left its last zone by a warp, on the wall clock; 0 if it left in another way."""
+
+
+class ZoneRecord(Record, frozen=True, kw_only=True):
+    """The head of a zone's checkpoint. Writing it commits the checkpoint."""
+
+    writer: str = ""
     serial: int = 0
     """Counts the writes, so that a writer can recognise its own."""
+    digest: str = ""
+    """Of all the parts together. Empty if the zone has no checkpoint yet."""
+    first_part: bytes = b""
+    slot: int = 0
+    """Which of two sets of keys has the further parts."""
+    parts: tuple[int, int] = (0, 0)
+    """How many keys of each slot are in use."""
+
+
+class PartRecord(Record, frozen=True, kw_only=True):
+    data: bytes
 
 
 Kind = TypeVar("Kind", bound=Record)
@@ -62,9 +86,21 @@ def lease_key(member: str) -> str:
     return f"lease.{member}"
 
 
-def character_key(name: str) -> str:
+def _spelled(name: str) -> str:
     """A name may hold anything, and a key only a few ASCII characters."""
-    return "character." + base64.urlsafe_b64encode(name.encode()).decode().rstrip("=")
+    return base64.urlsafe_b64encode(name.encode()).decode().rstrip("=")
+
+
+def character_key(name: str) -> str:
+    return f"character.{_spelled(name)}"
+
+
+def zone_key(zone: str) -> str:
+    return f"zone.{_spelled(zone)}"
+
+
+def part_key(zone: str, slot: int, number: int) -> str:
+    return f"{zone_key(zone)}.{slot}.{number}"
 
 
 def decode(key: str, stored: bytes, kind: type[Kind]) -> Kind:

@@ -9,22 +9,22 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from ...errors import InputError
-from ...server import Server, Zone
+from ...server import Zone
 from ...server.connection import Connection
 from ...server.logs import log
 from ...server.server import Identity
 from ..cluster.bucket import REQUEST_S, RETRY_S, Bucket, Unavailable
+from ..cluster.checkpoints import Checkpoint
 from ..cluster.gateway import TICKET_PREFIX, Arrival, Gateway, read_ticket
-from ..cluster.ledger import Ledger
+from ..cluster.hosting import Hosting
 from ..cluster.membership import Membership
 from ..cluster.placement import zone_to_spare
-from ..cluster.records import Member
+from ..cluster.records import RECORD_VERSION, Member
 from ..config import Config, split_address
-from ..feature import Feature, Metric
-from .storage import character_now, checkpoint_forever, prepare_checkpoints
+from ..feature import Feature, Metric, Opening
 
 LEAVE_S = 3
-"""How long a stopping node gives to handing off its players, and again to saving them."""
+"""How long a stopping node gives to handing its zones and players to other nodes."""
 _OTHER_WIRES = ("websocket", "classic", "classic_auth")
 
 
@@ -41,25 +41,6 @@ def _offered_zones(config: Config) -> tuple[str, ...]:
         if name not in names:
             raise InputError(f"cluster.zones has {name!r}, which is none of: {', '.join(names)}")
     return config.cluster.zones or names
-
-
-def _evacuate(server: Server, zone: Zone) -> None:
-    """Close a zone, and hand each player off to wherever it opens next."""
-    for player in list(zone.players.values()):
-        server.warp(player, zone.name, character_now(player).place)
-    server.remove_zone(zone.name)
-
-
-def _abandon(server: Server, zone: Zone) -> None:
-    """Close a zone without another tick, since it may be running elsewhere by now."""
-    while zone.players:
-        player = next(iter(zone.players.values()))
-        if player.link is not None:
-            player.link.drop("unavailable", "this node has lost touch with its cluster")
-        del zone.players[player.actor]
-        if player.on_removed is not None:
-            player.on_removed(character_now(player))
-    server.remove_zone(zone.name)
 
 
 class Cluster(Feature):
@@ -80,9 +61,9 @@ class Cluster(Feature):
         offers = _offered_zones(config)
         self._zones = {zone.full_name: zone for zone in config.zones if zone.full_name in offers}
         self._leaving, self._leases_lost = False, 0
+        self._restoring: Checkpoint | None = None
         self._surveying = asyncio.Lock()
         node.zones_at_start = ()
-        prepare_checkpoints()
         for zone in self._zones.values():
             node.map_of(zone)  # now, so that a take-over does not wait for it
         await node.exits.enter_async_context(self.bucket.opened())
@@ -90,9 +71,9 @@ class Cluster(Feature):
     async def start(self) -> None:
         node, server = self.node, self.node.server
         self.membership = Membership(self.bucket, node.config.cluster, self._details())
-        self.ledger = Ledger(self.bucket, server.players.__contains__, self._character_lost)
-        self.gateway = Gateway(server, node.config, self.bucket, self.membership, self.ledger)
-        server.characters, server.peers = self.ledger, self
+        self.hosting = Hosting(server, node.config, self.bucket, self.membership, node.losses)
+        self.gateway = Gateway(server, node.config, self.hosting)
+        server.characters, server.peers = self.hosting.ledger, self
         server.facts["cluster"] = True
         self._identify, server.identify = server.identify, self._identify_ticket
         node.exits.push_async_callback(self._depart)
@@ -100,8 +81,29 @@ class Cluster(Feature):
             await self.membership.renew()
         node.spawn(self.membership.renew_forever())
         await self._round()
+        if self._earlier_release_serves():
+            log(logging.WARNING, "upgrade_waiting", nodes=len(self.membership.roster.members))
         node.spawn(self._run_rounds())
-        node.spawn(checkpoint_forever(server, node.config.cluster.checkpoint_s, self.ledger.save))
+
+    def _open_zone(self, name: str, checkpoint: Checkpoint | None) -> Zone:
+        self._restoring = checkpoint
+        try:
+            return self.node.open_zone(self._zones[name])
+        finally:
+            self._restoring = None
+
+    def prepare_zone(self, opening: Opening) -> None:
+        if (checkpoint := self._restoring) is None:
+            return
+        if "game" in checkpoint.parts and self.node.config.game is None:
+            raise InputError("the zone was running a game, and this node has none")
+        checkpoint.restore(opening.world, opening.map)
+        opening.restored, opening.saved = True, checkpoint.parts
+
+    def zone_opened(self, zone: Zone, opening: Opening) -> None:
+        if checkpoint := self._restoring:
+            players = checkpoint.parts.get("players")
+            self.node.server.adopt_players(zone, players, tick_hz=checkpoint.tick_hz)
 
     def _details(self) -> Member:
         node = self.node
@@ -123,6 +125,7 @@ class Cluster(Feature):
         self.gateway.receive(Arrival(link, name, zone, place))
 
     def hand_off(self, link: Connection, name: str) -> None:
+        self.hosting.ledger.note_warp(name)
         self.gateway.receive(Arrival(link, name, in_play=True))
 
     def before_tick(self) -> None:
@@ -132,16 +135,11 @@ class Cluster(Feature):
             log(logging.ERROR, "lease_lost", zones=list(server.zones))
             self._leases_lost += 1
             for zone in list(server.zones.values()):
-                _abandon(server, zone)
-
-    def _character_lost(self, name: str) -> None:
-        player = self.node.server.players.get(name)
-        if player is not None and player.link is not None:
-            player.link.drop("replaced", "this character has been claimed elsewhere")
+                self.hosting.abandon(zone)
 
     async def _run_rounds(self) -> None:
         while True:
-            await asyncio.sleep(self.node.config.cluster.round_s)
+            await self.hosting.wait_for_closing(self.node.config.cluster.round_s)
             await self._round()
 
     async def _round(self) -> None:
@@ -153,44 +151,38 @@ class Cluster(Feature):
                 self.membership.start_afresh()
             self._rebalance()
             await self.membership.survey()
-            await self._follow_roster()
-
-    async def _follow_roster(self) -> None:
-        server, membership = self.node.server, self.membership
-        for name in server.zones.keys() - set(membership.zones):
-            _abandon(server, server.zones[name])
-        for name in membership.zones:
-            if name not in server.zones and name in self._zones and membership.lease.held:
-                self.node.open_zone(self._zones[name])
-                log(logging.INFO, "zone_opened", zone=name)
-                membership.announce()
-                await asyncio.sleep(0)  # lets the lease be renewed between zones
+            await self.hosting.follow_roster(self._open_zone)
 
     def _rebalance(self) -> None:
         server, membership = self.node.server, self.membership
         policy = self.node.config.cluster.rebalance
-        if policy == "never" or not self.bucket.online:
+        if policy == "never" or not self.bucket.online or not self.hosting.settled:
             return
         zones = sorted(server.zones.values(), key=lambda zone: -len(zone.players))[::-1]
         movable = [zone.name for zone in zones if policy == "always" or not zone.players]
         name = zone_to_spare(membership.roster, membership.member, movable, membership.watch.late)
         if name is not None:
-            self._give_away(name)
+            self.hosting.give_away(server.zones[name])
 
-    def _give_away(self, name: str) -> None:
-        _evacuate(self.node.server, self.node.server.zones[name])
-        self.membership.give_away(name)
-        log(logging.INFO, "zone_given_away", zone=name)
+    def _earlier_release_serves(self) -> bool:
+        return self.membership.roster.version < RECORD_VERSION
 
     def unready(self) -> str | None:
         if not self.bucket.online:
             return "NATS cannot be reached"
-        return None if self.membership.lease.held else "this node holds no lease"
+        if not self.membership.lease.held:
+            return "this node holds no lease"
+        if self._earlier_release_serves():
+            return "it joins the cluster once the nodes of the earlier release have stopped"
+        if self.hosting.refused.keys() == self._zones.keys():
+            return f"it can open no zone: {next(iter(self.hosting.refused.values()))}"
+        return None
 
     def metrics(self) -> Iterable[Metric]:
         if self.node.server.peers is None:  # the operators' listener starts first
             return
-        membership, ledger, gateway = self.membership, self.ledger, self.gateway
+        membership, hosting, gateway = self.membership, self.hosting, self.gateway
+        ledger, ages_s = hosting.ledger, hosting.checkpoint_ages_s
         yield Metric("cluster_nats_up", "1 while connected to NATS.", self.bucket.online)
         yield Metric("cluster_lease_seconds", "Time left on the lease.", membership.lease.left_s)
         yield Metric("cluster_lapses_total", "Times it lost its lease.", self._leases_lost)
@@ -199,6 +191,9 @@ class Cluster(Feature):
         yield Metric("cluster_sent_total", "Players sent to other nodes.", gateway.counts, "kind")
         yield Metric("cluster_writes_total", "Writes of characters.", ledger.counts, "outcome")
         yield Metric("characters_unsaved", "Saves waiting for NATS.", ledger.unsaved)
+        yield Metric("cluster_checkpoint_age_seconds", "Of the last one stored.", ages_s, "zone")
+        yield Metric("cluster_checkpoint_bytes", "Of the last one stored.", hosting.sizes, "zone")
+        yield Metric("cluster_zones_refused", "Checkpoints it cannot use.", len(hosting.refused))
 
     async def stopping(self) -> None:
         """Give the zones to the nodes that remain, and send the players after them."""
@@ -211,24 +206,22 @@ class Cluster(Feature):
         membership = self.membership
         self.before_tick()
         membership.details = replace(membership.details, offers=())
+        await membership.survey()  # another node may have joined since the last round
         others = filter(None, map(membership.reachable, membership.roster.members))
         wanted = {zone for details in others for zone in details.offers}
         for name in wanted & self.node.server.zones.keys():
-            self._give_away(name)
+            self.hosting.give_away(self.node.server.zones[name])
         while wanted:
+            settled = self.hosting.settled
             await membership.survey()
-            if not self.gateway.tasks:
+            if settled and not self.gateway.tasks:
                 return
-            await asyncio.sleep(RETRY_S)
+            await self.hosting.wait_for_closing(RETRY_S)
 
     async def _depart(self) -> None:
-        """The zones are closed. Write the last saves, and only then give up the lease."""
+        """The zones are closed. Write their last checkpoints, and only then give up the lease."""
         for task in self.gateway.tasks:
             task.cancel()
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.ledger.flush(), LEAVE_S)
-        if self.ledger.unsaved:
-            log(logging.ERROR, "characters_unsaved", count=self.ledger.unsaved)
-            self.ledger.abandon()
+        await self.hosting.finish()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.membership.lease.give_up(), REQUEST_S)

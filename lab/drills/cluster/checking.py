@@ -8,6 +8,9 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+PURSE = 1_000
+"""The gold that each new character is given. A purse may be overdrawn."""
+
 
 class State(NamedTuple):
     """What a character must keep. Each warp goes to a place of its own, which dates the state."""
@@ -38,6 +41,39 @@ class Itinerary:
         if state not in self._possible:
             self.losses.append(f"{self.name} is {state} {where}, and not {self._possible[-1]}")
             self._possible = [state] if state else self._possible  # one loss is counted once
+
+
+class Books:
+    """Where the gold is, as the zones tell arriving players. It adds up while nobody trades."""
+
+    def __init__(self, players: int, zones: int) -> None:
+        self.trading = True
+        self.trades = 0
+        self.audits = 0
+        self.errors: list[str] = []
+        self._total = players * PURSE
+        self._entries = players, zones
+        self._since_s = 0.0
+        self._purses: dict[str, int] = {}
+        self._chests: dict[str, int] = {}
+
+    def begin_audit(self, now_s: float) -> None:
+        self._since_s, self._purses, self._chests = now_s, {}, {}
+
+    def enter(self, at_s: float, zone: str, chest: int, purses: dict[str, int]) -> None:
+        if at_s > self._since_s:
+            self._chests[zone] = chest
+            self._purses |= purses
+
+    @property
+    def complete(self) -> bool:
+        return (len(self._purses), len(self._chests)) == self._entries
+
+    def end_audit(self, when: str) -> None:
+        total = sum(self._purses.values()) + sum(self._chests.values())
+        if total != self._total:
+            self.errors.append(f"the gold went from {self._total} to {total} {when}")
+        self.audits, self._total = self.audits + 1, total  # one error is counted once
 
 
 class Stay(NamedTuple):

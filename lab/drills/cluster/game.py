@@ -1,4 +1,4 @@
-"""The drill's game, which its nodes load as a file. It warps on request, and journals each tick."""
+"""The drill's game, which its nodes load as a file. It trades, warps and journals."""
 
 import functools
 import json
@@ -8,7 +8,8 @@ import uuid
 from pathlib import Path
 from typing import TextIO
 
-from truestep.game import Game, Joined, Message, Ticked
+from truestep.game import Game, Joined, Message, Started, Ticked
+from truestep.lab.drills.cluster.checking import PURSE
 
 
 @functools.cache
@@ -17,18 +18,50 @@ def _journal() -> TextIO:
     return (folder / f"{os.getpid()}.journal").open("a", buffering=1, encoding="utf-8")
 
 
-def setup(game: Game) -> None:
-    run = uuid.uuid4().hex[:12]
+def _run_market(game: Game) -> None:
+    """Gold only ever moves: between the players of a zone, and into the zone's chest."""
+
+    @game.on(Started)
+    def open_chest(_event: Started) -> None:
+        game.data["chest"] = 0
 
     @game.on(Joined)
-    def report(event: Joined) -> None:
-        actor, view = event.actor, event.actor.view()
-        assert view is not None
-        actor.data.setdefault("stay", uuid.uuid4().hex[:12])
-        actor.data["visit"] = visit = uuid.uuid4().hex[:12]
+    def fill_purse(event: Joined) -> None:
+        if event.reason == "new":
+            event.actor.character["gold"] = PURSE
+
+    @game.on(Message, "trade")
+    def trade(event: Message) -> None:
+        for player in game.players:
+            gold = game.random.randint(-event.data, event.data)
+            event.actor.character["gold"] -= gold + 1
+            player.character["gold"] += gold
+            game.data["chest"] += 1
+
+
+def setup(game: Game) -> None:
+    run = uuid.uuid4().hex[:12]
+    _run_market(game)
+
+    @game.on(Joined)
+    def begin_stay(event: Joined) -> None:
+        event.actor.data["stay"] = uuid.uuid4().hex[:12]
+
+    @game.on(Message, "report")
+    def report(event: Message) -> None:
+        if (view := event.actor.view()) is None:
+            return
+        event.actor.data["visit"] = event.data
         gates = sorted(gate.name.lower() for gate in view.gates)
-        state = game.zone, (view.x, view.y), view.speed_percent, gates
-        actor.send("arrived", {"state": state, "visit": visit, "process": os.getpid()})
+        told = {
+            "state": (game.zone, (view.x, view.y), view.speed_percent, gates),
+            "visit": event.data,
+            "process": os.getpid(),
+            "at_s": time.monotonic(),
+            "chest": game.data["chest"],
+            "purses": {player.name: player.character["gold"] for player in game.players},
+        }
+        event.actor.send("arrived", told)
 
     @game.on(Message, "mark")
     def mark(event: Message) -> None:
@@ -37,7 +70,7 @@ def setup(game: Game) -> None:
 
     @game.on(Message, "warp")
     def warp(event: Message) -> None:
-        if event.data["visit"] == event.actor.data["visit"]:  # not left from an earlier one
+        if event.data["visit"] == event.actor.data.get("visit"):  # not left from an earlier one
             event.actor.warp(event.data["zone"], event.data["place"])
 
     @game.on(Ticked)

@@ -9,8 +9,9 @@ import json
 import math
 import random
 import signal
+import statistics
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -29,10 +30,12 @@ from ..harness import (
     Stuck,
     isolated_environment,
 )
-from .checking import State, overlaps, read_journals
+from ..replicas import Replicas
+from .checking import Books, State, overlaps, read_journals
 from .travellers import Ground, Traveller
 
 ZONES_PER_NODE = 2
+_GAME = Path(__file__).with_name("game.py")
 _BRIEF_LEASES = 0.3
 _LONG_LEASES = 1.3
 
@@ -43,13 +46,17 @@ class Fault(enum.StrEnum):
     PAUSE = "pause"
     """SIGSTOP, until its zones are playable elsewhere."""
     RESTART_NATS = "restart_nats"
-    """SIGKILL to NATS, which is back well within a lease."""
+    """SIGKILL to NATS, or to the leader of its replicas, which is back well within a lease."""
     STALL = "stall"
     """SIGSTOP to a node, for well under a lease."""
     OUTAGE = "outage"
-    """SIGKILL to NATS, which is away for longer than a lease."""
+    """SIGKILL to all of NATS, which is away for longer than a lease."""
     STOP = "stop"
     """SIGTERM to a node."""
+    BLACKOUT = "blackout"
+    """SIGKILL to every node at once. They all start again."""
+    CUT_OFF = "cut_off"
+    """With replicas: their leader is parted from the others for a lease, but not from the nodes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +66,9 @@ class Plan:
     """Each inflicts every fault once."""
     nodes: int = 3
     travellers: int = 12
-    lease_s: float = ClusterConfig().lease_s
+    lease_s: float = 6
     seed: int = 1
+    game: Path = _GAME
 
 
 @dataclass(frozen=True)
@@ -81,18 +89,29 @@ class Report:
     duplicated: list[str]
     zones_doubled: list[str]
     stuck: list[str]
+    trades: int
+    logins: int
+    audits: int
+    gold: list[str]
+    """Each time that the total changed."""
+    hand_off_ms: int | None
+    """The median time from asking for a warp until the client is in the world on another node."""
+    local_warp_ms: int | None
+    """The same, within a node."""
 
     @property
     def findings(self) -> list[str]:
-        return [*self.lost, *self.duplicated, *self.zones_doubled, *self.stuck]
+        return [*self.lost, *self.duplicated, *self.zones_doubled, *self.gold, *self.stuck]
 
 
 class Drill:
     """``async with Drill(plan, folder).running()``. The folder gets the logs and the journals."""
 
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: Plan, folder: Path, replicas: Replicas | None = None) -> None:
+        """It runs ``replicas`` if they are given, and otherwise a single NATS."""
         self.plan = plan
-        self.nats = NatsServer(folder)
+        self.replicas = replicas
+        self.nats: Sequence[NatsServer] = ()
         self.zones = [f"zone{number}" for number in range(plan.nodes * ZONES_PER_NODE)]
         arguments = "--config", folder / "drill.toml"
         environment = isolated_environment(DRILL_JOURNALS=str(folder))
@@ -104,6 +123,7 @@ class Drill:
         self.travellers: list[Traveller] = []
         self.incidents: list[Incident] = []
         self.stuck: list[str] = []
+        self.books = Books(len(self.zones) + plan.travellers, len(self.zones))
         self._folder = folder
         self._random = random.Random(plan.seed)
         self._playing = Players()
@@ -119,26 +139,35 @@ class Drill:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         async with contextlib.AsyncExitStack() as exits:
-            for child in (self.nats, *self.nodes):
-                exits.callback(child.kill)
-            await self.nats.start()
-            self._write_config()
-            config = ClusterConfig(urls=(self.nats.url,))
+            await self._start_nats(exits)
+            for node in self.nodes:
+                exits.callback(node.kill)
+            config = ClusterConfig(urls=tuple(server.url for server in self.nats))
+            self._write_config(config.urls)
             self.bucket = await exits.enter_async_context(Bucket(config).opened())
             await asyncio.gather(*(node.start() for node in self.nodes))
             await exits.enter_async_context(self._playing)
             self._admit_players()
             yield self
 
-    def _write_config(self) -> None:
-        game, lease_s = json.dumps(str(Path(__file__).with_name("game.py"))), self.plan.lease_s
-        lines = [f"game = {game}", "[cluster]", f"urls = ['{self.nats.url}']"]
+    async def _start_nats(self, exits: contextlib.AsyncExitStack) -> None:
+        if self.replicas:
+            self.nats = (await exits.enter_async_context(self.replicas.running())).servers
+        else:
+            self.nats = (server := NatsServer(self._folder),)
+            exits.callback(server.kill)
+            await server.start()
+
+    def _write_config(self, urls: tuple[str, ...]) -> None:
+        game, lease_s = json.dumps(str(self.plan.game)), self.plan.lease_s
+        lines = [f"game = {game}", "[cluster]", f"urls = {json.dumps(urls)}"]
         lines += [f"lease_s = {lease_s}", f"checkpoint_s = {lease_s / 6}", "rebalance = 'always'"]
         lines += [f"[[zones]]\nname = '{zone}'\nmonsters = false" for zone in self.zones]
         (self._folder / "drill.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
     def _admit_players(self) -> None:
-        ground = Ground(load_map(), self.zones, [(HOST, node.port) for node in self.nodes])
+        addresses = [(HOST, node.port) for node in self.nodes]
+        ground = Ground(load_map(), self.zones, addresses, self.books)
         for number, zone in enumerate(self.zones):
             self.residents.append(Traveller(f"resident{number}", number, zone, ground, 0))
         for number, zone in zip(range(self.plan.travellers), itertools.cycle(self.zones)):
@@ -151,7 +180,7 @@ class Drill:
     async def stored(self, name: str) -> State | None:
         while True:
             try:
-                record, _ = await self.bucket.read(character_key(name), CharacterRecord)
+                record, _ = await self.bucket.read_latest(character_key(name), CharacterRecord)
                 break
             except Unavailable:
                 await self.bucket.pause()
@@ -190,11 +219,15 @@ class Drill:
         arrivals = {player: player.arrivals for player in self.players}
         under_way = sum(traveller.under_way for traveller in self.travellers)
         began_s = time.monotonic()
-        if fault in (Fault.RESTART_NATS, Fault.OUTAGE):
-            await self._restart_nats(_LONG_LEASES if fault is Fault.OUTAGE else _BRIEF_LEASES)
+        if fault in (Fault.RESTART_NATS, Fault.OUTAGE, Fault.CUT_OFF):
+            await self._harm_nats(fault)
+        elif fault is Fault.BLACKOUT:
+            for each in self.nodes:
+                each.kill()
+            await self.restart_nodes()
         else:
             await self._harm(node, fault)
-        if fault is Fault.OUTAGE:
+        if fault in (Fault.OUTAGE, Fault.BLACKOUT):
             await self._playing.until(
                 "the zones' return", lambda: all(r.arrivals > arrivals[r] for r in self.residents)
             )
@@ -206,10 +239,32 @@ class Drill:
         )
         return self.incidents[-1]
 
-    async def _restart_nats(self, away_leases: float) -> None:
-        self.nats.kill()
-        await asyncio.sleep(self.plan.lease_s * away_leases)
-        await self.nats.start()
+    async def audit(self, when: str) -> None:
+        """Stop the trading, but not the travelling, and count the gold."""
+        books, arrivals = self.books, {each: each.arrivals for each in self.travellers}
+        books.trading = False
+        # The first arrival may have been on its way before a traveller's last trade.
+        await self._playing.until(
+            "the last trades", lambda: all(t.arrivals > arrivals[t] + 1 for t in self.travellers)
+        )
+        books.begin_audit(time.monotonic())
+        await self._playing.until("an audit", lambda: books.complete)
+        books.end_audit(when)
+        books.trading = True
+
+    async def _harm_nats(self, fault: Fault) -> None:
+        victims, lease_s = self.nats, self.plan.lease_s
+        if self.replicas and fault is not Fault.OUTAGE:
+            victims = (leader := await self.replicas.leader(),)
+            if fault is Fault.CUT_OFF:
+                self.replicas.cut_off(leader)
+                await asyncio.sleep(lease_s)
+                self.replicas.heal()
+                return
+        for server in victims:
+            server.kill()
+        await asyncio.sleep(lease_s * (_LONG_LEASES if fault is Fault.OUTAGE else _BRIEF_LEASES))
+        await asyncio.gather(*(server.start() for server in victims))
 
     async def _harm(self, node: ServerProcess, fault: Fault) -> None:
         pid = node.pid
@@ -244,27 +299,45 @@ class Drill:
             with path.open(encoding="utf-8") as lines:
                 yield from lines
 
+    def _median_warp_ms(self, *, to_another_node: bool) -> int | None:
+        times_ms = [ms for each in self.travellers for ms in each.warps_ms[to_another_node]]
+        return round(statistics.median(times_ms)) if times_ms else None
+
     def report(self) -> Report:
         presence = read_journals(self._journal_lines())
         lost = [loss for player in self.players for loss in player.itinerary.losses]
-        doubled = overlaps(presence.characters), overlaps(presence.zones)
         unseen = [p.name for p in self.players if p.name not in presence.characters]
-        stuck = self.stuck + [f"{name} is in no journal" for name in unseen]
-        return Report(self.hand_offs, list(self.incidents), lost, *doubled, stuck)
+        return Report(
+            hand_offs=self.hand_offs,
+            incidents=list(self.incidents),
+            lost=lost,
+            duplicated=overlaps(presence.characters),
+            zones_doubled=overlaps(presence.zones),
+            stuck=self.stuck + [f"{name} is in no journal" for name in unseen],
+            trades=self.books.trades,
+            logins=sum(traveller.logins for traveller in self.travellers),
+            audits=self.books.audits,
+            gold=list(self.books.errors),
+            hand_off_ms=self._median_warp_ms(to_another_node=True),
+            local_warp_ms=self._median_warp_ms(to_another_node=False),
+        )
 
 
-async def run_drill(plan: Plan, folder: Path, tell: Callable[[Incident], None]) -> Report:
+async def run_drill(drill: Drill, tell: Callable[[Incident], None]) -> Report:
     """Every fault in turn, ``plan.rounds`` times, with the hand-offs spread between them."""
-    faults = list(Fault) * plan.rounds
-    share = math.ceil(plan.hand_offs / (len(faults) + 1))
-    async with Drill(plan, folder).running() as drill:
+    faults = [each for each in Fault if drill.replicas or each is not Fault.CUT_OFF]
+    faults *= drill.plan.rounds
+    share = math.ceil(drill.plan.hand_offs / (len(faults) + 1))
+    async with drill.running():
         try:
             await drill.set_off()
             for fault in faults:
                 await drill.travel(share)
                 tell(await drill.inflict(fault))
+                await drill.audit(f"through the fault {fault}")
                 await drill.restart_nodes()
             await drill.travel(share)
+            await drill.audit("by the end")
         except Stuck as error:
             drill.stuck.append(str(error))
         await drill.finish()

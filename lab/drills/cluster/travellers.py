@@ -1,22 +1,25 @@
-"""The drill's players, on the client library: residents stay in a zone, and travellers warp."""
+"""The drill's players: residents stay, and travellers trade and move on."""
 
 import asyncio
 import random
 import time
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from ....client import Client, Login, Walker, connect
+from ....client import Client, Login, Ready, Walker, connect
 from ....maps import GameMap
 from ....protocol.messages import GameMessage, Redirect
 from ..harness import PATIENCE_S
-from .checking import Itinerary, State
+from .checking import Books, Itinerary, State
 
 _PLACES = 512
 _PLACES_ACROSS = 32
 _PLACE_STEP_CM = 7
 _GATE = "sleep"
+_TRADE_MAX = 50
+_LOGOUT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Ground:
     map: GameMap
     zones: Sequence[str]
     nodes: Sequence[tuple[str, int]]
+    books: Books
 
     def places(self) -> list[tuple[int, int]]:
         (x, y), step_cm = self.map.spawn_cm, _PLACE_STEP_CM
@@ -50,6 +54,9 @@ class Traveller:
         self.set_off = asyncio.Event()
         self.hand_offs = 0
         """Warps that a node confirmed with a redirect, and that ended on another."""
+        self.warps_ms: dict[bool, list[float]] = {False: [], True: []}
+        """From asking until it was in the world again, by whether that was on another node."""
+        self.logins = 0
         self.under_way = False
         self.arrivals = 0
         self.process = 0
@@ -58,31 +65,48 @@ class Traveller:
         self._ground = ground
         self._random = random.Random(f"{seed} {name}")
         self._state = self.start
-        self._visit = ""
+        self._visit = 0
+        self._ready_s = 0.0
 
-    async def play(self, travels: bool) -> None:
+    def _connect(self) -> AbstractAsyncContextManager[Client[Walker]]:
         ground = self._ground
         login = Login(
             zone=self.start.zone, ground=ground.map, nodes=ground.nodes, reconnect_s=PATIENCE_S
         )
         host, port = self._random.choice(ground.nodes)
-        async with connect(host, port, self.name, Walker(), login, timeout_s=PATIENCE_S) as client:
+        return connect(host, port, self.name, Walker(), login, timeout_s=PATIENCE_S)
+
+    async def play(self, travels: bool) -> None:
+        async with self._connect() as client:
             await self._prepare(client)
             while not travels:
                 await self._arrive(client, None)
-            while True:
-                await self.set_off.wait()
-                await self._warp(client)
+            await self.set_off.wait()
+            await self._roam(client)
+        while True:
+            async with self._connect() as client:
+                await self._arrive(client, None)
+                self.logins += 1
+                await self._roam(client)
 
     async def _prepare(self, client: Client[Walker]) -> None:
         """Take on the speed and the gate that it must keep, and go to its first place."""
         while True:
-            told = (await client.next_event(GameMessage)).value
-            self._visit, self.process = told["visit"], told["process"]
-            if _state(told) == self.start:
+            await self._hear(client, None)
+            if self._state == self.start:
                 return
             client.send("mark", {"speed_percent": self.start.speed_percent, "gate": _GATE})
             self._ask(client, self.start)
+
+    async def _roam(self, client: Client[Walker]) -> None:
+        """Trade in each zone that it comes to, until it is time to log out."""
+        while True:
+            if self._ground.books.trading:
+                self._ground.books.trades += 1
+                client.send("trade", _TRADE_MAX)
+            if self._random.random() < _LOGOUT_SHARE:
+                return
+            await self._warp(client)
 
     def _ask(self, client: Client[Walker], state: State) -> None:
         client.send("warp", {"visit": self._visit, "zone": state.zone, "place": state.place})
@@ -93,20 +117,34 @@ class Traveller:
         target, source = self.start._replace(zone=zone, place=place), self.process
         self.itinerary.asked(target)
         self.under_way = True
+        asked_s = time.monotonic()
         self._ask(client, target)
         confirmed = await self._arrive(client, zone)
         self.under_way = False
         self.hand_offs += confirmed and self.process != source
+        if self._state == target:
+            self.warps_ms[self.process != source].append((self._ready_s - asked_s) * 1000)
 
     async def _arrive(self, client: Client[Walker], zone: str | None) -> bool:
-        """Wait to be in the world again. True if a redirect to ``zone`` came first."""
-        confirmed = False
-        while not isinstance(event := await client.next_event(object), GameMessage):
-            if isinstance(event, Redirect) and event.ticket and event.zone == zone:
-                confirmed = True
-                self.itinerary.confirmed()
-        told = event.value
-        self._state, self._visit, self.process = _state(told), told["visit"], told["process"]
+        confirmed = await self._hear(client, zone)
         self.arrivals, self.arrived_s = self.arrivals + 1, time.monotonic()
         self.itinerary.found(self._state, "on arrival")
         return confirmed
+
+    async def _hear(self, client: Client[Walker], zone: str | None) -> bool:
+        """Wait to be in the world, and ask where. True if a redirect to ``zone`` came first."""
+        confirmed = False
+        while True:
+            event = await client.next_event(object)
+            if isinstance(event, Redirect) and event.ticket and event.zone == zone:
+                confirmed = True
+                self.itinerary.confirmed()
+            elif isinstance(event, Ready):
+                self._visit, self._ready_s = self._visit + 1, time.monotonic()
+                client.send("report", self._visit)
+            elif isinstance(event, GameMessage) and event.value["visit"] == self._visit:
+                told = event.value
+                self._state, self.process = _state(told), told["process"]
+                books = self._ground.books
+                books.enter(told["at_s"], self._state.zone, told["chest"], told["purses"])
+                return confirmed

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from sites import Site
 
 from truestep.lab.drills.harness import NatsServer, find_nats_server
 from truestep.lab.drills.replicas import Replicas, can_replicate
@@ -49,3 +50,10 @@ async def replicas(current_nats, tmp_path):
     """Three NATS servers of the test's own, as one cluster on loopback."""
     async with Replicas(tmp_path, current_nats).running() as running:
         yield running
+
+
+@pytest.fixture
+async def site(nats):
+    site = Site(nats)
+    yield site
+    await site.stop_all()

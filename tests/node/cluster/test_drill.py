@@ -4,7 +4,14 @@ import asyncio
 import json
 
 from truestep.client import Login, Walker, connect
-from truestep.lab.drills.cluster.checking import Itinerary, State, overlaps, read_journals
+from truestep.lab.drills.cluster.checking import (
+    PURSE,
+    Books,
+    Itinerary,
+    State,
+    overlaps,
+    read_journals,
+)
 from truestep.lab.drills.cluster.running import Drill, Fault, Plan
 from truestep.node.cluster.records import CharacterRecord, character_key
 from truestep.server.storage.characters import Character
@@ -16,7 +23,7 @@ async def plant_duplicate(drill):
     """Free a character that is in play, as a faulty store might, and log in as it again."""
     victim = drill.residents[0]
     other = next(r for r in drill.residents if r.process != victim.process)
-    forged = CharacterRecord(character=Character(name=victim.name, zone=other.start.zone))
+    forged = CharacterRecord(character=Character(name=victim.name, zone=other.start.zone), new=True)
     key = character_key(victim.name)
     await drill.bucket.write(key, forged, (await drill.bucket.read(key, CharacterRecord)).revision)
     port = next(node.port for node in drill.nodes if node.pid == other.process)
@@ -33,8 +40,10 @@ async def test_hand_offs_survive_a_kill_a_pause_and_a_restart_of_nats(needs_nats
             incident = await drill.inflict(fault)
             assert incident.warps_under_way > 0
             assert incident.residents_moved >= 2 or fault is Fault.RESTART_NATS
+            await drill.audit(fault)
         await drill.travel(15)
         assert drill.report().findings == []
+        assert min(drill.report().trades, drill.report().logins) > 0
 
         await asyncio.wait_for(plant_duplicate(drill), 60)
         await drill.bucket._keys.delete(character_key("resident1"))
@@ -44,6 +53,42 @@ async def test_hand_offs_survive_a_kill_a_pause_and_a_restart_of_nats(needs_nats
     assert {finding.split()[0] for finding in report.lost} - {"resident0"} == {"resident1"}
     assert report.zones_doubled == report.stuck == []
     assert "Traceback" not in "".join(node.log.read_text() for node in drill.nodes)
+
+
+FORGETFUL_GAME = """
+from truestep.lab.drills.cluster.game import setup
+from truestep.node.cluster.checkpoints import CheckpointWriter
+
+async def pretend(_writer, _packed):
+    pass
+
+CheckpointWriter.write = pretend
+"""
+
+
+async def test_the_audit_finds_keys_that_get_ahead_of_their_zones(needs_nats, tmp_path):
+    (game := tmp_path / "forgetful.py").write_text(FORGETFUL_GAME)
+    async with Drill(
+        Plan(lease_s=2, nodes=2, travellers=4, game=game), tmp_path
+    ).running() as drill:
+        await drill.set_off()
+        await drill.travel(15)
+        await drill.inflict(Fault.KILL)
+        await drill.audit("through a kill")
+        assert "through a kill" in drill.report().gold[0]
+
+
+def test_an_audit_counts_nothing_that_was_told_before_it_began():
+    books = Books(players=2, zones=1)
+    books.begin_audit(10)
+    books.enter(9, "town", 0, {"ada": PURSE, "bob": PURSE})
+    books.enter(11, "town", 3, {"ada": PURSE - 5})
+    assert not books.complete
+    books.enter(12, "town", 3, {"bob": PURSE + 2})
+    books.end_audit("at first")
+    books.enter(13, "town", 4, {})
+    books.end_audit("later")
+    assert books.complete and books.errors == ["the gold went from 2000 to 2001 later"]
 
 
 def test_a_warp_that_was_cut_short_may_go_either_way_but_a_confirmed_one_must_hold():

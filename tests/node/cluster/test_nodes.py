@@ -7,78 +7,19 @@ import time
 
 import pytest
 from commandline import truestep
-from msgspec.structs import replace
+from sites import eventually, joining, warp
 
-from truestep.client import Disconnected, Login, Ready, Walker, connect
+from truestep.client import Disconnected, Login
 from truestep.errors import InputError
 from truestep.lab.load.plan import Plan
 from truestep.lab.load.targets import at_node_of_zone
-from truestep.node import Config, Node, ZoneConfig, load_config
+from truestep.node import Config, Node, load_config
 from truestep.node.cluster import gateway
 from truestep.node.cluster.records import LeaseRecord, character_key, lease_key
-from truestep.node.config import ClusterConfig
 from truestep.node.features.cluster import Cluster
 from truestep.protocol import ProtocolError
 from truestep.protocol import messages as m
 from truestep.sim import Gate, Rules
-
-ZONES = ZoneConfig(name="town", monsters=False), ZoneConfig(name="field", monsters=False)
-
-
-class QuickRounds(ClusterConfig, frozen=True):
-    """So that a long lease, which a busy machine cannot lose, does not make a slow test."""
-
-    round_s = 0.05
-
-
-async def eventually(condition):
-    async with asyncio.timeout(30):
-        while not (result := condition()):
-            await asyncio.sleep(0.01)
-    return result
-
-
-class Site:
-    def __init__(self, nats):
-        self.nats, self._running = nats, {}
-
-    async def start(self, *zones, config=None, **cluster):
-        cluster = QuickRounds(urls=(self.nats.url,), zones=zones, **{"lease_s": 30} | cluster)
-        node = Node(replace(config or Config(), port=0, zones=ZONES, cluster=cluster))
-        stopping = asyncio.Event()
-
-        async def run():
-            async with node.running():
-                await stopping.wait()
-
-        self._running[node] = stopping, (task := asyncio.create_task(run()))
-        await eventually(lambda: node.ready or task.done())
-        if task.done():
-            await self.stop(node)
-        await eventually(lambda: node.server.zones.keys() >= set(zones))
-        return node
-
-    async def stop(self, node):
-        stopping, task = self._running.pop(node)
-        stopping.set()
-        await task
-
-
-@pytest.fixture
-async def site(nats):
-    site = Site(nats)
-    yield site
-    await asyncio.gather(*map(site.stop, list(site._running)))
-
-
-def joining(node, name="ada", **login):
-    return connect("127.0.0.1", node.port, name, Walker(), Login(**login))
-
-
-async def warp(node, client, zone, place=None):
-    client._events.clear()
-    node.server.warp(node.server.players["ada"], zone, place)
-    await client.next_event(Ready)
 
 
 async def test_a_client_may_ask_any_node(site):
@@ -187,7 +128,7 @@ async def test_a_long_outage_stops_play_and_loses_nothing(site):
         assert node.server.drops["unavailable"]
         await site.nats.start()
         await eventually(lambda: node.server.players and ada.session.ready)
-        assert node.server.players["ada"].character.speed_percent == 170
+        assert node.server.zones["town"].world.actor(ada.session.joined.actor).speed_percent == 170
 
 
 async def test_a_node_that_wakes_from_a_pause_takes_no_further_tick(site):
@@ -217,6 +158,8 @@ async def test_a_node_carries_on_when_nats_has_lost_the_bucket(site, bucket):
     await eventually(lambda: node.server.zones.get("town") not in (None, zone))
     async with joining(node, reconnect_s=60) as ada:
         assert ada.session.joined.zone == "town"
+    with pytest.raises(InputError, match=r"lost: checkpoint \(town\)"):
+        await site.stop(node)
 
 
 async def test_a_new_node_gets_an_empty_zone_and_a_stopping_one_hands_over_its_players(site):
@@ -235,11 +178,11 @@ async def test_a_new_node_gets_an_empty_zone_and_a_stopping_one_hands_over_its_p
 
 async def test_a_character_that_cannot_be_read_is_refused_and_left_as_it_is(site, bucket):
     node = await site.start("town")
-    await bucket._keys.put(character_key("ada"), b'{"version": 2}')
+    await bucket._keys.put(character_key("ada"), b'{"version": 99}')
     with pytest.raises(Disconnected, match="cannot be read"):
         async with joining(node):
             pass
-    assert (await bucket._keys.get(character_key("ada"))).value == b'{"version": 2}'
+    assert (await bucket._keys.get(character_key("ada"))).value == b'{"version": 99}'
 
 
 async def test_a_player_does_not_wait_for_ever_for_a_zone_that_no_node_runs(site, monkeypatch):
@@ -255,7 +198,6 @@ async def test_a_data_folder_holds_recordings_but_no_characters(site, tmp_path):
     data = tmp_path / "data"
     for _ in range(2):
         node = await site.start("town", config=Config(data=str(data)))
-        assert node.server.zones["town"].offset_ms == 0  # a new world each time
         async with joining(node):
             pass
         await site.stop(node)
