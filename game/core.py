@@ -294,19 +294,17 @@ class Game:
             self._restorable |= late
             _log.warning("a restore will fail unless setup registers %s", ", ".join(sorted(late)))
         actors = self._roster.known.values()
+        named, speeds = self._timers.named, self._speeds.speeds
         characters = {
             actor: baggage_of(actor, self._timers, self._speeds)
-            | {"has_character": actor._has_character}
             for actor in actors
-            if actor._has_character
-            or actor.character
-            or actor in self._timers.named
-            or actor in self._speeds.speeds
+            if actor.character or actor in named or actor in speeds
         }
         content = {
             "data": self.data,
             "actors": {actor: actor.data for actor in actors if actor.data},
             "characters": characters,
+            "with_character": [actor.id for actor in actors if actor._has_character],
             "away": self._away,
             "timers": self._timers.save(),
             "areas": self._areas._save(),
@@ -342,7 +340,9 @@ class Game:
 
     def _install(self, saved: Saved, roster: Roster) -> None:
         content, world = saved.content, self.world
+        with_character = set(content["with_character"])
         for actor in saved.actors:
+            actor._has_character = actor.id in with_character
             actor.data = content["actors"].get(actor, {})
         rows = np.frombuffer(content["commands"], "<i8").reshape(-1, COMMAND_WIDTH).astype(np.int64)
         roster.made = content["handles_made"]
@@ -350,7 +350,6 @@ class Game:
         timers, speeds, areas = Timers(world), Speeds(world), Areas(world, roster)
         timers.load(content["timers"], content["timers_made"], self._tasks)
         for actor, baggage in content["characters"].items():
-            actor._has_character = baggage.pop("has_character")
             check_baggage(baggage, self._tasks)
             give_baggage(actor, baggage, timers, speeds, self.tick)
         areas._load(content["areas"])

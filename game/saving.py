@@ -24,7 +24,6 @@ from .timers import Timer, Timers
 from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holder, Report, prune
 
 FORMAT_VERSION = 2
-"""Version 1 lacks ``characters`` and ``away``."""
 CHARACTER_FORMAT_VERSION = 1
 
 # The codes of msgpack's extension types.
@@ -156,7 +155,8 @@ def decode_game(
         actor = roster.from_record(content)
         return handles.setdefault(actor._key, actor)
 
-    return Saved(version, actors, {"characters": {}, "away": {}} | _unpack(packed, revive))
+    new_in_format_2 = {"characters": {}, "with_character": [], "away": {}}
+    return Saved(version, actors, new_in_format_2 | _unpack(packed, revive))
 
 
 def encode_character(owner: Actor, saved: SavedCharacter) -> bytes:

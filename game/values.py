@@ -5,6 +5,7 @@ A *holder* is one of the game's dictionaries, such as ``game.data``, or a timer'
 objects, however they refer to one another. The game's own values are never changed.
 """
 
+import collections
 import enum
 import itertools
 import reprlib
@@ -37,13 +38,15 @@ Report = Callable[[str], None]
 Path = tuple[Any, ...]
 
 
-class _Sort(enum.Enum):
+class _Sort(enum.IntEnum):
     NUMBER = enum.auto()
     """Or None."""
     TEXT = enum.auto()
     BYTES = enum.auto()
     HANDLE = enum.auto()
+    DICT = enum.auto()
     CONTAINER = enum.auto()
+    """Any but a dict."""
     OTHER = enum.auto()
 
 
@@ -52,8 +55,10 @@ _SORTS: dict[object, _Sort] = (
     | dict.fromkeys((str, np.str_), _Sort.TEXT)
     | dict.fromkeys((bytes, bytearray, np.bytes_), _Sort.BYTES)
     | dict.fromkeys((Actor, Timer), _Sort.HANDLE)
-    | dict.fromkeys((list, tuple, set, frozenset, dict), _Sort.CONTAINER)
+    | dict.fromkeys((list, tuple, set, frozenset), _Sort.CONTAINER)
+    | {dict: _Sort.DICT}
 )
+_NESTING = (_Sort.DICT, _Sort.CONTAINER)
 
 
 def _sort_of(kind: type) -> _Sort:
@@ -105,33 +110,37 @@ def _is_unicode(text: str) -> bool:
 def _measure(level: list[Any], bytes_max: int, timers: Timers) -> tuple[int, int] | None:
     """The quick check, a level at a time: the size and height, or None if `_Pruner` must look."""
     seen, met = set[int](), 0
-    room = bytes_max - _ITEM_BYTES * len(level)
+    room, keys = bytes_max - _ITEM_BYTES * len(level), list[Any]()
     for height in range(DEPTH_MAX):
-        kinds = set(map(type, level))
-        if any(_sort_of(kind) is _Sort.OTHER for kind in kinds):
-            return None
-        texts, blobs, handles, containers = (
-            _of_sort(level, kinds, sort)
-            for sort in (_Sort.TEXT, _Sort.BYTES, _Sort.HANDLE, _Sort.CONTAINER)
-        )
-        dicts = [each for each in containers if type(each) is dict]
-        room -= sum(map(len, texts)) + sum(map(len, blobs))
+        found = _by_sort(keys, level)
+        texts, dicts = found[_Sort.TEXT], found[_Sort.DICT]
+        containers = found[_Sort.CONTAINER] + dicts
+        room -= sum(map(len, texts)) + sum(map(len, found[_Sort.BYTES]))
         room -= _ITEM_BYTES * (sum(map(len, containers)) + sum(map(len, dicts)))
         met += len(containers)
         seen.update(map(id, containers))
-        if room < 0 or met - len(seen) > _REPEATS_MAX or not _is_unicode("".join(texts)):
+        if found[_Sort.OTHER] or room < 0 or met - len(seen) > _REPEATS_MAX:
             return None
-        if any(_is_foreign(handle, timers) for handle in handles):
+        if any(_is_foreign(handle, timers) for handle in found[_Sort.HANDLE]):
+            return None
+        if not _is_unicode("".join(texts)):
             return None
         if not containers:
             return bytes_max - room, height
-        level = list(itertools.chain(*containers, *map(dict.values, dicts)))
+        keys = list(itertools.chain(*dicts))
+        level = list(itertools.chain(*found[_Sort.CONTAINER], *map(dict.values, dicts)))
     return None
 
 
-def _of_sort(values: list[Any], kinds: set[type], sort: _Sort) -> list[Any]:
-    wanted = {kind for kind in kinds if _sort_of(kind) is sort}
-    return [value for value in values if type(value) in wanted] if wanted else []
+def _by_sort(*lists: list[Any]) -> dict[_Sort, list[Any]]:
+    """All but the numbers. A list whose values are of one type, as keys often are, costs least."""
+    found: dict[_Sort, list[Any]] = collections.defaultdict(list)
+    for values in lists:
+        kinds = set(map(type, values))
+        for kind in kinds:
+            if (sort := _sort_of(kind)) is not _Sort.NUMBER:
+                found[sort] += values if len(kinds) == 1 else [v for v in values if type(v) is kind]
+    return found
 
 
 class _Kept(NamedTuple):
@@ -200,9 +209,9 @@ class _Pruner:
             return self._lose(path, "it is a handle of another zone's game")
         if sort in (_Sort.NUMBER, _Sort.HANDLE):
             return _Kept(value, _ITEM_BYTES)
-        if len(value) * (_ITEM_BYTES if sort is _Sort.CONTAINER else 1) > self._bytes_max:
+        if len(value) * (_ITEM_BYTES if sort in _NESTING else 1) > self._bytes_max:
             return self._too_large(path)
-        if sort is _Sort.CONTAINER:
+        if sort in _NESTING:
             return self._keep_container(value, path)
         if sort is _Sort.TEXT and not _is_unicode(value):
             return self._lose(path, "its text has a lone surrogate")
@@ -248,7 +257,7 @@ class _Pruner:
 
     def _shrink(self, holder: Any, excess: int) -> Any:
         """A copy without its largest entries; nothing, if no entry is larger than a number."""
-        if _sort_of(type(holder)) is not _Sort.CONTAINER:
+        if _sort_of(type(holder)) not in _NESTING:
             return self._too_large(()).value
         entries = self._sized(holder)
         order = sorted(range(len(entries)), key=lambda index: -entries[index][1].size)

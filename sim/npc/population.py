@@ -90,6 +90,7 @@ class Population:
         self._packs: dict[int, tuple[_Spawner, list[int]]] = {}  # by leader
         self._followers: dict[int, list[int]] = {}  # each follower -> all those of its pack
         self._due: list[tuple[int, int, _Spawner, list[int]]] = []
+        self._ordered: list[tuple[int, int, _Spawner, list[int]]] = []  # due in the coming tick
         self._unconfirmed: list[int] = []  # a spawn may be refused, and its id given to another
         self._order = itertools.count()
 
@@ -103,7 +104,7 @@ class Population:
         """What ``populate`` needs, beside a snapshot of the world, to keep the dead waiting."""
         return [
             Respawn(_key_of(spawner.record), due, followers)
-            for due, _, spawner, followers in sorted(self._due)
+            for due, _, spawner, followers in sorted(self._due + self._ordered)
         ]
 
     def populate(
@@ -122,6 +123,7 @@ class Population:
             missing = spawner.record.count - present[number]
             if not all(self._spawn_pack(spawner, commands) for _ in range(missing)):
                 self._oddities.note("a spawn with no free ground is left out", spawner.record.where)
+        self._spawn_due(self._world.tick, commands)
         return len(self._packs) + len(self._followers)
 
     def _spawners(self) -> Iterator[_Spawner]:
@@ -192,21 +194,27 @@ class Population:
             if actor in self._followers:
                 self._followers.pop(actor).remove(actor)
             elif actor in self._packs:
-                self._schedule(tick, *self._packs.pop(actor))
+                self._schedule(tick.number, *self._packs.pop(actor))
+        self._spawn_due(tick.number, commands)
+
+    def _spawn_due(self, tick_number: int, commands: Commands) -> None:
+        self._ordered.clear()
         for _ in range(RESPAWNS_PER_TICK_MAX):
-            if not self._due or self._due[0][0] > tick.number + 1:
+            if not self._due or self._due[0][0] > tick_number + 1:
                 break
-            _, _, spawner, followers = heapq.heappop(self._due)
+            _, _, spawner, followers = entry = heapq.heappop(self._due)
             for follower in followers:
                 commands.remove(follower)
-            if not self._spawn_pack(spawner, commands):
-                self._schedule(tick, spawner, [])
+            if self._spawn_pack(spawner, commands):
+                self._ordered.append(entry)
+            else:
+                self._schedule(tick_number, spawner, [])
 
     def _due_after(self, tick_number: int, spawner: _Spawner) -> int:
         return tick_number + self._world.rules.ticks(1000 * spawner.record.respawn_s)
 
-    def _schedule(self, tick: Tick, spawner: _Spawner, followers: list[int]) -> None:
-        due = self._due_after(tick.number, spawner)
+    def _schedule(self, tick_number: int, spawner: _Spawner, followers: list[int]) -> None:
+        due = self._due_after(tick_number, spawner)
         heapq.heappush(self._due, (due, next(self._order), spawner, followers))
 
     def _spawn_pack(self, spawner: _Spawner, commands: Commands) -> bool:

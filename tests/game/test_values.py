@@ -180,7 +180,7 @@ def test_a_game_of_format_1_with_a_deeply_nested_key_opens(ground, depth):
     for _ in range(depth):
         key = msgpack.ExtType(4, msgpack.packb([key]))
     content["data"] = {"gold": 10, "note": {key: 1}}
-    del content["characters"], content["away"]
+    del content["characters"], content["with_character"], content["away"]
     body = msgpack.packb([records, msgpack.packb(content)])
     game.restore(msgpack.packb([1, *header[1:], xxhash.xxh3_64_intdigest(body), body]))
     copy, losses = reloaded(game)
