@@ -58,11 +58,11 @@ async def _use_shared(
 ) -> Any:
     from msgspec.structs import replace
 
-    from ..node.cluster.accounts import patience, shared_accounts
+    from ..node.cluster.accounts import shared_accounts
 
     wait_s = min(config.cluster.connect_s, _NATS_WAIT_S)
     config = replace(config, cluster=replace(config.cluster, connect_s=wait_s))
-    async with shared_accounts(config, create=create) as (accounts, _), patience(wait_s):
+    async with shared_accounts(config, create=create) as (accounts, _):
         return await action(accounts)
 
 

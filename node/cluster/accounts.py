@@ -7,6 +7,7 @@ at its revision. So neither an outage nor a stale server lets in what an operato
 import asyncio
 import base64
 import contextlib
+import functools
 import hashlib
 import logging
 import time
@@ -97,10 +98,11 @@ def with_row(record: AccountRecord, row: Credential) -> AccountRecord:
 
 
 class SharedAccounts:
-    """Like ``Accounts``. Each method waits for NATS without limit, so call it under a time-out."""
+    """Like ``Accounts``. Also raises InputError if NATS leaves a step undone for ``wait_s``."""
 
-    def __init__(self, bucket: Bucket) -> None:
+    def __init__(self, bucket: Bucket, wait_s: float) -> None:
         self._bucket = bucket
+        self._wait_s = wait_s
         self._passwords = Passwords()
 
     async def add(self, login: str, password: str) -> None:
@@ -133,13 +135,16 @@ class SharedAccounts:
 
     async def all(self) -> list[Account]:
         """One for each spelling of a login, since each has its own character."""
-        records = await self._patiently(lambda: self._bucket.read_all(_PREFIX, AccountRecord))
-        accounts = {
-            account.login: account
-            for record in records
-            for account, _ in reversed(record.credentials())
-        }
-        return sorted(accounts.values(), key=lambda account: account.login.lower())
+        await self._patiently(self._bucket.reach_quorum)
+        accounts: dict[str, Account] = {}
+        revision = 0
+        while True:
+            read = functools.partial(self._bucket.read_next, _PREFIX, AccountRecord, revision)
+            record, revision = await self._patiently(read)
+            if not revision:
+                return sorted(accounts.values(), key=lambda account: account.login.lower())
+            for account, _ in reversed(record.credentials() if record else []):
+                accounts[account.login] = account
 
     async def credentials_of(self, login: str) -> list[Credential]:
         """A key that is missing is not written, or anyone could fill the bucket with logins."""
@@ -158,25 +163,24 @@ class SharedAccounts:
         return (await self._change(_IN_USE_KEY, InUseRecord, lambda record: record)).in_use
 
     async def until_in_use(self) -> None:
+        """Unlike the other methods, it outlasts any outage."""
         while True:
-            record, _ = await self._patiently(lambda: self._bucket.read(_IN_USE_KEY, InUseRecord))
-            if record and record.in_use:
-                return
+            with contextlib.suppress(Unavailable):
+                record, _ = await self._bucket.read(_IN_USE_KEY, InUseRecord)
+                if record and record.in_use:
+                    return
             await asyncio.sleep(_WATCH_S)
 
-    async def import_file(self, accounts: Accounts, wait_s: float) -> None:
-        """Import all of a file, which stays as it is. ``wait_s`` limits each step."""
+    async def import_file(self, accounts: Accounts) -> None:
+        """Import all of a file, which stays as it is."""
         rows = accounts.credentials()
         key = f"accounts_file.{_digest(rows)}"
-        async with patience(wait_s):
-            await self._mark_in_use()
-            done, _ = await self._patiently(lambda: self._bucket.read(key, Record))
+        await self._mark_in_use()
+        done, _ = await self._patiently(lambda: self._bucket.read(key, Record))
         if not done:
             for at in range(0, len(rows), _IMPORTS_AT_ONCE):
-                async with patience(wait_s):
-                    await asyncio.gather(*map(self.import_row, rows[at : at + _IMPORTS_AT_ONCE]))
-            async with patience(wait_s):
-                await self._change(key, Record, lambda record: record)
+                await asyncio.gather(*map(self.import_row, rows[at : at + _IMPORTS_AT_ONCE]))
+            await self._change(key, Record, lambda record: record)
             log(logging.INFO, "accounts_imported", path=str(accounts.path), count=len(rows))
         with contextlib.suppress(OSError):  # it serves only for a warning
             import_mark(accounts.path).touch()
@@ -208,7 +212,7 @@ class SharedAccounts:
         """``change`` must bear repeating, since a write may succeed and its answer be lost."""
 
         async def attempt() -> Kind:
-            found, revision = await self._bucket.read_latest(key, kind)
+            found, revision = await self._bucket.read(key, kind)
             record = change(found or kind())
             await self._bucket.write(key, record, revision)
             return record
@@ -216,14 +220,15 @@ class SharedAccounts:
         return await self._patiently(attempt)
 
     async def _patiently(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
-        while True:
-            with contextlib.suppress(Conflict, Unavailable):
-                return await attempt()
-            await self._bucket.pause()
+        async with _patience(self._wait_s):
+            while True:
+                with contextlib.suppress(Conflict, Unavailable):
+                    return await attempt()
+                await self._bucket.pause()
 
 
 @contextlib.asynccontextmanager
-async def patience(wait_s: float) -> AsyncIterator[None]:
+async def _patience(wait_s: float) -> AsyncIterator[None]:
     """A time-out that raises InputError."""
     try:
         async with asyncio.timeout(wait_s):
@@ -249,7 +254,7 @@ class SharedLogins(CheckedLogins):
 
     async def _find(self, login: str, password: str) -> Account | None:
         rows = await self._on_worker(self._own.credentials_of, login) if self._own else []
-        async with patience(LOGIN_WAIT_S), self._asking:
+        async with _patience(LOGIN_WAIT_S), self._asking:
             for row in rows:
                 await self._shared.import_row(row)
             credentials = await self._shared.credentials_of(login)
@@ -271,9 +276,9 @@ async def shared_accounts(
         if path is not None and not is_blank(path):
             own = exits.enter_context(contextlib.closing(Accounts(path)))
         bucket = Bucket(config.cluster).opened(create=create or own is not None)
-        shared = SharedAccounts(await exits.enter_async_context(bucket))
+        shared = SharedAccounts(await exits.enter_async_context(bucket), config.cluster.connect_s)
         if own:
-            await shared.import_file(own, config.cluster.connect_s)
+            await shared.import_file(own)
         yield shared, own
 
 
@@ -282,6 +287,5 @@ async def shared_logins(config: Config, failures: Failures) -> AsyncIterator[Sha
     """Raises InputError, as when NATS cannot say whether there are accounts."""
     async with shared_accounts(config) as (shared, own):
         with contextlib.closing(SharedLogins(shared, own, failures)) as logins:
-            async with patience(config.cluster.connect_s):
-                logins.in_use = await shared.in_use()
+            logins.in_use = await shared.in_use()
             yield logins

@@ -79,7 +79,7 @@ class Bucket:
     @property
     def lease_s(self) -> float:
         """How long this node's leases last."""
-        return self._config.lease_s
+        return self._config.lease_for(self.replicas)
 
     @contextlib.asynccontextmanager
     async def opened(self, *, create: bool = True) -> AsyncIterator["Bucket"]:
@@ -215,17 +215,7 @@ class Bucket:
 
     async def read(self, key: str, kind: type[Kind]) -> Entry[Kind]:
         """It may be stale. Raises Unavailable, or InputError for a record that cannot be read."""
-        name = self._config.bucket
-        async with self._request():
-            try:
-                # Not ``KeyValue.get``, which reports a deleted bucket as a missing key.
-                stored = await self._jetstream.get_last_msg(f"KV_{name}", f"$KV.{name}.{key}")
-            except self._nats.js.errors.NotFoundError as error:
-                if error.err_code == _LOST_STREAM:
-                    raise
-                return Entry(None, 0)
-        deleted = not stored.data
-        return Entry(None if deleted else decode(key, stored.data, kind), stored.seq)
+        return await self._get(kind, subject=f"$KV.{self._config.bucket}.{key}")
 
     async def placement(self) -> Any:
         """nats-py's ``ClusterInfo``: which server leads, and which follow. Raises Unavailable."""
@@ -246,22 +236,23 @@ class Bucket:
         await self.reach_quorum()
         return await self.read(key, kind)
 
-    async def read_all(self, prefix: str, kind: type[Kind]) -> list[Kind]:
-        """The records whose keys begin with ``prefix`` and a dot. Raises as ``read`` does."""
-        await self.reach_quorum()
-        name, revision = self._config.bucket, 0
-        found: dict[str, bytes] = {}
-        while True:
-            async with self._request():
-                try:
-                    stored = await self._jetstream.get_msg(
-                        f"KV_{name}", revision + 1, f"$KV.{name}.{prefix}.>", next=True
-                    )
-                except self._nats.js.errors.NotFoundError as error:
-                    if error.err_code == _LOST_STREAM:
-                        raise
-                    return [decode(key, data, kind) for key, data in found.items() if data]
-            found[stored.subject.removeprefix(f"$KV.{name}.")], revision = stored.data, stored.seq
+    async def read_next(self, prefix: str, kind: type[Kind], after: int) -> Entry[Kind]:
+        """The first key ``prefix.*`` to be written after a revision, or else the revision 0."""
+        subject = f"$KV.{self._config.bucket}.{prefix}.*"
+        return await self._get(kind, seq=after + 1, subject=subject, next=True)
+
+    async def _get(self, kind: type[Kind], **which: object) -> Entry[Kind]:
+        name = self._config.bucket
+        async with self._request():
+            try:
+                # Not ``KeyValue.get``, which reports a deleted bucket as a missing key.
+                stored = await self._jetstream.get_msg(f"KV_{name}", **which)
+            except self._nats.js.errors.NotFoundError as error:
+                if error.err_code == _LOST_STREAM:
+                    raise
+                return Entry(None, 0)
+        key, deleted = stored.subject.removeprefix(f"$KV.{name}."), not stored.data
+        return Entry(None if deleted else decode(key, stored.data, kind), stored.seq)
 
     async def write(self, key: str, record: Record, revision: int) -> int:
         """Replace a revision, and give the new one. Raises Conflict or Unavailable."""

@@ -9,6 +9,9 @@ import msgspec
 from ...errors import InputError
 from ...sim.rules import check_range
 
+LEASE_S = 6
+REPLICATED_LEASE_S = 15
+"""Its holder uses 12 s of it, and NATS takes up to 9 s to replace a stream's leader."""
 ROUNDS_PER_LEASE = 12
 _PORT_MAX = 65_535
 _BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
@@ -73,8 +76,8 @@ class ClusterConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     """The zones that this node may run; by default all."""
     rebalance: Literal["never", "empty", "always"] = "empty"
     """Which of its zones this node gives to one that runs fewer."""
-    lease_s: float = 6
-    """A node that has not renewed its lease for this long is replaced."""
+    lease_s: float | None = None
+    """A node that has not renewed its lease for this long is replaced; see ``lease_for``."""
     checkpoint_s: float = 5
     """How often the characters in play are saved."""
     connect_s: float = 30
@@ -93,11 +96,17 @@ class ClusterConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             if (port := getattr(self, name)) is not None:
                 check_range(name, port, 1, _PORT_MAX)
         check_range("replicas", self.replicas, 1, 5)
-        check_range("lease_s", self.lease_s, 1, 600)
+        check_range("lease_s", self.lease_for(self.replicas), 1, 600)
         check_range("checkpoint_s", self.checkpoint_s, 0.1, 3_600)
         check_range("connect_s", self.connect_s, 0.1, 3_600)
+
+    def lease_for(self, replicas: int) -> float:
+        """``lease_s``, or the default for a bucket that has so many replicas."""
+        if self.lease_s is not None:
+            return self.lease_s
+        return REPLICATED_LEASE_S if replicas > 1 else LEASE_S
 
     @property
     def round_s(self) -> float:
         """How often a node renews its lease and looks at the others'."""
-        return self.lease_s / ROUNDS_PER_LEASE
+        return (self.lease_s or LEASE_S) / ROUNDS_PER_LEASE

@@ -3,10 +3,13 @@
 import asyncio
 import contextlib
 import json
+import shutil
 import sqlite3
 import struct
+from pathlib import Path
 
 import pytest
+import stored
 from classic_client import Client, SocketLine
 from nodes import invoke
 
@@ -97,7 +100,8 @@ async def test_a_mistaken_command_is_refused_and_changes_nothing(operator, bucke
     for command in ("block", "remove", "password"):
         with pytest.raises(InputError, match="no account 'bob'"):
             await operator.account(command, "bob", typed="builder\n")
-    (record,) = await bucket.read_all("account", AccountRecord)
+    assert await operator.listed() == [("ada", False)]
+    record, _ = await bucket.read(account_key("ada"), AccountRecord)
     assert record.passwords[0].hash.startswith("$argon2id$")
 
 
@@ -125,6 +129,15 @@ async def test_the_nodes_files_are_merged_and_every_password_opens_what_it_did(o
     assert caplog.text.count("account_conflict") == 3
     with operator.file("one") as one, operator.file("two") as two:
         assert (one.credentials(), two.credentials()) == before
+
+
+async def test_the_first_releases_file_is_imported(operator):
+    (operator.folder / "one").mkdir()
+    released = Path(__file__).parents[2] / "golden" / "stored" / "accounts-1.db"
+    shutil.copy(released, operator.folder / "one" / "accounts.db")
+    async with operator.logins("one"), operator.logins("two") as two:
+        found = [await check(two, *each) for each in stored.PASSWORDS.items()]
+    assert found == [accepted("Ada"), BLOCKED]
 
 
 async def test_no_import_undoes_what_was_done_in_the_cluster(operator):

@@ -52,3 +52,7 @@ def test_kernels_are_found_in_a_cache_that_cannot_be_written(tmp_path, monkeypat
     cache.store("kernel", b"code")
     monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "stand-in")
     assert cache.load("kernel") == b"code"
+
+
+def test_a_current_nats_accepts_its_settings(current_nats):
+    subprocess.run([current_nats, "-t", "-c", DOCKER / "nats.conf"], check=True)

@@ -4,9 +4,14 @@ import asyncio
 
 import pytest
 
-from truestep.node.cluster.bucket import Conflict, Unavailable
+from truestep.client import Walker, connect
+from truestep.node import Config, Node, ZoneConfig
+from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
 from truestep.node.cluster.leases import Lease, Watch, has_ended
-from truestep.node.cluster.records import LeaseRecord, lease_key
+from truestep.node.cluster.membership import Membership
+from truestep.node.cluster.records import LeaseRecord, Member, lease_key
+from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.features.cluster import Cluster
 
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)
 
@@ -71,3 +76,41 @@ async def test_a_client_leaves_a_server_that_is_cut_off(replicas, monkeypatch):
         replicas.cut_off(lonely)
         async with asyncio.timeout(30):
             assert await bucket.settle("key", ONE, 0)
+
+
+@pytest.mark.parametrize(
+    ("lease_s", "replicas", "expected_s"), [(None, 1, 6), (None, 3, 15), (6, 3, 6), (20, 1, 20)]
+)
+def test_only_the_default_lease_depends_on_replicas(lease_s, replicas, expected_s):
+    assert ClusterConfig(lease_s=lease_s).lease_for(replicas) == expected_s
+
+
+async def test_a_node_takes_its_default_lease_from_the_bucket_and_is_timed_by_it(replicas):
+    """Neither node's own `replicas` says 3, and the watcher's own lease is far shorter."""
+    now_s = 0
+    async with (
+        Bucket(ClusterConfig(urls=replicas.urls)).opened() as bucket,
+        Bucket(ClusterConfig(urls=replicas.urls, lease_s=1)).opened() as other,
+    ):
+        membership = Membership(bucket, ClusterConfig(), Member(host="a", port=1))
+        await membership.renew()
+        watch, ended = Watch(other, lambda: now_s), []
+        for now_s in (0, 14.9, 15):  # noqa: B007
+            ended.append(await watch.check(membership.member))
+    assert ended == [False, False, True]
+
+
+async def test_play_goes_on_when_the_leader_is_killed(replicas):
+    # Twice the default, since now and then an election needs a second round.
+    cluster = ClusterConfig(urls=replicas.urls, lease_s=30)
+    config = Config(port=0, zones=(ZoneConfig(monsters=False),), cluster=cluster)
+    async with Node(config).running() as node, connect("127.0.0.1", node.port, "ada", Walker()):
+        zone, lease = node.server.zones["main"], node.find(Cluster).membership.lease
+        (await replicas.leader()).kill()
+        await asyncio.sleep(0.1)
+        revision = lease._revision
+        async with asyncio.timeout(30):
+            while lease._revision == revision:
+                await asyncio.sleep(0.05)
+        async with connect("127.0.0.1", node.port, "bob", Walker()):
+            assert (node.server.zones["main"], node.server.drops) == (zone, {})
