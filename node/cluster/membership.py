@@ -4,20 +4,37 @@ import asyncio
 import contextlib
 import logging
 import secrets
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from ...errors import InputError
 from ...server.logs import log
+from ..config import Config
 from . import placement
 from .bucket import RETRY_S, Bucket, Conflict, Unavailable
 from .leases import Lease, Watch
 from .records import RECORD_VERSION, ROSTER_KEY, Member, Roster
-from .settings import ClusterConfig
+from .settings import ClusterConfig, split_address
 
 MEMBERS_MAX = 64
 """Limited because each member reads every other's lease in each round."""
 _TICKET_KEY_BYTES = 32
+
+
+def details_of(
+    config: Config, listening: Mapping[str, tuple[str, int]], offers: tuple[str, ...]
+) -> Member:
+    """A node as players reach it: each wire's public port, or else the one that it listens on."""
+    cluster = config.cluster
+    host, port = split_address(cluster.advertise) if cluster.advertise else (config.host, None)
+    public = {
+        "websocket": cluster.advertise_websocket_port,
+        "classic": config.classic.public_port,
+        "classic_auth": cluster.advertise_classic_auth_port,
+    }
+    ports = {wire: public[wire] or listening[wire][1] for wire in public if wire in listening}
+    return Member(host=host, port=port or listening["native"][1], ports=ports, offers=offers)
 
 
 class Membership:

@@ -17,7 +17,7 @@ from ..cluster.bucket import REQUEST_S, RETRY_S, Bucket, Unavailable
 from ..cluster.checkpoints import Checkpoint
 from ..cluster.gateway import TICKET_PREFIX, Arrival, Gateway, read_ticket
 from ..cluster.hosting import Hosting
-from ..cluster.membership import Membership
+from ..cluster.membership import Membership, details_of
 from ..cluster.placement import zone_to_spare
 from ..cluster.records import RECORD_VERSION, Member
 from ..config import Config, split_address
@@ -25,7 +25,6 @@ from ..feature import Feature, Metric, Opening
 
 LEAVE_S = 3
 """How long a stopping node gives to handing its zones and players to other nodes."""
-_OTHER_WIRES = ("websocket", "classic", "classic_auth")
 
 
 def _is_wildcard(host: str) -> bool:
@@ -106,12 +105,7 @@ class Cluster(Feature):
             self.node.server.adopt_players(zone, players, tick_hz=checkpoint.tick_hz)
 
     def _details(self) -> Member:
-        node = self.node
-        advertise = node.config.cluster.advertise
-        host, port = split_address(advertise) if advertise else (node.config.host, None)
-        ports = {name: at[1] for name, at in node.addresses.items()}
-        others = {name: port for name, port in ports.items() if name in _OTHER_WIRES}
-        return Member(host=host, port=port or node.port, ports=others, offers=tuple(self._zones))
+        return details_of(self.node.config, self.node.addresses, tuple(self._zones))
 
     def _identify_ticket(self, token: str, address: str) -> Identity:
         if token.startswith(TICKET_PREFIX):
