@@ -18,7 +18,8 @@ from truestep.errors import InputError
 from truestep.node import Node, load_config
 from truestep.node.cluster import accounts
 from truestep.node.cluster.accounts import AccountRecord, account_key, shared_logins
-from truestep.server.auth.accounts import Accounts
+from truestep.node.cluster.records import decode
+from truestep.server.auth.accounts import Account, Accounts, Credential
 from truestep.server.auth.logins import Outcome
 from truestep.server.transport.limits import Failures
 
@@ -257,3 +258,14 @@ async def test_a_named_file_must_exist_unless_the_cluster_has_accounts(operator)
     with pytest.raises(InputError, match=r"absent\.db: no such file"):
         async with operator.node("one", **{"auth.accounts": "absent.db"}):
             pass
+
+
+def test_a_stored_account_opens_and_its_row_is_still_recognised():
+    written = b"""{"version": 2, "passwords": [{"login": "Ada", "hash": "h", "created_utc_s": 7}],
+        "blocked": false, "managed": false, "imported": ["a7185fb596be5bc57920490b60af211d"]}"""
+    record = decode("account.YWRh", written, AccountRecord)
+    assert (account_key("Ada"), record.credentials()) == (
+        "account.YWRh",
+        [(("Ada", False, 7), "h")],
+    )
+    assert accounts.with_row(record, Credential(Account("Ada", True, 7), "h")) == record

@@ -99,7 +99,7 @@ async def test_a_lost_bucket_is_not_taken_for_a_missing_character(bucket):
 
 
 @pytest.mark.parametrize(
-    ("stored", "cause"), [(b'{"version": 2}', "is version 2"), (b"\xff{", "damaged")]
+    ("stored", "cause"), [(b'{"version": 99}', "is version 99"), (b"\xff{", "damaged")]
 )
 async def test_a_record_that_cannot_be_read_is_named(bucket, stored, cause):
     await bucket._keys.put("key", stored)
