@@ -5,6 +5,7 @@ speed command goes through untouched.
 """
 
 import heapq
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +29,11 @@ class _Speed:
     """None until the next tick's commands have been read, since one of them may set it."""
     effects: dict[str, tuple[int, int | None]] = field(default_factory=dict)
     """By name: the percentage, and the last tick that it holds for."""
+
+    def percent(self) -> int:
+        assert self.base_percent is not None
+        product = math.prod(percent for percent, _ in self.effects.values()) * self.base_percent
+        return min(product // int(100 ** len(self.effects)), SPEED_PERCENT_MAX)
 
 
 class Speeds:
@@ -71,29 +77,28 @@ class Speeds:
         """Turn the coming tick's speed commands, whoever gave them, into changes of base speed."""
         if not self.speeds:
             return
-        self._take_bases(commands)
+        rows = commands.take().copy()
+        found = np.flatnonzero(rows[:, 0] == CommandKind.SET_SPEED).tolist()
+        by_id = {actor.id: actor for actor in self.speeds} if found else {}
+        first, later = dict[Actor, int](), list[int]()
+        for index in found:
+            if actor := by_id.get(int(rows[index, 1])):
+                percent = int(rows[index, _PERCENT_COLUMN])
+                self.speeds[actor].base_percent = min(max(percent, 0), SPEED_PERCENT_MAX)
+                self._changed[actor] = None
+                if first.setdefault(actor, index) != index:
+                    later.append(index)
+        # The first stays in its place, since a returning player's body takes the speed of then.
+        for actor, index in first.items():
+            rows[index, _PERCENT_COLUMN] = self.speeds[actor].percent()
+        commands.extend(np.delete(rows, later, axis=0) if later else rows)
         for actor in self._changed:
             speed = self.speeds[actor]
             present = actor._read("speed_percent") if actor._present else 100
             if speed.base_percent is None:
                 speed.base_percent = present
-            product, scale = speed.base_percent, 1
-            for percent, _ in speed.effects.values():
-                product, scale = product * percent, scale * 100
-            if (wanted := min(product // scale, SPEED_PERCENT_MAX)) != present:
-                commands.set_speed(actor.id, wanted)
-
-    def _take_bases(self, commands: Commands) -> None:
-        rows = commands.rows()
-        found = np.flatnonzero(rows[:, 0] == CommandKind.SET_SPEED).tolist()
-        by_id = {actor.id: actor for actor in self.speeds} if found else {}
-        taken = [index for index in found if rows[index, 1] in by_id]
-        for actor_id, percent in rows[taken][:, [1, _PERCENT_COLUMN]].tolist():
-            actor = by_id[actor_id]
-            self.speeds[actor].base_percent = min(max(percent, 0), SPEED_PERCENT_MAX)
-            self._changed[actor] = None
-        if taken:
-            commands.extend(np.delete(commands.take(), taken, axis=0))
+            if actor not in first and speed.percent() != present:
+                commands.set_speed(actor.id, speed.percent())
 
     def update(self) -> None:
         """After a tick: forget those who are back at their base speed, and end what is due."""
