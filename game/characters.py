@@ -6,19 +6,21 @@ game's part of a character's record.
 """
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import InputError
 from ..machines.spec import choices
 from ..sim.ranges import check_range
 from ..sim.walking.motion import SPEED_PERCENT_MAX
 from .actors import Actor
+from .handlers import check_function
 from .speeds import Speeds
 from .timers import Call, Timers
 from .values import CHARACTER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune
 
 Baggage = dict[str, Any]
 Upgrades = dict[int, Callable[[dict[str, Any]], object]]
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
@@ -41,6 +43,15 @@ def prune_baggage(everyones: dict[Actor, Baggage], timers: Timers, report: Repor
         for row in baggage["timers"]
     ]
     prune(arguments, NAMED_TIMER_BYTES_MAX, timers, report)
+
+
+def registrar(upgrades: Upgrades, version: int) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        check_function(function)
+        upgrades[version] = function
+        return function
+
+    return register
 
 
 def run_upgrades(upgrades: Upgrades, saved: dict[str, Any], since: int, until: int) -> None:

@@ -23,12 +23,14 @@ from ..sim.commands import encode_name
 from .actors import Actor, Roster, check_name, check_ticks
 from .areas import Areas
 from .characters import (
+    Function,
     Upgrades,
     baggage_of,
     change_tick_rate,
     check_baggage,
     give_baggage,
     prune_baggage,
+    registrar,
     run_upgrades,
     upgrade_baggage,
 )
@@ -54,21 +56,11 @@ from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, pru
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
-Function = TypeVar("Function", bound=Callable[..., object])
 
 COMMANDS_MAX = 1 << 21
 """The most that may wait for one tick. One more raises InputError."""
 
 _log = logging.getLogger("truestep.game")
-
-
-def _registrar(upgrades: Upgrades, version: int) -> Callable[[Function], Function]:
-    def register(function: Function) -> Function:
-        check_function(function)
-        upgrades[version] = function
-        return function
-
-    return register
 
 
 def _refuse(cause: str) -> None:
@@ -142,11 +134,11 @@ class Game:
 
     def upgrade(self, version: int) -> Callable[[Function], Function]:
         """A decorator for a function that edits state saved before `version`, ahead of its use."""
-        return _registrar(self._upgrades, version)
+        return registrar(self._upgrades, version)
 
     def upgrade_character(self, version: int) -> Callable[[Function], Function]:
         """As `upgrade`, for each character: it edits ``saved["character"]`` and its timers."""
-        return _registrar(self._character_upgrades, version)
+        return registrar(self._character_upgrades, version)
 
     # Queries
 
@@ -327,16 +319,13 @@ class Game:
         roster = Roster(self)
         with reading("the game's saved state"):
             found = decode_game(saved, self.version, self.tick, roster, self._timers)
-            self._run_upgrades(found)
+            run_upgrades(self._upgrades, found.content, found.version, self.version)
+            for actor, baggage in found.content["characters"].items():
+                if actor.kind == Kind.PLAYER:
+                    upgrade_baggage(self._character_upgrades, baggage, found.version, self.version)
             self._install(found, roster)
         self._mail, self._started = Mail(), True
         self._handlers.emit(Restored(found.version))
-
-    def _run_upgrades(self, saved: Saved) -> None:
-        run_upgrades(self._upgrades, saved.content, saved.version, self.version)
-        for actor, baggage in saved.content["characters"].items():
-            if actor.kind == Kind.PLAYER:
-                upgrade_baggage(self._character_upgrades, baggage, saved.version, self.version)
 
     def _install(self, saved: Saved, roster: Roster) -> None:
         content, world = saved.content, self.world

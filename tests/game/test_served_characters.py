@@ -5,39 +5,12 @@ import time
 
 import pytest
 from classic_stage import ClassicStage
+from games import STORY_GAME
 from nodes import Caller, Served, ask, eventually, invoke
 
 from truestep.game import Joined, host_game
 from truestep.protocol import messages as m
 
-GAME = """
-from truestep.game import Joined, Left, Message
-
-def setup(game):
-    @game.task
-    def wake(player):
-        pass
-
-    @game.on(Joined)
-    @game.on(Left)
-    def note(event):
-        event.actor.character.setdefault("story", []).append(event.reason)
-
-    @game.on(Message, "curse")
-    def curse(event):
-        event.actor.set_race(5)
-        event.actor.set_speed(50, 10_000, name="curse")
-        game.after(10_000, wake, event.actor, owner=event.actor, name="wake")
-
-    game.on(Message, "warp")(lambda event: event.actor.warp(event.data))
-    game.on(Message, "spoil")(lambda event: game.data.update(bad=[object()]))
-
-    @game.on(Message, "tell")
-    def tell(event):
-        player = event.actor
-        left = player.speed_effects["curse"].ticks_left, game.timer(player, "wake").ticks_left
-        player.send("told", [player.character["story"], player.view().race, *left])
-"""
 CONFIG = """
 data = "data"
 game = "game.py"
@@ -50,7 +23,7 @@ SYNCED_S = 1.5
 
 @pytest.fixture
 def flags(tmp_path):
-    (tmp_path / "game.py").write_text(GAME)
+    (tmp_path / "game.py").write_text(STORY_GAME)
     (tmp_path / "truestep.toml").write_text(CONFIG)
     return "--config", tmp_path / "truestep.toml"
 

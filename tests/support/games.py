@@ -6,6 +6,35 @@ from truestep.game import Game, Kind
 from truestep.sim import Func, Move, Trait, World
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+STORY_GAME = """
+from truestep.game import Joined, Left, Message
+
+def setup(game):
+    @game.task
+    def wake(player):
+        pass
+
+    @game.on(Joined)
+    @game.on(Left)
+    def note(event):
+        event.actor.character.setdefault("story", []).append(event.reason)
+
+    @game.on(Message, "curse")
+    def curse(event):
+        event.actor.set_race(5)
+        event.actor.set_speed(50, 10_000, name="curse")
+        game.after(10_000, wake, event.actor, owner=event.actor, name="wake")
+
+    game.on(Message, "warp")(lambda event: event.actor.warp(event.data))
+    game.on(Message, "spoil")(lambda event: game.data.update(bad=[object()]))
+
+    @game.on(Message, "tell")
+    def tell(event):
+        player = event.actor
+        left = player.speed_effects["curse"].ticks_left, game.timer(player, "wake").ticks_left
+        player.send("told", [player.character["story"], player.view().race, *left])
+"""
+"""A game's file. Each character notes why it came and went, and tells that when asked."""
 
 
 def heard(game, *kinds):
