@@ -1,7 +1,7 @@
 """A game's named areas. ``sim.triggers`` works out who is inside; Python sees only the changes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -49,6 +49,12 @@ class Box:
 
 
 _SHAPES: dict[str, type[Circle | Box]] = {"Circle": Circle, "Box": Box}
+
+
+def _describe(shape: Circle | Box) -> list[Any]:
+    """An instance of a subclass comes back as the shape that it extends."""
+    kind = Circle if isinstance(shape, Circle) else Box
+    return [kind.__name__, *(getattr(shape, each.name) for each in fields(kind))]
 
 
 def _span(name: str, one: float, other: float) -> list[int]:
@@ -168,7 +174,7 @@ class Areas(Mapping[str, Area]):
         return [
             {
                 "name": area.name,
-                "shape": [type(area.shape).__name__, *astuple(area.shape)],
+                "shape": _describe(area.shape),
                 "kinds": list(area.kinds),
                 "around": area.around,
                 "members": [actor.id for actor in area._members],

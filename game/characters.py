@@ -16,7 +16,7 @@ from .actors import Actor
 from .handlers import check_function
 from .speeds import Speeds
 from .timers import Call, Timers
-from .values import CHARACTER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune
+from .values import CHARACTER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune, require_dicts
 
 Baggage = dict[str, Any]
 Upgrades = dict[int, Callable[[dict[str, Any]], object]]
@@ -36,6 +36,7 @@ def prune_baggage(everyones: dict[Actor, Baggage], timers: Timers, report: Repor
         Holder(baggage, "character", "{!r}.character", actor)
         for actor, baggage in everyones.items()
     ]
+    require_dicts(characters, report)
     prune(characters, CHARACTER_BYTES_MAX, timers, report)
     arguments = [
         Holder(row, "args", "the timer {0[0]!r} of {0[1]!r}: args", (row["name"], actor))

@@ -21,7 +21,7 @@ from ..errors import InputError
 from .actors import Actor, Roster
 from .characters import prune_baggage
 from .timers import Timer, Timers
-from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holder, Report, prune
+from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holder, Report, prune, require_dicts
 
 FORMAT_VERSION = 2
 CHARACTER_FORMAT_VERSION = 1
@@ -99,10 +99,7 @@ def prune_content(content: dict[str, Any], timers: Timers, report: Report) -> No
         Holder(row["machine"], "data", "the machine {0[spec]!r}: data", row["machine"])
         for row in machines
     ]
-    for row, key, label, whose in dicts:
-        if not isinstance(row[key], dict):
-            report(f"{label.format(whose)} cannot be saved: it is not a dict")
-            row[key] = {}
+    require_dicts(dicts, report)
     actors = content["actors"]
     others = [Holder(actors, actor, "{!r}.data", actor) for actor in actors] + [
         Holder(row, "args", "a timer for {}: args", row["task"]) for row in content["timers"]
@@ -155,7 +152,7 @@ def decode_game(
         actor = roster.from_record(content)
         return handles.setdefault(actor._key, actor)
 
-    new_in_format_2 = {"characters": {}, "with_character": [], "away": {}}
+    new_in_format_2: dict[str, Any] = {"characters": {}, "with_character": [], "away": {}}
     return Saved(version, actors, new_in_format_2 | _unpack(packed, revive))
 
 

@@ -95,6 +95,14 @@ def prune(holders: Sequence[Holder], bytes_max: int, timers: Timers, report: Rep
                 row[key] = pruner.prune(row[key])
 
 
+def require_dicts(holders: Sequence[Holder], report: Report) -> None:
+    """Empty, and report, each of these holders that the game has replaced by something else."""
+    for row, key, label, whose in holders:
+        if not isinstance(row[key], dict):
+            report(f"{label.format(whose)} cannot be saved: it is not a dict")
+            row[key] = {}
+
+
 def _is_foreign(handle: Actor | Timer, timers: Timers) -> bool:
     return (handle.game._timers if isinstance(handle, Actor) else handle._timers) is not timers
 

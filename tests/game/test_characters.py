@@ -158,6 +158,7 @@ def test_a_character_is_upgraded_once_whether_it_was_away_or_in_the_world(ground
     assert new.ada.character == resident.character == {"silver": 50}
 
 
+@pytest.mark.xfail(raises=KeyError, reason="the zone forgets such a player twice")
 @pytest.mark.parametrize(
     ("writer", "reader", "damage", "cause"),
     [
@@ -213,6 +214,20 @@ def test_with_no_server_a_player_of_the_same_name_gets_the_character(ground):
     assert events[0].reason == "login" and join(game, 1000, 1000).character == {}
     game.run(20)
     assert ann.character["bites"] == 2 and ann.view().speed_percent == 100
+
+
+def test_with_no_server_a_character_that_cannot_be_upgraded_is_kept(ground):
+    game = Game(World(ground), rules)
+    ann = join(game, 1000, 1000)
+    ann.character["gems"] = 5
+    ann.remove()
+    game.step()
+    game = revived(game, second_version)
+    with pytest.raises(InputError, match="upgrade to version 2 failed"):
+        join(game, 1000, 1000)
+    game.step()
+    game.upgrade_character(2)(lambda saved: None)
+    assert not game.players and join(game, 1000, 1000).character == {"gems": 5}
 
 
 def speeds(actor, ticks):

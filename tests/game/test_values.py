@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from wires import Stage
 
 from truestep import InputError
-from truestep.game import Game, Kind, Message, character_json, host_game, values
+from truestep.game import Circle, Game, Kind, Message, character_json, host_game, values
 from truestep.machines import Spec
 from truestep.node.losses import Losses
 from truestep.protocol import ProtocolError, decode_client, encode
@@ -161,6 +161,17 @@ def test_a_handle_of_another_zone_is_not_saved(ground):
     game.data.update(actor=join(other, 1000, 1000), timer=other.after(5, print), gold=5)
     copy, losses = reloaded(game)
     assert copy.data == {"gold": 5} and len(losses) == 2
+
+
+def test_what_is_of_the_wrong_class_does_not_spoil_the_save(ground):
+    class Ring(Circle):
+        pass
+
+    game = Game(World(ground), rules)
+    join(game, 1000, 1000).character = ["gold"]
+    game.areas.add("ring", Ring(1000, 1000, 50))
+    copy, (loss,) = reloaded(game)
+    assert copy.areas["ring"].shape == Circle(1000, 1000, 50) and "character" in loss
 
 
 def test_a_machine_whose_owner_cannot_be_saved_is_left_out(ground):
