@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, urlencode, urlsplit
 
 import typer
 from rich.cells import cell_len, set_cell_size
@@ -143,6 +143,24 @@ def zones(
 ) -> None:
     """List the zones."""
     _Target(data, config, url).show("zones", as_json)
+
+
+@app.command()
+def character(
+    name: str,
+    data: DataOption = None,
+    config: ConfigOption = None,
+    url: UrlOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a character's record with the game's part, whether or not it is playing."""
+    record = _Target(data, config, url).ask(f"character?{urlencode({'name': name})}")
+    if as_json:
+        print_json(record)
+    else:
+        _print_table(
+            [[key, json.dumps(value, ensure_ascii=False)] for key, value in record.items()]
+        )
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import account, admin, check, cluster, demo, load, serve, soak, token
+from . import account, admin, backup, check, cluster, demo, load, serve, soak, token
 from .bench import group as bench
 from .common import EXIT_BAD_INPUT
 from .map import group as map_commands
@@ -31,6 +31,7 @@ app.add_typer(replay.app, name="replay")
 app.command()(token.token)
 app.add_typer(account.app, name="account")
 app.add_typer(admin.app, name="admin")
+app.command()(backup.backup)
 app.add_typer(cluster.app, name="cluster")
 app.add_typer(bench.app, name="bench")
 

@@ -41,7 +41,8 @@ class Losses:
             log(logging.WARNING, "saved_again", what=what, where=where)
 
     def lost(self, what: str, cause: str, where: str = "") -> None:
-        """Something is gone for good."""
+        """Something is gone for good, and so has stopped failing."""
+        self._failing.pop((what, where), None)
         self.counts[what] += 1
         self._lost[what] = self._clock(), _describe(what, cause, where)
         log_sparingly(logging.ERROR, "lost", what=what, where=where, cause=cause)

@@ -5,7 +5,7 @@ Whatever stage a start fails at, all that came before it is undone.
 
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any, Self, TypeVar
 
 from ..errors import InputError
@@ -14,6 +14,7 @@ from ..server import Server, Zone
 from ..server.auth.logins import Logins
 from ..server.logs import log
 from ..server.service import Service
+from ..server.storage.characters import MemoryStore
 from ..server.transport.listening import Listener, MakeProtocol
 from ..sim import World
 from .config import Config, ZoneConfig
@@ -40,6 +41,8 @@ class Node:
         """The host and port of each listener: ``native``, ``websocket``, ``http`` and so on."""
         self.zones_at_start: Sequence[ZoneConfig] = config.zones
         """A feature that places zones itself empties this in ``setup``."""
+        self.between_ticks: list[Callable[[], None]] = []
+        """Called after each of the server's ticks, when every zone has taken its step."""
         self.exits = contextlib.AsyncExitStack()
         """Unwound once the players are saved and the zones are closed."""
         self.ready = False
@@ -90,9 +93,21 @@ class Node:
         for feature in self.features:
             feature.prepare_zone(opening)
         zone = self.server.add_zone(config.full_name, opening.world)
-        for feature in self.features:
-            feature.zone_opened(zone, opening)
+        try:
+            for feature in self.features:
+                feature.zone_opened(zone, opening)
+        except BaseException:
+            self._discard(zone)
+            raise
         return zone
+
+    def _discard(self, zone: Zone) -> None:
+        """A zone that is half open may lack its game, so nothing is saved from it."""
+        characters, self.server.characters = self.server.characters, MemoryStore()
+        try:
+            self.server.remove_zone(zone.name)
+        finally:
+            self.server.characters = characters
 
     async def listen(self, name: str, protocol: MakeProtocol, port: int) -> None:
         """Open a port for players. ``stream_protocol`` makes a ``protocol`` for any TCP wire."""
@@ -136,5 +151,5 @@ class Node:
             self.open_zone(zone)
         for feature in self.features:
             await feature.start()
-        self._service.start()
+        self._service.start(self.between_ticks)
         self.ready = True

@@ -1,17 +1,20 @@
 """Bringing a zone back after a crash, from its last snapshot and the ticks that follow.
 
-The game's state is written in the same record as the ticks that it belongs to, and recovery ends
-on a record. World and game are therefore always of one moment, whatever was cut off or damaged.
+The saved parts are written in the same record as the ticks that they belong to, and recovery ends
+on a record. World and parts are therefore always of one moment, whatever was cut off or damaged.
 """
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
+from ..limits import LimitError
 from ..maps import GameMap
 from ..sim import Rules, Tick, World
-from .format.blocks import Block, Snapshot
+from .format.blocks import GAME_PART, Block, Parts, Point, Snapshot, digest_of
 from .format.reader import CutShortError, Mark, Recording
 from .format.segments import list_segments
 from .replayer import restored
@@ -35,57 +38,106 @@ class Recovered:
     utc_ms: int
     clean: bool
     """Whether the recording had been closed there, so that nothing was lost."""
+    parts: dict[str, bytes] = field(default_factory=dict)
+    """Every saved part by name, ``game`` among them."""
+    point: Point | None = None
+    """Where this state lies, for ``recover_point``. Its size is that of the whole file."""
 
 
-@dataclass(frozen=True)
-class _Point:
-    """The end of a record at which the world is proven and the game's state is known."""
+class _Stop(NamedTuple):
+    """The end of a record at which the world is proven and the parts are known."""
 
     tick: int
     utc_ms: int
-    state: bytes
-    game_state: bytes | None
+    parts: Parts
     last_tick: Tick | None
+    hash: int
+    state: bytes = b""
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.hash, self.parts)
 
 
-def _last_point(recording: Recording, mark: Mark, world: World) -> _Point | None:
-    """The furthest that one snapshot and its blocks lead."""
+def _stops(recording: Recording, mark: Mark, world: World) -> Iterator[_Stop]:
+    """Take the world through one snapshot and its blocks."""
     records = recording.records(mark)
     snapshot = next(records)
     if not isinstance(snapshot, Snapshot):
-        return None
+        return
     if restored(recording, snapshot, world).hash() != snapshot.hash:
-        return None
-    game, point = snapshot.game, None
-    if game.known:
-        point = _Point(snapshot.tick, snapshot.utc_ms, snapshot.state, game.data, None)
+        return
+    parts, late = snapshot.game.after(None), snapshot.game.late
+    if parts is not None:
+        yield _Stop(snapshot.tick, snapshot.utc_ms, parts, None, snapshot.hash)
     for block in records:
         if not isinstance(block, Block):
-            break
+            return
         tick = None
         for recorded in block.ticks:
             tick = world.step(recorded.commands, recorded.now_ms)
             if world.hash() != recorded.hash:
                 _log.warning("%s: tick %d does not replay", recording.path, recorded.number)
-                return point
-        game = block.game or game
-        if game.known:
-            unheard = None if game.late else tick
-            point = _Point(block.tick, block.utc_ms, world.snapshot(), game.data, unheard)
-    return point
+                return
+        if block.game:
+            parts, late = block.game.after(parts), block.game.late
+        if parts is not None:
+            yield _Stop(block.tick, block.utc_ms, parts, None if late else tick, world.hash())
 
 
-def _recover_file(recording: Recording, game_map: GameMap) -> list[_Point]:
-    """The best point of a file and, if that is a bare snapshot, the one before it."""
+def _recover_file(recording: Recording, game_map: GameMap) -> list[_Stop]:
+    """The best stop of a file and, if that is a bare snapshot, the one before it."""
     world = World(game_map, recording.rules)
     recording.check_map(game_map)
-    points: list[_Point] = []
+    stops: list[_Stop] = []
     for mark in reversed(recording.marks):
-        if point := _last_point(recording, mark, world):
-            points.append(point)
-            if point.tick != mark.tick or len(points) == 2:
+        last = None
+        for stop in _stops(recording, mark, world):
+            last = stop._replace(state=world.snapshot())
+        if last:
+            stops.append(last)
+            if last.tick != mark.tick or len(stops) == 2:
                 break
-    return points
+    return stops
+
+
+def _recovered(
+    recording: Recording, stop: _Stop, game_map: GameMap, rules: Rules | None
+) -> Recovered:
+    world = World(game_map, rules or recording.rules)
+    world.restore(stop.state)
+    clean = recording.complete and stop.tick == recording.last_tick
+    game_state = stop.parts.get(GAME_PART)
+    point = Point(recording.path, recording.size, stop.tick, stop.utc_ms, stop.digest)
+    return Recovered(
+        world, game_state, stop.last_tick, point.path, stop.utc_ms, clean, stop.parts, point
+    )
+
+
+def recover_point(point: Point, game_map: GameMap, rules: Rules | None = None) -> Recovered | None:
+    """A zone exactly as it was at a point, whatever follows; None if the file does not lead there.
+
+    Raises InputError for another map or a later version.
+    """
+    try:
+        recording = Recording(point.path)
+    except LimitError:
+        raise
+    except (InputError, FileNotFoundError):
+        return None
+    with recording:
+        world = World(game_map, recording.rules)
+        recording.check_map(game_map)
+        for mark in reversed([mark for mark in recording.marks if mark.tick <= point.tick]):
+            for stop in _stops(recording, mark, world):
+                if stop.tick == point.tick and stop.digest == point.digest:
+                    stop = stop._replace(state=world.snapshot())
+                    return _recovered(recording, stop, game_map, rules)
+                if stop.tick > point.tick:
+                    break
+            if mark.tick < point.tick:
+                break
+    return None
 
 
 def recover(
@@ -103,22 +155,19 @@ def recover(
     for path in reversed(files):
         try:
             recording = Recording(path)
+        except LimitError:
+            raise
         except InputError as error:
             _log.warning("recovery passes over %s", error)
             damaged |= not isinstance(error, CutShortError)
             continue
         with recording:
-            points = _recover_file(recording, game_map)
+            stops = _recover_file(recording, game_map)
             damaged |= bool(recording.marks) or not recording.truncated
-            for point in points:
+            for stop in stops:
                 if best is not None:
-                    return _with_last_tick(best, point)
-                world = World(game_map, rules or recording.rules)
-                world.restore(point.state)
-                clean = recording.complete and point.tick == recording.last_tick
-                best = Recovered(
-                    world, point.game_state, point.last_tick, path, point.utc_ms, clean
-                )
+                    return _with_last_tick(best, stop)
+                best = _recovered(recording, stop, game_map, rules)
             # Only a file that continues another can have its first tick's events in that one.
             if best and (best.last_tick or best.world.tick > recording.first_tick):
                 return best
@@ -129,7 +178,7 @@ def recover(
     return best
 
 
-def _with_last_tick(best: Recovered, earlier: _Point) -> Recovered:
+def _with_last_tick(best: Recovered, earlier: _Stop) -> Recovered:
     """A snapshot's own tick is the end of the blocks before it, unless those were lost."""
-    same = (earlier.tick, earlier.game_state) == (best.world.tick, best.game_state)
+    same = (earlier.tick, earlier.parts) == (best.world.tick, best.parts)
     return replace(best, last_tick=earlier.last_tick) if same else best

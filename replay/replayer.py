@@ -72,8 +72,8 @@ class Replayer:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_exception: object) -> None:
-        self.close()
+    def __exit__(self, *exception: object) -> None:
+        self.recording.__exit__(*exception)
 
     @property
     def tick(self) -> int:

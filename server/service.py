@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any, Self
 
 from .loop.ticking import run_ticks
@@ -39,9 +39,9 @@ class Service:
         listener.adopt = self._sockets.adopt if self._sockets else None
         return listener
 
-    def start(self) -> None:
+    def start(self, between_ticks: Sequence[Callable[[], None]] = ()) -> None:
         """Begin to tick and to accept clients."""
-        self.spawn(run_ticks(self._server, self._sockets))
+        self.spawn(run_ticks(self._server, self._sockets, between_ticks))
         for listener in self._listeners:
             self.spawn(listener.accept_forever())
 

@@ -1,4 +1,4 @@
-"""``truestep bench kills`` and ``truestep bench churn``."""
+"""``truestep bench kills``, ``gold`` and ``churn``."""
 
 import contextlib
 import dataclasses
@@ -13,6 +13,7 @@ from ..running import run
 
 if TYPE_CHECKING:
     from ...lab.drills.churn import ChurnReport
+    from ...lab.drills.gold import GoldReport
     from ...lab.drills.kills import KillReport
     from ...lab.drills.server import DrillServer
 
@@ -32,7 +33,7 @@ def _server(keep: Path | None) -> Iterator["DrillServer"]:
         yield DrillServer(folder, Path(game.__file__))
 
 
-def _conclude(report: "KillReport | ChurnReport", as_json: bool) -> None:
+def _conclude(report: "KillReport | GoldReport | ChurnReport", as_json: bool) -> None:
     figures = dataclasses.asdict(report)
     if as_json:
         print_json({"ok": not report.failures, **figures})
@@ -61,6 +62,24 @@ def kills(
 
     with _server(keep) as server:
         _conclude(run(run_kills(server, count, players, seed, progress)), as_json)
+
+
+def gold(
+    count: Annotated[int, typer.Option("--kills", min=1, max=10_000)] = 100,
+    players: Annotated[int, typer.Option(min=2, max=60)] = 20,
+    seed: int = 0,
+    keep: KeepOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Kill a server of its own while players trade, log out and warp; count the gold each time."""
+    from ...lab.drills.gold import GoldReport, gold_server, run_gold
+    from ...lab.drills.harness import drill_folder
+
+    def progress(report: GoldReport) -> None:
+        stderr.print(f"kill {report.kills} of {count}")
+
+    with drill_folder(keep) as folder:
+        _conclude(run(run_gold(gold_server(folder), count, players, seed, progress)), as_json)
 
 
 def churn(

@@ -31,7 +31,7 @@ zones = [{{ channel = 1 }}, {{ channel = 2 }}]
 class DrillServer(ServerProcess):
     """Its configuration, data and log are in ``folder``."""
 
-    def __init__(self, folder: Path, game: Path) -> None:
+    def __init__(self, folder: Path, game: Path, **variables: str) -> None:
         self.recordings = folder / "data" / "recordings"
         self.ports: dict[str, int] = {}
         secret, self._admin_token = secrets.token_hex(32), secrets.token_hex(16)
@@ -40,7 +40,7 @@ class DrillServer(ServerProcess):
         config = folder / "drill.toml"
         config.write_text(_CONFIG.format(game=json.dumps(str(game.resolve()))))
         environment = isolated_environment(
-            TRUESTEP_AUTH_SECRET=secret, TRUESTEP_HTTP_ADMIN_TOKEN=self._admin_token
+            TRUESTEP_AUTH_SECRET=secret, TRUESTEP_HTTP_ADMIN_TOKEN=self._admin_token, **variables
         )
         super().__init__("the server", folder / "log", ("--config", config), environment)
 

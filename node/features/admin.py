@@ -18,18 +18,21 @@ from ...errors import InputError
 from ...maps.formats.text import read_bytes, shown
 from ...server import Player
 from ...server.logs import log, log_sparingly
+from ...server.storage.characters import Character, Unavailable
+from ...server.storage.folder import ACCESS_FILE
 from ...server.transport.limits import Failures, source_of
 from ...sim import Gate
 from ..config import Centimetres, Config
 from ..feature import Feature
 from ..layering import key_and_cause
+from .storage import DataFolder
 
 if TYPE_CHECKING:
     from aiohttp import web
 
 GATE_SECONDS_MAX = 90 * 86_400
-ACCESS_FILE = "admin.json"
 _ACCESS_BYTES_MAX = 1 << 16
+_LOAD_S = 10
 _PLAYERS_PER_TURN = 100
 """A listing yields to the event loop after this many, so that it delays no tick."""
 
@@ -96,6 +99,13 @@ class _NoSuchPlayerError(InputError):
     pass
 
 
+class _UnavailableError(InputError):
+    pass
+
+
+_STATUSES: dict[type, int] = {_NoSuchPlayerError: 404, _UnavailableError: 503}
+
+
 def _describe(player: Player) -> dict[str, Any]:
     actor = player.zone.world.actor(player.actor)
     return {
@@ -127,15 +137,16 @@ class Admin(Feature):
 
     async def start(self) -> None:
         config = self.node.config
-        if config.data and self._token:
+        if (data := self.node.find(DataFolder)) and self._token:
             url = url_of(*self.node.addresses["http"], config.http.tls)
             served = config.tls.certificate if config.http.tls else None
             access = Access(url, self._token, served and os.path.abspath(served))
-            path = write_access(Path(config.data), access)
+            path = write_access(data.folder.path, access)
+            data.folder.put_back.append(lambda: write_access(data.folder.path, access))
             self.node.exits.callback(path.unlink, missing_ok=True)
 
     def add_routes(self, app: "web.Application") -> None:
-        app.router.add_get("/admin/{what:players|zones}", self._handle)
+        app.router.add_get("/admin/{what:players|zones|character}", self._handle)
         app.router.add_post(f"/admin/{{what:{'|'.join(_ORDERS)}}}", self._handle)
 
     async def _handle(self, request: "web.Request") -> "web.Response":
@@ -149,14 +160,15 @@ class Admin(Feature):
             if what in _ORDERS:
                 order = msgspec.json.decode(await request.read(), type=_ORDERS[what])
                 return web.json_response(self._carry_out(what, order, address))
+            if what == "character":
+                return web.json_response(await self._character(request.query.get("name", "")))
             listed = await self._players() if what == "players" else self._zones()
             return web.json_response(body=msgspec.json.encode(listed))
         except msgspec.ValidationError as error:
             key, cause = key_and_cause(error)
             return web.json_response({"error": f"{key or what}: {cause}"}, status=400)
         except (InputError, msgspec.DecodeError, UnicodeError) as error:
-            status = 404 if isinstance(error, _NoSuchPlayerError) else 400
-            return web.json_response({"error": str(error)}, status=status)
+            return web.json_response({"error": str(error)}, status=_STATUSES.get(type(error), 400))
 
     def _refusal(self, authorization: str, address: str) -> tuple[int, str] | None:
         if not self._token:
@@ -177,6 +189,33 @@ class Admin(Feature):
             if _is_playing(player):
                 listed.append(_describe(player))
         return listed
+
+    async def _character(self, name: str) -> dict[str, Any]:
+        """The whole record: of a player here as it is now, and of any other as it was saved."""
+        from ...game import character_json
+
+        if not name:
+            raise InputError("name: is missing")
+        player = self.node.server.players.get(name)
+        if player and player.actor in player.zone.world:
+            character = player.zone.character_of(player)
+        else:
+            character = player.character if player else await self._load(name)
+        record: dict[str, Any] = msgspec.to_builtins(character)
+        return record | {"game": character_json(character.game), "playing": player is not None}
+
+    async def _load(self, name: str) -> Character:
+        answers = asyncio.Queue[Character | Unavailable | None]()
+        self.node.server.characters.load(name, answers.put_nowait)
+        try:
+            found = await asyncio.wait_for(answers.get(), _LOAD_S)
+        except TimeoutError:
+            found = Unavailable(f"the store did not answer within {_LOAD_S} s")
+        if found is None:
+            raise _NoSuchPlayerError(f"there is no character called {shown(name)}")
+        if isinstance(found, Unavailable):
+            raise _UnavailableError(found.detail)
+        return found
 
     def _zones(self) -> list[dict[str, Any]]:
         return [

@@ -1,5 +1,7 @@
 """Recording every zone, as a feature."""
 
+import collections
+import contextlib
 import os
 from collections.abc import Iterable
 
@@ -7,25 +9,32 @@ from ...errors import InputError
 from ...replay import Recorder
 from ...server import Player, Plugin, Zone
 from ...server.native.desyncs import DesyncWatch
+from ...server.storage.folder import RECORDINGS_FOLDER
 from ...sim import Tick
 from ..config import Config
 from ..feature import Feature, Metric, Opening
+from .storage import Storage
 
 
 class _Recording(Plugin):
-    def __init__(self, recorders: dict[str, Recorder]) -> None:
-        self._recorders = recorders
+    def __init__(self, feature: "Recordings", recorder: Recorder) -> None:
+        self._feature, self._recorder = feature, recorder
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
-        self._recorders[zone.name].record(tick)
+        recorder, losses = self._recorder, self._feature.node.losses
+        if cause := recorder.error or recorder.parts_error:
+            losses.failing("recording", cause, zone.name)
+        else:
+            losses.mended("recording", zone.name)
+        recorder.record(tick)
 
     def left(self, player: Player) -> None:
         if player.left_because:
             note = {"name": player.name, "actor": player.actor, "reason": player.left_because}
-            self._recorders[player.zone.name].note("dropped", note)
+            self._recorder.note("dropped", note)
 
     def closed(self, zone: Zone) -> None:
-        self._recorders.pop(zone.name).close()
+        self._feature.close(zone)
 
 
 class Recordings(Feature):
@@ -37,6 +46,9 @@ class Recordings(Feature):
         config = self.node.config
         self.recorders: dict[str, Recorder] = {}
         """By zone."""
+        self._lost_ticks = collections.Counter[str]()
+        """By zone, of the recorders that have closed."""
+        self._storage = self.node.find(Storage)
         self._path = path = config.record_path or ""
         is_folder = os.path.isdir(path) or path.endswith(("/", os.sep))
         needs = {
@@ -49,20 +61,48 @@ class Recordings(Feature):
                 raise InputError(f"record.path must be a folder {need}, such as {path}/")
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        self.recorders[zone.name] = Recorder(
-            self._path,
+        self.recorders[zone.name] = recorder = self._begin(zone, self._path)
+        DesyncWatch.of(zone).note = recorder.note
+        zone.add_plugin(_Recording(self, recorder))
+        if self._storage:
+            self._storage.moments.follow(zone, recorder)
+
+    def _begin(self, zone: Zone, path: str) -> Recorder:
+        return Recorder(
+            path,
             zone.world,
             zone.map,
             zone=zone.name,
             settings=self.node.config.record,
-            game_state=opening.save_game,
+            parts=zone.saved_parts,
+            by_points=self._storage is not None,
         )
-        DesyncWatch.of(zone).note = self.recorders[zone.name].note
-        zone.add_plugin(_Recording(self.recorders))
+
+    def close(self, zone: Zone) -> None:
+        recorder = self.recorders.pop(zone.name)
+        recorder.close()
+        self._lost_ticks[zone.name] += recorder.lost_ticks
+        if self._storage:
+            recorder = self._rescued(zone, recorder)
+            self._storage.moments.zone_closed(zone, recorder)
+        if cause := recorder.error or recorder.parts_error:
+            self.node.losses.lost("recording", cause, zone.name)
+        else:
+            self.node.losses.mended("recording", zone.name)
+
+    def _rescued(self, zone: Zone, failed: Recorder) -> Recorder:
+        """If a recording could not take the zone's last state, try a new one in the data folder."""
+        if not (failed.error and failed.make_point().done()):  # a disk that hangs is left alone
+            return failed
+        folder = os.path.join(self.node.config.data or "", RECORDINGS_FOLDER, "")
+        with contextlib.suppress(InputError, OSError), self._begin(zone, folder) as recorder:
+            return recorder
+        return failed
 
     def metrics(self) -> Iterable[Metric]:
         recorders = self.recorders.items()
         failing = {zone: recorder.error is not None for zone, recorder in recorders}
         yield Metric("recording_failed", "1 while ticks are being lost.", failing, "zone")
-        lost = {zone: recorder.lost_ticks for zone, recorder in recorders}
+        lost = self._lost_ticks.copy()
+        lost.update({zone: recorder.lost_ticks for zone, recorder in recorders})
         yield Metric("recording_lost_ticks_total", "In gaps that have ended.", lost, "zone")

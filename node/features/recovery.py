@@ -1,33 +1,44 @@
-"""Bringing zones back from the data folder's recordings.
+"""Bringing zones back from the data folder.
 
-The recording decides the world and the game's state. For a character, whichever is later of its
-row in SQLite and its last state in a recording wins, and is written to SQLite before play begins.
-The players of a recovered world have no clients, so they leave it in its first tick.
+Each zone returns to its point of the last moment that was committed. Its players come from there,
+with no clients, and leave in the first tick; everybody else comes from SQLite.
+
+A zone that cannot reach its point, or never had one, returns to its last sound state. That may be
+of another time than the rows, so each player comes from whichever of the two is later.
 """
 
 import logging
+import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ...errors import InputError
 from ...replay import Recording, recover
-from ...replay.format.blocks import Block
-from ...replay.recovery import Recovered
+from ...replay.format.blocks import GAME_PART, Block
+from ...replay.format.segments import list_segments
+from ...replay.recovery import Recovered, recover_point
 from ...server import Zone
 from ...server.logs import log
-from ...server.storage.characters import Character, character_of
-from ...server.storage.sqlite import Saved
-from ...sim import Kind, World
-from ..config import Config
+from ...server.residents import find_residents
+from ...server.storage.characters import Character
+from ...server.storage.sqlite import Saved, ZoneRow
+from ..config import Config, ZoneConfig
 from ..feature import Feature, Opening
-from .sign_in import is_guest
-from .storage import SAVED_NOTE, Storage
+from .storage import Storage
 
 AFRESH = "--no-recover starts the zones afresh"
-_DEPARTURES_SNAPSHOTS = 6
-"""How many snapshots back to look for players who left: a minute, by default."""
+_PLAYERS_PART = "players"
+
+_FORMAT_1_DEPARTURE = "saved"
+"""The note that holds a character as it left, in case SQLite never got it."""
+_FORMAT_1_DEPARTURES_SNAPSHOTS = 6
+"""How many snapshots back to look for those notes: a minute, by default."""
+_FORMAT_1_GUEST = re.compile("guest-[0-9a-f]{12}")
+"""Nothing but its name marks a guest there."""
 
 
 class _Departure(msgspec.Struct):
@@ -35,62 +46,163 @@ class _Departure(msgspec.Struct):
     character: Character
 
 
-def _recorded_characters(found: Recovered, zone: str) -> Iterator[Saved]:
-    """The characters who were in the zone, and those who had lately left it."""
-    world = found.world
-    with Recording(found.path) as recording:
-        # A run that never ticked holds the previous run's players, with too late a time.
-        if recording.header.part or world.tick > recording.first_tick:
-            for actor in _players(world):
-                yield Saved(found.utc_ms, character_of(world.actor(actor), zone, recording.rules))
-        for record in recording.records(recording.marks[-_DEPARTURES_SNAPSHOTS:][0]):
-            for note in record.notes if isinstance(record, Block) else ():
-                if note.kind == SAVED_NOTE:
-                    left = msgspec.convert(note.value, _Departure)
-                    yield Saved(left.utc_ms, left.character)
+def _format_1_departures(recording: Recording) -> Iterator[Saved]:
+    for record in recording.records(recording.marks[-_FORMAT_1_DEPARTURES_SNAPSHOTS:][0]):
+        for note in record.notes if isinstance(record, Block) else ():
+            if note.kind == _FORMAT_1_DEPARTURE:
+                left = msgspec.convert(note.value, _Departure)
+                yield Saved(left.utc_ms, left.character)
 
 
-def _players(world: World) -> list[int]:
-    actors, tracks = world.state.actors, world.state.tracks
-    return [a for a in world.ids() if actors.kind[a] == Kind.PLAYER and tracks.rows.live[a]]
+def _config_of(name: str, recording: Recording) -> ZoneConfig:
+    """A zone that the settings do not list, on the map that it was recorded on."""
+    origin = recording.header.map
+    base, _, channel = name.partition(".")
+    return ZoneConfig(
+        name=base,
+        channel=int(channel or 1),
+        map=origin.client or origin.server,
+        server=origin.server if origin.client else None,
+        assets=origin.assets,
+        monsters=False,
+    )
+
+
+class _Residents(NamedTuple):
+    """How to take on a restored world's players."""
+
+    outdated: set[str]
+    tick_hz: int
 
 
 class Recovery(Feature):
     @staticmethod
     def wanted(config: Config) -> bool:
-        return Storage.wanted(config) and config.recover
+        return Storage.wanted(config)
+
+    async def setup(self) -> None:
+        storage = self.node.find(Storage)
+        assert storage is not None
+        self._store, self._moments = storage.store, storage.moments
+        self._folder = Path(self.node.config.record_path or "")
+        self._residents: dict[str, _Residents] = {}
+        self._unlisted: list[str] = []
 
     def prepare_zone(self, opening: Opening) -> None:
-        config, name = self.node.config, opening.config.full_name
+        name = opening.config.full_name
         try:
-            found = recover(config.record_path or "", name, opening.map, config.rules_in_force)
+            row = self._moments.row_of(name) if self.node.config.recover else ZoneRow(None)
+            found, exact = self._find(opening, row)
         except InputError as error:
-            raise InputError(f"{error}; {AFRESH}") from None
+            raise type(error)(f"{error}; {AFRESH}") from None
         if found is None:
+            self._begin_afresh(name, row)
             return
-        if found.game_state is not None and config.game is None:
+        if GAME_PART in found.parts and self.node.config.game is None:
             raise InputError(
                 f"{found.path}: the zone {name} was running a game; give --game, or else {AFRESH}"
             )
-        world = opening.world = found.world
-        opening.restored, opening.game_state = True, found.game_state
-        storage = self.node.find(Storage)
-        assert storage is not None
+        opening.world, opening.restored, opening.saved = found.world, True, found.parts
+        residents = find_residents(found.world, found.parts.get(_PLAYERS_PART))
+        names = {resident.name for resident in residents}
+        with Recording(found.path) as recording:
+            if row is None or not exact:
+                row = self._settle(name, found, recording, len(names))
+            outdated = self._outdated(names, row, recording)
+            self._residents[name] = _Residents(outdated, recording.rules.tick_hz)
         log(
             logging.INFO if found.clean else logging.WARNING,
             "resumed" if found.clean else "recovered",
             zone=name,
-            tick=world.tick,
+            tick=found.world.tick,
             utc_ms=found.utc_ms,
             age_s=round(time.time() - found.utc_ms / 1000, 1),
-            characters=storage.store.merge(
-                each
-                for each in _recorded_characters(found, name)
-                if not is_guest(each.character.name)
-            ),
+            characters=len(names - outdated),
             file=found.path,
         )
 
+    def _find(self, opening: Opening, row: ZoneRow | None) -> tuple[Recovered | None, bool]:
+        """The state to go on from, and whether it is the one that the row names."""
+        name, rules = opening.config.full_name, self.node.config.rules_in_force
+        if row is None:
+            return recover(self._folder, name, opening.map, rules), False
+        if (point := row.point) is None:
+            return None, True
+        folders = list(dict.fromkeys([point.path.parent, self._folder.absolute()]))
+        for folder in folders:  # the files may have been moved along with ``record.path``
+            moved = point._replace(path=folder / point.path.name)
+            if found := recover_point(moved, opening.map, rules):
+                return found, True
+        folder = next((f for f in folders if f.is_dir() and list_segments(f, name)), self._folder)
+        found = recover(folder, name, opening.map, rules)
+        if found and found.point and found.point.digest == point.digest:
+            return found, True
+        return found, False
+
+    def _begin_afresh(self, name: str, row: ZoneRow | None) -> None:
+        """The row says so first, or a crash would bring back ticks that were never committed."""
+        if row and row.point:
+            cause = f"{row.point.path} is gone, with all other recordings; the zone starts afresh"
+            self.node.losses.lost("zone", cause, name)
+        elif (last := self._store.zones.get(name)) and last.players:
+            log(logging.WARNING, "players_not_recovered", zone=name, players=last.players)
+        self._store.write_now({name: ZoneRow(None)})
+
+    def _settle(self, name: str, found: Recovered, recording: Recording, players: int) -> ZoneRow:
+        """Make a state that is of no moment the zone's row, so that every later try agrees."""
+        assert found.point is not None
+        last, header = self._store.zones.get(name), recording.header
+        # A run that never ticked holds the previous run's players, with too late a time.
+        has_ticked = header.part or found.world.tick > recording.first_tick
+        point = found.point if has_ticked else found.point._replace(utc_ms=0)
+        if last and last.point:
+            cause = f"{last.point.path} does not lead to tick {last.point.tick}"
+            self.node.losses.lost("zone", f"{cause}; it goes on from tick {point.tick}", name)
+        elif header.format > 1 and has_ticked:
+            cause = f"{self._store.path} is not the database that {found.path} was saved with"
+            self.node.losses.lost("characters", cause, name)
+        row = ZoneRow(point, players=players, exact=False)
+        departures = _format_1_departures(recording) if header.format == 1 else ()
+        self._store.write_now({name: row}, departures)
+        return row
+
+    def _outdated(self, names: set[str], row: ZoneRow, recording: Recording) -> set[str]:
+        """The players of a restored world who are not to be saved from it."""
+        if row.exact or row.point is None:
+            return set()
+        guests = filter(_FORMAT_1_GUEST.fullmatch, names) if recording.header.format == 1 else ()
+        return self._store.saved_since(names, row.point.utc_ms) | set(guests)
+
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        for actor in _players(zone.world):
-            zone.commands.remove(actor)
+        if residents := self._residents.pop(zone.name, None):
+            saved = opening.saved.get(_PLAYERS_PART)
+            self.node.server.adopt_players(
+                zone, saved, outdated=residents.outdated, tick_hz=residents.tick_hz
+            )
+        if zone.name in self._unlisted:  # it lacks the features that would keep these parts
+            for name, data in opening.saved.items():
+                zone.saved_parts.setdefault(name, data.__bytes__)
+
+    async def start(self) -> None:
+        rows, opened = self._store.zones, self.node.server.zones
+        self._unlisted = [name for name, row in rows.items() if row.players and name not in opened]
+        for name in self._unlisted:
+            self._empty(name, rows[name])
+        self._unlisted = []
+
+    def _empty(self, name: str, row: ZoneRow) -> None:
+        """A zone that has left the settings still holds players: open it, so that they leave."""
+        assert row.point is not None
+        if self.node.config.recover:
+            try:
+                with Recording(row.point.path) as recording:
+                    config = _config_of(name, recording)
+                self.node.open_zone(config)
+            except (InputError, OSError) as error:
+                cause = f"{row.players} players come from their last copies: {error}"
+                self.node.losses.lost("zone", cause, name)
+            else:
+                self.node.server.zones[name].tick(self.node.server.clock())
+                self.node.server.remove_zone(name)
+                return
+        self._store.write_now({name: row._replace(players=0, exact=False)})

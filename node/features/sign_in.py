@@ -5,7 +5,6 @@ With keys or accounts, an anonymous client gets a guest's name, so it cannot tak
 
 import logging
 import os
-import re
 import secrets
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -26,13 +25,6 @@ from .guards import Guards
 if TYPE_CHECKING:
     from ...server.auth.tokens import Tokens
     from ..cluster.accounts import SharedLogins
-
-_GUEST = re.compile("guest-[0-9a-f]{12}")
-
-
-def is_guest(name: str) -> bool:
-    """Whether the server made this name up. Nobody can come back to it, so it is not saved."""
-    return _GUEST.fullmatch(name) is not None
 
 
 def tokens_of(config: AuthConfig) -> "Tokens | None":

@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
+import xxhash
 
 from ...kernel import I64
 from ...sim.codes import COMMAND_WIDTH
@@ -25,13 +27,48 @@ class Note(NamedTuple):
     value: Any
 
 
-class GameState(msgspec.Struct, frozen=True, array_like=True):
-    """The game's own opaque state. ``known`` is false if the game failed to give it."""
+GAME_PART = "game"
+Parts = dict[str, bytes]
+"""What is saved beside a world, by name. A recording never looks inside."""
 
-    data: bytes | None = None
+
+class GameState(msgspec.Struct, frozen=True, array_like=True):
+    """The saved parts that differ from the record before; in a snapshot, all of them."""
+
+    changes: dict[str, bytes | None] | bytes | None = None
+    """None for a part that has gone. Format 1 has the game's part alone, in place of the table."""
     known: bool = True
+    """False if a part could not be had. The next state that is known then holds every part."""
     late: bool = False
-    """Whether it was taken between ticks, by a flush or the close, rather than with a tick."""
+    """Whether it was taken by a flush or the close, which may be long after the tick."""
+
+    def _by_name(self) -> dict[str, bytes | None]:
+        return self.changes if isinstance(self.changes, dict) else {GAME_PART: self.changes}
+
+    def size(self) -> int:
+        return sum(len(data or b"") for data in self._by_name().values())
+
+    def after(self, parts: Parts | None) -> Parts | None:
+        """All the parts, given those of the record before. None stands for unknown."""
+        merged = {**(parts or {}), **self._by_name()}
+        return {n: data for n, data in merged.items() if data is not None} if self.known else None
+
+
+class Point(NamedTuple):
+    """A place in a recording at which world and parts are known, and on disk."""
+
+    path: Path
+    size: int
+    """Of the file up to here."""
+    tick: int
+    utc_ms: int
+    digest: str
+
+
+def digest_of(world_hash: int, parts: Parts) -> str:
+    """Tells a state from any other of the same tick, such as another run's."""
+    hashes = [(name, xxhash.xxh3_64_intdigest(data)) for name, data in sorted(parts.items())]
+    return xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode((world_hash, hashes)))
 
 
 class RecordedTick(NamedTuple):
@@ -57,7 +94,7 @@ class Snapshot:
     """Whether ticks are missing between the record before and this one."""
 
     def size(self) -> int:
-        return len(self.state) + len(self.game.data or b"")
+        return len(self.state) + self.game.size()
 
     def encode(self) -> bytes:
         return compress(msgspec.msgpack.encode((self.state, self.hash, self.game)))
@@ -89,7 +126,7 @@ class Block:
     ticks: Sequence[RecordedTick]
     notes: Sequence[Note] = ()
     game: GameState | None = None
-    """The game's state after the last tick, if it differs from the record before."""
+    """The saved parts after the last tick, if any differs from the record before."""
 
     @property
     def follows(self) -> int:
@@ -100,7 +137,7 @@ class Block:
         return self.utc_ms - (self.ticks[-1].now_ms - tick.now_ms)
 
     def size(self) -> int:
-        game_bytes = len(self.game.data or b"") if self.game else 0
+        game_bytes = self.game.size() if self.game else 0
         return game_bytes + sum(tick.commands.nbytes + _TICK_OVERHEAD_BYTES for tick in self.ticks)
 
     def encode(self, predictor: Predictor) -> bytes:

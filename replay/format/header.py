@@ -13,7 +13,8 @@ from ...kernel.cache import cache_folder
 from ...maps import GameMap, load_map
 from ...sim import Rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 has the game's state where format 2 has saved parts by name."""
 READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 
 

@@ -38,18 +38,28 @@ def segment_after(path: Path) -> Path | None:
     return next(later, None)
 
 
-def next_segment(folder: Path, zone: str) -> Path:
-    """The name that follows a zone's newest file."""
-    newest = max((number for name, number, _ in _numbered(folder) if name == zone), default=0)
+def number_of(path: Path) -> int:
+    """A file's place among its zone's."""
+    match = _NAME.fullmatch(path.name)
+    return int(match["number"]) if match else 0
+
+
+def next_segment(folder: Path, zone: str, after: int = 0) -> Path:
+    """The name that follows a zone's newest file, and the number ``after``."""
+    newest = max([after, *(number for name, number, _ in _numbered(folder) if name == zone)])
     return folder / f"{urllib.parse.quote(zone, safe='')}.{newest + 1:06}{SUFFIX}"
 
 
-def prune(folder: Path, zone: str, keep_bytes: float, oldest_time: float) -> None:
-    """Delete a zone's oldest files: those past a total size, or last written before a time."""
+def prune(folder: Path, zone: str, keep_bytes: float, oldest_time: float, keep_from: float) -> None:
+    """Delete a zone's oldest files: those past a total size, or last written before a time.
+
+    The file with the number ``keep_from`` stays, and so do all later ones.
+    """
     total = 0
     for age, path in enumerate(reversed(list_segments(folder, zone))):
         with contextlib.suppress(FileNotFoundError):
             status = path.stat()
             total += status.st_size
-            if age >= _ALWAYS_KEPT and (total > keep_bytes or status.st_mtime < oldest_time):
+            needed = age < _ALWAYS_KEPT or number_of(path) >= keep_from
+            if not needed and (total > keep_bytes or status.st_mtime < oldest_time):
                 path.unlink()

@@ -5,6 +5,7 @@ file is cut back, and blocks are dropped until a snapshot gets through and marks
 """
 
 import contextlib
+import errno
 import math
 import os
 import time
@@ -18,7 +19,7 @@ from .blocks import Block, Snapshot
 from .codec import Predictor
 from .framing import SIGNATURE, RecordKind, frame
 from .header import Header
-from .segments import next_segment, prune
+from .segments import next_segment, number_of, prune
 
 _MEGABYTE = 1_000_000
 
@@ -45,7 +46,7 @@ class RecordSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         check_range("keep_hours", self.keep_hours, 0, 1_000_000)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):  # not every platform can open a folder
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -79,7 +80,7 @@ class FileWriter:
             self._file.close()
             path.unlink(missing_ok=True)
             raise
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
 
     def _frame(self, kind: RecordKind, payload: bytes = b"") -> bytes:
         return frame(kind, self.tick, self._utc_ms, payload)
@@ -113,6 +114,15 @@ class FileWriter:
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
+        if not os.fstat(self._file.fileno()).st_nlink:
+            raise OSError(errno.ENOENT, "the file has been deleted")
+
+    def is_in_place(self) -> bool:
+        """Whether its path still leads to the file that is being written."""
+        try:
+            return os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
+        except OSError:
+            return False
 
     def close(self) -> None:
         """Mark the file as complete."""
@@ -122,7 +132,10 @@ class FileWriter:
 
 
 class FolderWriter:
-    """One zone's files in a folder. Each begins with the snapshot on which the last one ends."""
+    """One zone's files in a folder. Each begins with the snapshot on which the last one ends.
+
+    If a file is taken away, the next snapshot begins another, and makes the folder if need be.
+    """
 
     def __init__(
         self,
@@ -134,41 +147,74 @@ class FolderWriter:
     ) -> None:
         self._folder, self._packed_map, self._settings = folder, packed_map, settings
         self._rotate_ticks = settings.rotate_minutes * 60 * header.rules["tick_hz"]
-        self._file = self._begin(header, first)
+        self._number = 0
+        self._begin(header, first)
         self._opening_bytes = self._file.size
-        self._prune(header.zone)
+        self._usable = self._number if first.game.known else 0
+        """The number of the last file from which the zone could be recovered."""
+        self._home_since = 0
+        """The number of the first file written after one was taken away."""
+        self._pruned_for: tuple[int, float] | None = None
 
     @property
     def path(self) -> Path:
         return self._file.path
 
-    def _begin(self, header: Header, first: Snapshot) -> FileWriter:
-        return FileWriter(next_segment(self._folder, header.zone), header, self._packed_map, first)
+    @property
+    def size(self) -> int:
+        return self._file.size
 
-    def _prune(self, zone: str) -> None:
-        settings = self._settings
+    def _begin(self, header: Header, first: Snapshot) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        path = next_segment(self._folder, header.zone, self._number)
+        self._file = FileWriter(path, header, self._packed_map, first)
+        self._number = number_of(path)
+
+    def prune(self, keep_from: float) -> None:
+        """Apply retention, if a file has been begun or set free since the last time."""
+        settings, keep_from = self._settings, min(keep_from, self._usable)
+        if self._pruned_for == (self._number, keep_from):
+            return
+        if keep_from < self._home_since or not self._file.is_in_place():
+            return  # another folder may have been put here, with files that it needs
+        self._pruned_for = self._number, keep_from
+        keep_bytes = settings.keep_mb * _MEGABYTE or math.inf
         oldest_time = time.time() - settings.keep_hours * 3600 if settings.keep_hours else 0
-        prune(self._folder, zone, settings.keep_mb * _MEGABYTE or math.inf, oldest_time)
+        prune(self._folder, self._file.header.zone, keep_bytes, oldest_time, keep_from)
+
+    def _is_full(self, tick: int) -> bool:
+        return (
+            tick - self._file.first_tick >= self._rotate_ticks
+            or self._file.size - self._opening_bytes >= self._settings.rotate_mb * _MEGABYTE
+        )
 
     def add(self, record: Snapshot | Block, *, last: bool = False) -> bool:
-        old = self._file
-        due = (
-            record.tick - old.first_tick >= self._rotate_ticks
-            or old.size - self._opening_bytes >= self._settings.rotate_mb * _MEGABYTE
-        )
-        if last or not (due and isinstance(record, Snapshot)):
-            return old.add(record)
-        # The new file exists before the old one ends, so that a follower always finds it.
-        self._file = self._begin(
-            msgspec.structs.replace(old.header, part=old.header.part + 1), record
-        )
-        with contextlib.closing(old):
-            old.add(record)
-        self._prune(old.header.zone)
+        if isinstance(record, Snapshot) and (
+            (self._is_full(record.tick) and not last) or not self._file.is_in_place()
+        ):
+            self._rotate(record)
+        elif not self._file.add(record):
+            return False
+        if record.game is not None and record.game.known:
+            self._usable = self._number
         return True
+
+    def _rotate(self, snapshot: Snapshot) -> None:
+        old, in_place = self._file, self._file.is_in_place()
+        # The new file exists before the old one ends, so that a follower always finds it.
+        self._begin(msgspec.structs.replace(old.header, part=old.header.part + 1), snapshot)
+        if in_place:
+            with contextlib.closing(old):
+                old.add(snapshot)
+        else:
+            self._home_since = self._number
+            with contextlib.suppress(OSError):
+                old.close()
 
     def sync(self) -> None:
         self._file.sync()
+        if not self._file.is_in_place():
+            raise OSError(errno.ENOENT, "the file has been moved or replaced")
 
     def close(self) -> None:
         self._file.close()

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Callable, Sequence
 
 from ..logs import log
 from ..server import Server
@@ -44,8 +45,15 @@ class _Overruns:
             self._unlogged, self._logged_ms = 0, now_ms
 
 
-async def run_ticks(server: Server, sockets: DirectSockets | None = None) -> None:
-    """Tick until cancelled. Sockets are served between any two ticks, even when catching up."""
+async def run_ticks(
+    server: Server,
+    sockets: DirectSockets | None = None,
+    between_ticks: Sequence[Callable[[], None]] = (),
+) -> None:
+    """Tick until cancelled. Sockets are served between any two ticks, even when catching up.
+
+    ``between_ticks`` are called after each tick, and count as part of its work.
+    """
     start_ms, cpu_s = _precise_ms(), time.thread_time()
     pacer, overruns = Pacer(server.tick_hz, start_ms), _Overruns(server)
     with Collector() as collector:
@@ -60,6 +68,8 @@ async def run_ticks(server: Server, sockets: DirectSockets | None = None) -> Non
                 sockets.poll_players()
                 sockets.poll_newcomers()
             server.tick()
+            for call in between_ticks:
+                call()
             work_ms = _precise_ms() - start_ms
             server.times.add(start_ms, work_ms)
             spare_ms = period_s * 1000 + _PAUSE_OVERRUN_MS - work_ms

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
+from ...replay.format.writer import sync_folder
 
 _BUSY_S = 5
 """How long a write waits for another program's."""
@@ -40,6 +41,28 @@ def open_existing(path: Path) -> sqlite3.Connection:
     """Open a database as it is: nothing is created or upgraded."""
     address = f"{path.absolute().as_uri()}?mode=rw"
     return sqlite3.connect(address, uri=True, timeout=_BUSY_S, check_same_thread=False)
+
+
+def file_id(path: Path) -> tuple[int, int] | None:
+    """What tells a file from another that has taken its name; None if there is none."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def copy_database(source: sqlite3.Connection, path: Path) -> None:
+    """Copy all that is committed to a file that only its owner can read, whole or not at all."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(0o600)
+    with blamed(path), contextlib.closing(open_existing(partial)) as copy:
+        source.backup(copy)
+    for left_over in (log_of(path), path.with_name(f"{path.name}-shm")):
+        left_over.unlink(missing_ok=True)
+    partial.replace(path)
+    sync_folder(path.parent)
 
 
 def is_blank(path: Path) -> bool:
@@ -75,7 +98,8 @@ def open_database(path: Path, schema: Schema) -> sqlite3.Connection:
     return database
 
 
-def _upgrade(database: sqlite3.Connection, path: Path, schema: Schema) -> None:
+def version_of(database: sqlite3.Connection, path: Path, schema: Schema) -> int:
+    """Raises InputError for a database of another kind, or of a later version."""
     (version,) = database.execute("PRAGMA user_version").fetchone()
     (application,) = database.execute("PRAGMA application_id").fetchone()
     (tables,) = database.execute("SELECT count(*) FROM sqlite_master").fetchone()
@@ -85,6 +109,11 @@ def _upgrade(database: sqlite3.Connection, path: Path, schema: Schema) -> None:
         raise InputError(
             f"{path}: has schema version {version}, but this Truestep reads {len(schema.steps)}"
         )
+    return int(version)
+
+
+def _upgrade(database: sqlite3.Connection, path: Path, schema: Schema) -> None:
+    version = version_of(database, path, schema)
     for number, step in enumerate(schema.steps[version:], version + 1):
         marks = f"PRAGMA user_version = {number}; PRAGMA application_id = {schema.application_id}"
         database.executescript(f"BEGIN IMMEDIATE; {step}; {marks}; COMMIT")

@@ -1,15 +1,15 @@
-"""Characters in SQLite. The tick's thread never waits for the disk.
+"""Characters in SQLite, and the point in each zone's recording that they belong with.
 
-One worker thread does every read and write. A save stays in memory, where loads find it, until it
-has been committed, and is tried again for as long as the disk refuses it.
+One worker thread does every read and write, so the tick never waits for the disk. A save stays in
+memory, where loads find it, until it has been committed.
 """
 
 import asyncio
-import contextlib
 import logging
+import os
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +17,13 @@ from typing import NamedTuple
 import msgspec
 
 from ...errors import InputError
+from ...replay.format.blocks import Point
 from ..logs import log
 from .characters import Character, Loaded, Unavailable, check_character
-from .database import Schema, blamed, open_database
+from .database import Schema, blamed, copy_database, file_id, log_of, open_database
 
 UNSAVED_MAX = 200_000
 """With this many characters waiting for the disk, no further one is loaded."""
-RETRY_S = 1.0
 
 SCHEMA = Schema(
     "characters",
@@ -31,9 +31,16 @@ SCHEMA = Schema(
     [
         """CREATE TABLE characters (
             name TEXT PRIMARY KEY, saved_utc_ms INTEGER NOT NULL, character TEXT NOT NULL
-        ) WITHOUT ROWID"""
+        ) WITHOUT ROWID""",
+        # With this step a character gains ``carried``, ``game`` and ``guest``, which have defaults.
+        """CREATE TABLE zones (
+            name TEXT PRIMARY KEY, players INTEGER NOT NULL, exact INTEGER NOT NULL,
+            file BLOB, size INTEGER, tick INTEGER, utc_ms INTEGER, digest TEXT
+        ) WITHOUT ROWID""",
     ],
 )
+ZONES_SINCE = 2
+"""The schema version that brought the table of zones."""
 _REPLACE = "REPLACE INTO characters VALUES (?, ?, ?)"
 _IF_NEWER = """INSERT INTO characters VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
     SET saved_utc_ms = excluded.saved_utc_ms, character = excluded.character
@@ -45,19 +52,54 @@ class Saved(NamedTuple):
     character: Character
 
 
+class ZoneRow(NamedTuple):
+    point: Point | None
+    """None for a zone that starts afresh, whatever its recordings hold."""
+    players: int = 0
+    """How many are in the zone at that point."""
+    exact: bool = True
+    """Whether the point is of the same moment as the characters' rows."""
+
+
+def read_zones(database: sqlite3.Connection, folder: Path) -> dict[str, ZoneRow]:
+    rows = {}
+    for name, players, exact, file, *place in database.execute("SELECT * FROM zones"):
+        point = Point(folder.absolute() / os.fsdecode(file), *place) if file else None
+        rows[name] = ZoneRow(point, players, bool(exact))
+    return rows
+
+
+def write_zones(database: sqlite3.Connection, folder: Path, rows: Mapping[str, ZoneRow]) -> None:
+    """A file within the data folder is named from there, so that the folder can be moved."""
+    folder = Path(os.path.abspath(folder))
+    for name, (point, players, exact) in rows.items():
+        place: tuple[object, ...] = (None,) * len(Point._fields)
+        if point is not None:
+            path = Path(os.path.abspath(point.path))
+            path = path.relative_to(folder) if path.is_relative_to(folder) else path
+            place = os.fsencode(path), *point[1:]
+        statement = "REPLACE INTO zones VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        database.execute(statement, (name, players, exact, *place))
+
+
 class SqliteStore:
-    """A ``CharacterStore``. ``write_forever`` must be running for saves to reach the disk."""
+    """A ``CharacterStore``. A save reaches the disk when it is given to ``write``."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.unsaved: dict[str, Saved] = {}
-        self.error: str | None = None
-        """Why saves are failing at present."""
-        self._database = open_database(path, SCHEMA)
-        self._worker = ThreadPoolExecutor(1, "characters")
-        self._wanted = asyncio.Event()
+        self._open()
+        with blamed(path):
+            self.zones = read_zones(self._database, path.parent)
+            """By name, as last written."""
+        self.worker = ThreadPoolExecutor(1, "characters")
+        """The thread for ``write``, ``keep`` and ``check_not_replaced``."""
         self._loading: dict[str, list[Loaded]] = {}
         self._overtaken: dict[str, Character] = {}
+
+    def _open(self) -> None:
+        self._database = open_database(self.path, SCHEMA)
+        self._file_id, self._log_id = file_id(self.path), file_id(log_of(self.path))
 
     def load(self, name: str, done: Loaded) -> None:
         if name in self.unsaved:
@@ -66,7 +108,7 @@ class SqliteStore:
             self._loading[name].append(done)
         else:
             self._loading[name] = [done]
-            reading = asyncio.get_running_loop().run_in_executor(self._worker, self._read, name)
+            reading = asyncio.get_running_loop().run_in_executor(self.worker, self._read, name)
             reading.add_done_callback(lambda _: self._loaded(name, reading))
 
     def _read(self, name: str) -> Character | None:
@@ -96,49 +138,58 @@ class SqliteStore:
         self.unsaved[character.name] = Saved(time.time_ns() // 1_000_000, character)
         if character.name in self._loading:
             self._overtaken[character.name] = character
-        self._wanted.set()
 
-    def merge(self, found: Iterable[Saved]) -> int:
-        """Before play begins, write those that are newer than their rows. Returns how many."""
-        with blamed(self.path):
-            return self._worker.submit(self._write, list(found), _IF_NEWER).result()
-
-    def _write(self, batch: Iterable[Saved], statement: str = _REPLACE) -> int:
-        rows = [(each.name, utc_ms, msgspec.json.encode(each).decode()) for utc_ms, each in batch]
-        with self._database:
-            return self._database.executemany(statement, rows).rowcount
-
-    async def write_forever(self) -> None:
-        """Commit saves as they come. Those that gather during one commit share the next."""
-        while await self._wanted.wait():
-            self._wanted.clear()
-            batch = list(self.unsaved.values())
-            try:
-                await asyncio.get_running_loop().run_in_executor(self._worker, self._write, batch)
-            except sqlite3.Error as error:
-                if self.error is None:
-                    log(logging.ERROR, "save_failed", file=self.path, cause=str(error))
-                self.error = str(error)
-                await asyncio.sleep(RETRY_S)
-                self._wanted.set()
-            else:
-                self._committed(batch)
-
-    def _committed(self, batch: list[Saved]) -> None:
-        for saved in batch:
+    def forget(self, written: Iterable[Saved]) -> None:
+        """These are committed, and need not wait in memory."""
+        for saved in written:
             if self.unsaved.get(saved.character.name) is saved:
                 del self.unsaved[saved.character.name]
-        if self.error is not None:
-            log(logging.WARNING, "saving_again", file=self.path)
-        self.error = None
+
+    def write(
+        self, characters: Iterable[Saved], zones: Mapping[str, ZoneRow], statement: str = _REPLACE
+    ) -> None:
+        """One transaction. Raises InputError."""
+        encode = msgspec.json.encode
+        rows = [(each.name, utc_ms, encode(each).decode()) for utc_ms, each in characters]
+        with blamed(self.path), self._database:
+            self._database.executemany(statement, rows)
+            write_zones(self._database, self.path.parent, zones)
+        self.zones.update(zones)
+
+    def write_now(self, zones: Mapping[str, ZoneRow], if_later: Iterable[Saved] = ()) -> None:
+        """As a zone opens: wait for the disk. A character is written if later than its row."""
+        self.worker.submit(self.write, list(if_later), zones, _IF_NEWER).result()
+
+    def saved_since(self, names: Iterable[str], utc_ms: int) -> set[str]:
+        """As a zone opens: which of these were last saved at a time, or after it."""
+        query = "SELECT 1 FROM characters WHERE name = ? AND saved_utc_ms >= ?"
+
+        def is_later(name: str) -> bool:
+            found = self._database.execute(query, (name, utc_ms)).fetchone()
+            return name in self.unsaved or found is not None
+
+        with blamed(self.path):
+            return self.worker.submit(lambda: set(filter(is_later, names))).result()
+
+    def check_not_replaced(self) -> None:
+        """Raises InputError if another file has taken this one's name. That is never written to."""
+        if file_id(self.path) not in (None, self._file_id):
+            raise InputError(
+                f"{self.path}: has been replaced; move that folder away, and saving goes on"
+            )
+
+    def keep(self) -> None:
+        """If the file or its log has been taken away, write it again from what is still open."""
+        if (file_id(self.path), file_id(log_of(self.path))) == (self._file_id, self._log_id):
+            return
+        old = self._database
+        copy_database(old, self.path)
+        self._file_id, self._log_id = file_id(self.path), (0, 0)  # until it is open, try again
+        self._open()
+        old.close()
+        log(logging.WARNING, "written_again", file=self.path)
 
     def close(self) -> None:
-        """Write what is left. Raises InputError if that cannot be done."""
-        self._worker.shutdown()
-        with contextlib.closing(self._database):
-            try:
-                self._write(self.unsaved.values())
-            except sqlite3.Error as error:
-                count = len(self.unsaved)
-                raise InputError(f"{self.path}: {count} characters not saved: {error}") from None
-        self.unsaved.clear()
+        """What has not been given to ``write`` is dropped."""
+        self.worker.shutdown()
+        self._database.close()

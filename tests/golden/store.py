@@ -25,12 +25,24 @@ from truestep.replay import Recorder
 from truestep.replay.format import header
 from truestep.server.auth import accounts
 from truestep.server.storage import sqlite as storage
-from truestep.sim import World
+from truestep.sim import Rules, World
 
 
 def characters(path):
     with contextlib.closing(storage.SqliteStore(path)) as store:
-        store.merge([storage.Saved(START_UTC_MS, stored.CHARACTER)])
+        point = stored.ZONE_POINT._replace(path=path.parent / stored.ZONE_POINT.path)
+        zones = {"town.2": storage.ZoneRow(point, players=3, exact=False)}
+        store.write_now(zones, [storage.Saved(START_UTC_MS, stored.CHARACTER)])
+
+
+def saved_parts(path):
+    """One part changes after the snapshot, one goes, and the others stay."""
+    world = World(demo_map(), Rules(version=1))
+    parts = stored.SAVED_PARTS | {"game": b"poor", "gone": b"soon"}
+    savers = {name: lambda name=name: parts.get(name) for name in parts}
+    with Recorder(path, world, demo_map(), parts=savers) as recorder:
+        parts = stored.SAVED_PARTS
+        recorder.record(world.step())
 
 
 def logins(path):
@@ -56,7 +68,7 @@ def machines(path):
 
 def exact_trace(path):
     """It begins with an empty world, so that it holds no snapshot."""
-    world = World(demo_map())
+    world = World(demo_map(), Rules(version=1))
     with tempfile.TemporaryDirectory() as scratch:
         with Recorder(Path(scratch, "a.tsr"), world, demo_map()) as recorder:
             for commands in stored.traced_commands():
@@ -70,6 +82,7 @@ WRITERS = {
     f"cluster-{RECORD_VERSION}.json": cluster,
     f"game-{saving.FORMAT_VERSION}.bin": game,
     f"machines-{SAVE_VERSION}.json": machines,
+    f"saved-parts-{header.FORMAT_VERSION}.tsr": saved_parts,
     f"exact-trace-{header.FORMAT_VERSION}.csv": exact_trace,
 }
 

@@ -6,6 +6,7 @@ Recordings, with their snapshots and packed maps, are opened in test_golden.py.
 import asyncio
 import contextlib
 import json
+import os
 import random
 import shutil
 import sqlite3
@@ -28,7 +29,7 @@ from truestep.maps import load_packed_map
 from truestep.node import load_config
 from truestep.node.cluster import records
 from truestep.node.config import CONFIG_VERSION
-from truestep.replay import recover
+from truestep.replay import Recording, recover
 from truestep.replay.format import header
 from truestep.replay.tools.exact_trace import ExactTrace
 from truestep.server.auth import accounts
@@ -71,7 +72,21 @@ async def test_saved_characters_open(version, tmp_path):
     with contextlib.closing(storage.SqliteStore(path)) as store:
         loaded = asyncio.get_running_loop().create_future()
         store.load(stored.CHARACTER.name, loaded.set_result)
-        assert await loaded == stored.CHARACTER
+        assert await loaded == (stored.CHARACTER_1 if version == 1 else stored.CHARACTER)
+        point = stored.ZONE_POINT._replace(path=tmp_path / stored.ZONE_POINT.path)
+        assert store.zones == ({} if version == 1 else {"town.2": (point, 3, False)})
+
+
+@each_version(header.FORMAT_VERSION)
+def test_a_recordings_saved_parts_open(version, tmp_path):
+    """Format 1 has the game's part alone. Without the last snapshot, a block has to give them."""
+    wanted = {"game": stored.SAVED_PARTS["game"]} if version == 1 else stored.SAVED_PARTS
+    path = shutil.copyfile(STORED / f"saved-parts-{version}.tsr", tmp_path / "main.000001.tsr")
+    assert recover(tmp_path, "main", demo_map()).parts == wanted
+    with Recording(path) as recording:
+        os.truncate(path, recording.marks[-1].offset)
+    found = recover(tmp_path, "main", demo_map())
+    assert (found.world.tick, found.parts, found.game_state) == (1, wanted, wanted["game"])
 
 
 @each_version(len(accounts.SCHEMA.steps))

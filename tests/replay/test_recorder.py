@@ -19,9 +19,10 @@ from recordings import (
 )
 
 from truestep.errors import InputError
-from truestep.replay import Recording, Replayer, recorder, recover, verify
+from truestep.replay import Recorder, Recording, RecordSettings, Replayer, recorder, recover, verify
 from truestep.replay.format import writer
 from truestep.replay.format.segments import list_segments
+from truestep.replay.recovery import recover_point
 
 ROTATING = {"rotate_minutes": 2 / 60}
 
@@ -202,3 +203,39 @@ def test_notes_past_the_limit_are_counted_and_the_rest_are_kept(tmp_path):
         out.note("essay", "x" * recorder.NOTE_BYTES_MAX)
     with Replayer(path, demo_map()) as replayer:
         assert (list(replayer.notes()), out.lost_notes) == ([(3, "kick", {"name": "ghost"})], 1)
+
+
+def test_retention_spares_the_last_file_from_which_the_game_can_be_recovered(tmp_path):
+    scene, settings = Scene(), RecordSettings(**ROTATING, snapshot_seconds=2, keep_mb=0.001)
+
+    def save():
+        assert scene.world.tick < 75
+        return b"gold"
+
+    with Recorder(tmp_path, scene.world, demo_map(), settings=settings, game_state=save) as out:
+        play(scene, out, TICKS)
+    found = recover(tmp_path, "main", demo_map())
+    assert (found.world.tick, found.game_state) == (70, b"gold")
+    assert list_segments(tmp_path)[0] == found.path
+
+
+def test_a_single_file_that_is_deleted_is_reported(tmp_path, errors):
+    scene, path = Scene(), tmp_path / "a.tsr"
+    with start_recorder(path, scene) as out:
+        path.unlink()
+        play(scene, out, 70)
+    assert out.error == f"{path}: the file has been deleted" and len(errors) == 1
+
+
+def test_a_point_is_recovered_exactly_whatever_follows_it(tmp_path):
+    scene, parts, wanted = Scene(), {"big": bytes(9), "small": b""}, []
+    savers = {name: lambda name=name: parts[name] for name in parts}
+    with Recorder(tmp_path, scene.world, demo_map(), parts=savers, by_points=True) as out:
+        for ticks in (0, 7, 0, 243, 0, 3):  # one of them falls on a snapshot
+            play(scene, out, ticks)
+            parts["small"] += b"."
+            wanted.append((out.make_point(), scene.world.hash(), dict(parts)))
+    for answer, world_hash, saved in wanted:
+        found = recover_point(point := answer.result(), demo_map())
+        assert (found.world.hash(), found.parts) == (world_hash, saved)
+    assert recover_point(point._replace(digest="another run's"), demo_map()) is None

@@ -2,16 +2,19 @@
 
 from pathlib import Path
 
+import msgspec
+
 from truestep.game import Box, Circle, Game, Kind
 from truestep.machines import Registry, Spec, State
 from truestep.node.cluster.login_keys import LoginKeyRecord
 from truestep.node.cluster.records import CharacterRecord, LeaseRecord, Member, Roster
+from truestep.replay.format.blocks import Point
 from truestep.server.storage.characters import Character, Stance
 from truestep.sim import Commands, Func, Gate, Move, Spawn, Trait, World
 
 STORED = Path(__file__).parents[1] / "golden/stored"
 
-CHARACTER = Character(
+CHARACTER_1 = Character(
     name="Ærø",
     zone="town.2",
     place=(1_200, 3_400),
@@ -26,13 +29,18 @@ CHARACTER = Character(
     last_number=41,
     stance=Stance(z_cm=900, vz_cm_s=-30, platform=2, beat=77),
 )
+CHARACTER = msgspec.structs.replace(
+    CHARACTER_1, carried={"body_run_sub_s": 25_600}, game=b"\0\xffgold", guest=True
+)
+ZONE_POINT = Point(Path("recordings/town.2.000007.tsr"), 4_096, 250, 1_700_000_000_000, "00ff")
+SAVED_PARTS = {"game": b"\0\xffgold", "players": b"", "monsters": b"timers"}
 PASSWORDS = {"Ada": "open sesame", "bo": "blocked-one"}
 
 _MEMBER = Member(host="a.example", port=13_500, ports={"websocket": 13_501}, offers=("town.2",))
 CLUSTER_RECORDS = {
     "roster": Roster(members={"m1": _MEMBER}, zones={"town.2": "m1"}, ticket_key=b"\0\xffkey"),
     "lease": LeaseRecord(duration_s=2.5, revoked=True),
-    "character": CharacterRecord(character=CHARACTER, holder="m1", serial=9),
+    "character": CharacterRecord(character=CHARACTER_1, holder="m1", serial=9),
     "login_key": LoginKeyRecord(key=7, login="Ada", address="192.0.2.1", until_s=1.9e9),
 }
 

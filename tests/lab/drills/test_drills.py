@@ -5,8 +5,9 @@ from pathlib import Path
 from nodes import invoke
 from worlds import Bench
 
-from truestep.lab.drills import game
+from truestep.lab.drills import game, gold
 from truestep.lab.drills.churn import ChurnReport, judge, run_churn
+from truestep.lab.drills.gold import Count, gold_server, run_gold
 from truestep.lab.drills.kills import STAND_OFF_CM_MAX, run_kills
 from truestep.lab.drills.server import DrillServer
 from truestep.maps import load_map
@@ -16,8 +17,18 @@ import dataclasses
 from truestep.lab.drills.game import setup
 from truestep.node.features import recovery
 
-sound = recovery.recover
-recovery.recover = lambda *a: (found := sound(*a)) and dataclasses.replace(found, game_state=None)
+sound = recovery.recover_point
+recovery.recover_point = lambda *a: dataclasses.replace(sound(*a), game_state=None, parts={})
+"""
+HASTY = """
+from truestep.lab.drills.gold_game import setup
+from truestep.node.features.storage import Storage
+
+sound = Storage.save
+def save(self, character):
+    sound(self, character)
+    self.store.write_now({}, self.store.unsaved.values())
+Storage.save = save
 """
 
 
@@ -40,6 +51,26 @@ async def test_the_kill_drill_finds_a_server_that_forgets_its_game(tmp_path):
     assert report.recovered == 0
     assert "is not of its world's moment" in report.failures[0]
     assert "actors, and held" in report.failures[-1]
+
+
+def test_gold_is_neither_made_nor_lost_by_kills():
+    report = json.loads(invoke("bench", "gold", "--kills", 2, "--json"))
+    assert (report["gold"], report["kills"]) == (20_000, 2)
+    assert report["trades"] and report["warps"] and report["logouts"]
+
+
+async def test_the_gold_drill_finds_a_store_that_gets_ahead_of_the_recording(tmp_path):
+    (tmp_path / "hasty.py").write_text(HASTY)
+    report = await run_gold(gold_server(tmp_path, tmp_path / "hasty.py"), 20, 40, 0, print)
+    assert "the total went from" in report.failures[0]
+
+
+def test_the_gold_drill_finds_a_server_that_forgets_everything():
+    before = Count(20_000, 500, {"main": 9})
+    assert not gold.judge(before, before)
+    assert gold.judge(before, Count(20_000, 0, {"main": 0})) == [
+        "main remembers 0 trades, and had saved 9"
+    ]
 
 
 async def test_churn_leaves_no_file_handle_and_logs_no_error(tmp_path):

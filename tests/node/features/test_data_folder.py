@@ -1,17 +1,16 @@
 import contextlib
-import shutil
+import json
 import sqlite3
 
 import pytest
 from grids import write_map
-from nodes import Caller, ask, eventually, hosted
+from nodes import Caller, ask, eventually, hosted, invoke
+from purses import crash_copy, get_rich, settings, wait_for_commit
 
 from truestep.errors import InputError
 from truestep.maps import load_map
 from truestep.node.features import storage
-from truestep.node.features.storage import Storage
 from truestep.protocol import messages as m
-from truestep.replay import recover
 
 TOML = 'data = "data"\n'
 X, Y = load_map().spawn_cm
@@ -22,35 +21,11 @@ def sql(folder, statement):
         return database.execute(statement).fetchall()
 
 
-def crash_copy(node, folder, name):
-    """The recordings as a crash would leave them, once they hold all that has happened."""
-    tick, zone = node.server.zones["main"].world.tick, node.server.zones["main"]
-    eventually(lambda: recover(node.config.record_path, "main", zone.map).world.tick > tick)
-    shutil.copytree(folder / "data/recordings", folder / name / "data/recordings")
-    return folder / name
-
-
 def place_of(folder, name, toml=TOML):
     with hosted(folder, toml) as node, Caller(node.port) as caller:
         placed = caller.join(name)
         assert node.server.zones["main"].world.name(caller.joined.actor) == name
         return placed.x, placed.y
-
-
-def test_of_the_recording_and_the_database_the_later_one_wins(tmp_path):
-    with hosted(tmp_path, TOML) as node, Caller(node.port) as ada, Caller(node.port) as bo:
-        ada.join("ada", (X + 100, Y))
-        bo.join("bo", (X + 200, Y))
-        bo.send(m.Leave())
-        eventually(lambda: "bo" not in node.server.players)
-        no_database = crash_copy(node, tmp_path, "no_database")
-        later_database = shutil.copytree(no_database, tmp_path / "later_database")
-        with Caller(node.port) as again:
-            again.join("ada", (X + 300, Y))
-    shutil.copy(tmp_path / "data/characters.db", later_database / "data")
-    assert place_of(later_database, "ada") == (X + 300, Y)
-    assert place_of(no_database, "ada") == (X + 100, Y)
-    assert place_of(no_database, "bo") == (X + 200, Y)
 
 
 def test_players_are_saved_while_they_play(tmp_path, monkeypatch):
@@ -65,7 +40,7 @@ def test_a_character_that_cannot_be_read_is_turned_away_and_not_overwritten(tmp_
     with hosted(tmp_path, TOML) as node, Caller(node.port) as ada:
         sql(tmp_path, "INSERT INTO characters VALUES ('ada', 1, 'spoilt')")
         assert ada.join("ada").reason == "busy"
-        assert node.find(Storage).unready() is None
+        assert node.losses.present() is None
     assert sql(tmp_path, "SELECT character FROM characters") == [("spoilt",)]
 
 
@@ -85,8 +60,10 @@ def test_gates_keep_their_time_through_a_crash_and_a_change_of_tick_rate(tmp_pat
         order = {"name": "ada", "gate": "sleep", "seconds": 600}
         ask(node.addresses["http"][1], "/admin/gate", order, "t" * 16)
         eventually(lambda: ada.next(m.Change).gates)
-        crashed = crash_copy(node, tmp_path, "crashed")
-    with hosted(crashed, TOML + "rules.tick_hz = 50"):
+        wait_for_commit(node)
+        crashed = crash_copy(tmp_path)
+    with hosted(crashed, TOML + "rules.tick_hz = 50") as node:
+        wait_for_commit(node)
         [(left_ms,)] = sql(crashed, "SELECT character ->> '$.gates_ms.sleep' FROM characters")
     assert 570_000 < left_ms <= 600_000
 
@@ -119,3 +96,28 @@ def test_guests_do_not_fill_the_database(tmp_path):
         with hosted(tmp_path, toml) as node, Caller(node.port) as guest:
             assert isinstance(guest.join("ada"), m.Change)
     assert sql(tmp_path, "SELECT name FROM characters") == []
+
+
+def test_a_player_whose_name_looks_like_a_guests_is_saved(tmp_path):
+    with hosted(tmp_path, TOML) as node, Caller(node.port) as caller:
+        caller.join("guest-0123456789ab", (X + 100, Y))
+    assert place_of(tmp_path, "guest-0123456789ab") == (X + 100, Y)
+
+
+def test_admin_reads_a_character_with_the_games_part_whether_or_not_it_plays(tmp_path):
+    def read(name):
+        return json.loads(invoke("admin", "character", name, "--data", tmp_path / "data", "--json"))
+
+    name = "a&b /é"
+    with hosted(tmp_path, settings("http.port = 0")) as node, Caller(node.port) as ada:
+        ada.join(name, (X + 100, Y))
+        purse = get_rich(ada)
+        playing = read(name)
+    assert playing["playing"] and playing["game"]["character"] == {"gold": purse}
+    with hosted(tmp_path, settings("http.port = 0")) as node:
+        away = read(name)
+        assert (away["playing"], away["place"]) == (False, [X + 100, Y])
+        assert away["game"]["character"] == {"gold": purse - 3}
+        assert '"gold"' in invoke("admin", "character", name, "--data", tmp_path / "data")
+        with pytest.raises(InputError, match="no character called"):
+            read("nobody")

@@ -7,9 +7,8 @@ import pytest
 from truestep.errors import InputError
 from truestep.server.auth.accounts import Accounts
 from truestep.server.storage import database
-from truestep.server.storage import sqlite as storage
 from truestep.server.storage.characters import Character, Unavailable
-from truestep.server.storage.sqlite import Saved, SqliteStore
+from truestep.server.storage.sqlite import Saved, SqliteStore, ZoneRow
 
 ADA = Character(name="a'; DROP--", zone="town", place=(1, 2), gates_ms={"sleep": None})
 
@@ -25,47 +24,35 @@ def edit(path, statement):
         other.execute(statement)
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.002)
-
-
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     monkeypatch.setattr(database, "_BUSY_S", 0.01)
-    monkeypatch.setattr(storage, "RETRY_S", 0.01)
     with contextlib.closing(SqliteStore(tmp_path / "characters.db")) as store:
         yield store
 
 
-async def test_a_save_is_seen_at_once_and_survives_closing(tmp_path):
+async def test_a_save_is_seen_at_once_and_is_kept_once_it_is_written(tmp_path):
     with contextlib.closing(SqliteStore(tmp_path / "c.db")) as store:
         assert await load(store) is None
         overtaken = load(store)
         store.save(ADA)
         assert await load(store) == await overtaken == ADA
+        store.write_now({}, store.unsaved.values())
     with contextlib.closing(SqliteStore(tmp_path / "c.db")) as store:
         assert await load(store) == ADA
 
 
-async def test_a_save_that_the_disk_refuses_is_kept_and_tried_again(store):
-    writing = asyncio.create_task(store.write_forever())
-    with contextlib.closing(sqlite3.connect(store.path)) as other:
-        other.execute("BEGIN IMMEDIATE")
-        store.save(ADA)
-        await until(lambda: store.error)
-        assert await load(store) == ADA
-    await until(lambda: not store.unsaved)
-    assert (store.error, await load(store)) == (None, ADA)
-    writing.cancel()
+async def test_characters_and_zones_are_written_together_or_not_at_all(store):
+    with pytest.raises(InputError, match=r"characters\.db: NOT NULL"):
+        store.write_now({"town": ZoneRow(None, players=None)}, [Saved(1, ADA)])
+    assert (await load(store), store.zones) == (None, {})
 
 
 async def test_merging_keeps_whichever_is_later(store):
     older, newer = (Character(name=ADA.name, zone=zone) for zone in ("older", "newer"))
-    assert store.merge([Saved(20, ADA), Saved(10, older), Saved(20, older)]) == 1
+    store.write_now({}, [Saved(20, ADA), Saved(10, older), Saved(20, older)])
     assert await load(store) == ADA
-    store.merge([Saved(21, newer)])
+    store.write_now({}, [Saved(21, newer)])
     assert await load(store) == newer
 
 
@@ -81,7 +68,7 @@ async def test_merging_keeps_whichever_is_later(store):
     ],
 )
 async def test_a_damaged_row_is_neither_spawned_nor_taken_for_a_new_character(store, damaged):
-    store.merge([Saved(1, ADA)])
+    store.write_now({}, [Saved(1, ADA)])
     edit(store.path, f"UPDATE characters SET character = {damaged}")
     assert isinstance(await load(store), Unavailable)
 

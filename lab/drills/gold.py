@@ -1,0 +1,167 @@
+"""The gold drill: players trade, log out and warp while the server is killed; the total holds."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...client import Client, Disconnected, Login, Walker, connect
+from ...maps import load_map
+from ...protocol.messages import GameMessage
+from . import gold_game
+from .harness import HOST, Players
+from .server import ZONES, DrillServer
+
+_SETTINGS = {"TRUESTEP_RECORD_ROTATE_MINUTES": "0.01", "TRUESTEP_RECORD_KEEP_MB": "0.001"}
+"""A new file at every snapshot, and retention that deletes all that it may."""
+_PLAY_S = (0.2, 2.5)
+_ANSWER_S = 30
+_TURN_S = 0.2
+"""How long a trader waits for an answer, which a warp may have swallowed."""
+_AWAY_S_MAX = 0.4
+"""Visits are short, since a whole one between two moments is what a hasty store gets wrong."""
+_AMOUNT_MAX = 500
+_ACTIONS = {"trade": 2, "warp": 1, "logout": 1}
+"""How often each is chosen."""
+_START_KILL_EVERY = 4
+"""In one round out of this many, the restart is killed too, about when it recovers."""
+
+
+@dataclass
+class GoldReport:
+    kills: int = 0
+    kills_during_start: int = 0
+    trades: int = 0
+    warps: int = 0
+    logouts: int = 0
+    gold: int = 0
+    """The total when it was last counted."""
+    failures: list[str] = field(default_factory=list)
+
+
+class Count(NamedTuple):
+    gold: int
+    in_purses: int
+    trades: dict[str, int]
+    """How many each zone remembers."""
+
+
+class Market:
+    """The traders, and an auditor who stays in each zone."""
+
+    def __init__(self, port: Callable[[], int], token: str, traders: int, seed: int) -> None:
+        self.report = GoldReport()
+        self._port, self._token, self._map = port, token, load_map()
+        self._dice, self._open = random.Random(seed), False
+        self._traders = {f"trader{n}": ZONES[n % len(ZONES)] for n in range(traders)}
+        self._auditors = {f"auditor{n}": zone for n, zone in enumerate(ZONES)}
+
+    def _connect(self, name: str, zone: str) -> contextlib.AbstractAsyncContextManager[Any]:
+        login = Login(token=self._token, zone=zone, ground=self._map)
+        return connect(HOST, self._port(), name, Walker(), login, timeout_s=_ANSWER_S)
+
+    async def count(self) -> Count:
+        """Call it while nobody trades. All log in before any is asked, since leaving costs gold."""
+        async with contextlib.AsyncExitStack() as stack:
+            everybody = (self._traders | self._auditors).items()
+            entering = (stack.enter_async_context(self._connect(*each)) for each in everybody)
+            answers = await asyncio.gather(*map(_ask_count, await asyncio.gather(*entering)))
+        zones = dict(zip(ZONES, answers[len(self._traders) :], strict=True))
+        in_purses = sum(answer["purse"] for answer in answers)
+        in_vaults = sum(answer["vault"] for answer in zones.values())
+        return Count(in_purses + in_vaults, in_purses, {z: zones[z]["trades"] for z in ZONES})
+
+    @contextlib.asynccontextmanager
+    async def trading(self) -> AsyncIterator[Players]:
+        """Each trader plays while the block runs, or until the server has gone."""
+        async with Players() as players:
+            self._open = True
+            for name, zone in self._traders.items():
+                players.start(name, self._play(name, zone))
+            try:
+                yield players
+            finally:
+                self._open = False
+                await players.wait()
+
+    async def _play(self, name: str, zone: str) -> None:
+        with contextlib.suppress(Disconnected, OSError):
+            while self._open:
+                async with self._connect(name, zone) as client:
+                    await self._trade(client)
+                self.report.logouts += 1
+                await asyncio.sleep(self._dice.uniform(0, _AWAY_S_MAX))
+
+    async def _trade(self, client: Client[Walker]) -> None:
+        dice = self._dice
+        while (action := dice.choices([*_ACTIONS], [*_ACTIONS.values()])[0]) != "logout":
+            assert client.session.joined
+            elsewhere = [zone for zone in ZONES if zone != client.session.joined.zone]
+            wanted = dice.choice(elsewhere) if action == "warp" else dice.randint(1, _AMOUNT_MAX)
+            client.send(action, wanted)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_TURN_S):
+                    answer = await client.next_event(GameMessage)
+                self.report.trades += answer.name == "traded"
+                self.report.warps += answer.name == "warped"
+
+
+async def _ask_count(client: Client[Walker]) -> Any:
+    client.send("count")
+    async with asyncio.timeout(_ANSWER_S):
+        while (answer := await client.next_event(GameMessage)).name != "counted":
+            pass
+    return answer.value
+
+
+def judge(before: Count, after: Count) -> Sequence[str]:
+    """A server that forgot everything would have the right total, so trades are counted too."""
+    changed = [f"the total went from {before.gold} to {after.gold}"] * (after.gold != before.gold)
+    return changed + [
+        f"{zone} remembers {after.trades[zone]} trades, and had saved {trades}"
+        for zone, trades in before.trades.items()
+        if after.trades[zone] < trades
+    ]
+
+
+def gold_server(folder: Path, game: Path = Path(gold_game.__file__)) -> DrillServer:
+    return DrillServer(folder, game, **_SETTINGS)
+
+
+async def run_gold(
+    server: DrillServer, kills: int, players: int, seed: int, progress: Callable[[GoldReport], None]
+) -> GoldReport:
+    """Kill the server this many times, or until a count is wrong; then stop it with SIGTERM."""
+    market, dice = Market(lambda: server.port, server.token, players, seed), random.Random(seed)
+    report, count = market.report, Count(gold_game.VAULT_GOLD * len(ZONES), 0, {})
+    try:
+        while True:
+            began_s = time.monotonic()
+            await server.start()
+            start_s = time.monotonic() - began_s
+            before, count = count, await market.count()
+            report.failures += (f"after kill {report.kills}: {f}" for f in judge(before, count))
+            if report.kills == kills or report.failures:
+                break
+            async with market.trading():
+                await asyncio.sleep(dice.uniform(*_PLAY_S))
+                server.kill()
+            report.kills += 1
+            progress(report)
+            if report.kills % _START_KILL_EVERY == 0:
+                server.launch()
+                await asyncio.sleep(dice.uniform(0.8, 1.2) * start_s)
+                server.kill()
+                report.kills_during_start += 1
+        report.failures += await server.stop_cleanly()
+    finally:
+        server.kill()
+    report.gold = count.gold
+    if not any(count.trades.values()):
+        report.failures.append("no trade was ever saved")
+    report.failures += server.logged_errors()
+    return report
