@@ -93,6 +93,8 @@ class Bucket:
                 where, waited_s = without_secrets(self._config.urls), self._config.connect_s
                 detail = f"cannot use NATS at {where} after {waited_s:g} s: {self._last_error}"
                 raise InputError(detail) from None
+            if self.replicas < (wanted := self._config.replicas):
+                log(logging.WARNING, "too_few_replicas", found=self.replicas, wanted=wanted)
             yield self
         finally:
             self._online.clear()

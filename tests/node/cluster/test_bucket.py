@@ -91,6 +91,13 @@ async def test_replicas_that_cannot_be_had_safely_are_refused(nats):
     assert "replicas" in await refusal(nats.url, replicas=3)
 
 
+async def test_a_bucket_with_fewer_replicas_than_asked_for_is_reported(nats, bucket, caplog):
+    assert "too_few_replicas" not in caplog.text
+    async with Bucket(ClusterConfig(urls=(nats.url,), replicas=3)).opened() as found:
+        assert found.lease_s == 6
+    assert "too_few_replicas" in caplog.text
+
+
 async def test_a_lost_bucket_is_not_taken_for_a_missing_character(bucket):
     assert await bucket.read(character_key("ada"), LeaseRecord) == (None, 0)
     await bucket._jetstream.delete_key_value("truestep")
