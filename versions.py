@@ -39,6 +39,9 @@ class Differences(MapDifferences):
     lasting_choices: int = 2
     """A gait or a model that the game chose holds when a login changes the model. In version 1
     every change of model resets the gait."""
+    inputs_await_join: int = 2
+    """A platformer's inputs are dropped until its client knows that it has joined. In version 1,
+    those in flight during a warp are run in the new zone."""
     falls_go_on: int = 2
     """A player's body is run up to the present before it is removed, and ``RESTORE_BODY`` is
     carried out. In version 1 the beats that it was behind are never run."""

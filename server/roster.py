@@ -93,6 +93,9 @@ class Roster:
             self._load(link, name, zone, place)
 
     def _take_over(self, link: Connection, player: Player, place: tuple[int, int] | None) -> None:
+        if player.character.guest != (GUEST in link.rights):  # others can see a guest's name
+            link.drop("refused", "a guest and a signed-in player cannot share a name")
+            return
         if player.link is not None:
             player.link.drop("replaced", "this character has logged in again")
         player.left_because = ""

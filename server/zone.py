@@ -16,7 +16,7 @@ import numpy as np
 
 from ..kernel import I64
 from ..maps import GameMap
-from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, World
+from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import EventKind
 from ..sim.platformer.views import has_body
 from .intake import Intake
@@ -72,7 +72,7 @@ class Zone:
         }
         """By name, all that belongs with a snapshot of the world. Call them between ticks."""
         self._arriving: list[Player] = []
-        self._gone: list[tuple[Player, str]] = []
+        self._gone: dict[Player, str] = {}
         """Those who have no actor after this tick's step, and what to tell any client of theirs."""
         self._leaving: dict[int, Player] = {}
         self._messages: list[tuple[Player, str, object]] = []
@@ -97,6 +97,9 @@ class Zone:
             character = character.moved(self.name, self.map.spawn_cm)
         player = Player(character.name, self.world.new_id(), self, None, character, because)
         spawn_character(self.commands, player.actor, character, link.traits, self.world)
+        if because == "warp" and not link.traits & Trait.ACKS:
+            # Packets from the last zone are in flight, and nothing in them says that they are old.
+            self.commands.resync(player.actor)
         self.players[player.actor] = player
         self._arriving.append(player)
         self._connect(player, link)
@@ -167,8 +170,8 @@ class Zone:
         for event in tick.events_of(*_HANDLED_EVENTS):
             self._handle(event)
         self._call_plugins("after_tick", self, tick)
-        gone, self._gone = self._gone, []
-        for player, detail in gone:
+        gone, self._gone = self._gone, {}
+        for player, detail in gone.items():
             self._forget(player, detail)
         return tick
 
@@ -206,7 +209,7 @@ class Zone:
                 log(logging.DEBUG, "joined", zone=self.name, player=player.name)
                 self._call_plugins("joined", player)
             else:
-                self._gone.append((player, "the zone has no open ground to spawn on"))
+                self._gone[player] = "the zone has no open ground to spawn on"
 
     def _handle(self, event: Event) -> None:
         if isinstance(event, Fought):
@@ -219,10 +222,14 @@ class Zone:
         elif isinstance(event, Refused):
             self._handle_refusal(player, event)
         elif isinstance(event, Removed):
+            self._handle_removal(player)
+
+    def _handle_removal(self, player: Player) -> None:
+        player.leave_reason = player.leave_reason or "kicked"
+        if player not in self._gone:  # or else it was removed as it arrived, and never joined
             player.character = read_character(self.world, player.actor, player.character)
-            player.leave_reason = player.leave_reason or "kicked"
             self._call_plugins("left", player)
-            self._gone.append((player, "the game removed this player"))
+        self._gone[player] = "the game removed this player"
 
     def _handle_refusal(self, player: Player, refusal: Refused) -> None:
         self.counts[refusal.reason.name.lower()] += 1

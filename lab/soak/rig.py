@@ -1,5 +1,6 @@
 """The production server and its clients in one process, on a virtual clock and one seed."""
 
+import collections
 import heapq
 import itertools
 import random
@@ -10,7 +11,7 @@ from ...kernel.compiler import prepare
 from ...maps import GameMap
 from ...protocol import FrameSplitter, decode_server, encode, messages
 from ...protocol.native.framing import PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
-from ...server import Server
+from ...server import Plugin, Server
 from ...server.server import open_door
 from ...sim import Rules, Trait
 from ...sim.codes import ABSENT
@@ -107,14 +108,20 @@ class Rig:
         self.zone = self.server.add_zone("main", game_map, rules)
         self.map, self.world, self.commands = game_map, self.zone.world, self.zone.commands
         self.monitor = monitor(self.zone, players_max)
-        self.zone.add_plugin(self.monitor)
+        self.watch(self.monitor)
         self.crowd = make_crowd(game_map.terrain, players_max)
+        self.counts: collections.Counter[str] = collections.Counter()
+        """Of what scripts have done, for the findings."""
         self.senders: list[Sender] = []
         self.tick_ms = 1000 // self.world.rules.tick_hz
         self._agenda: list[tuple[float, int, Script]] = []
         self._order = itertools.count()
         self._stalled_until_ms = self._owed_ticks = 0
         self._catches_up = False
+
+    def watch(self, plugin: Plugin) -> None:
+        """Add a plug-in to the main zone, for as long as the rig runs."""
+        self.zone.add_plugin(plugin)
 
     def start(self, script: Script, after_ms: float = 0) -> None:
         heapq.heappush(self._agenda, (self.now_ms + after_ms, next(self._order), script))

@@ -23,6 +23,8 @@ from .monitor import BrokenInvariant, Monitor
 from .places import Places
 from .platformers import PLATFORMER_CHEATS, add_lagging_platformer, add_platformer
 from .rig import Rig
+from .travel_monitor import TravelMonitor
+from .travellers import TRAVEL_CHEATS, TravelRig, add_traveller
 
 AddPlayer = Callable[[Rig, Places, FaultInjector, int], Bot]
 """Adds the crowd's player of a number, and starts the faults that it meets."""
@@ -52,6 +54,7 @@ class Model:
     rules: Rules = field(default_factory=Rules)
     monitor: type[Monitor] = Monitor
     """A subclass may replace ``check_movement``."""
+    rig: type[Rig] = Rig
 
 
 MODELS = {
@@ -64,6 +67,13 @@ MODELS = {
         cheats=PLATFORMER_CHEATS,
         players=30,
         monitor=BodyMonitor,
+    ),
+    "both": Model(
+        add_player=add_traveller,
+        cheats=TRAVEL_CHEATS,
+        players=12,
+        monitor=TravelMonitor,
+        rig=TravelRig,
     ),
 }
 
@@ -134,7 +144,7 @@ class _Play:
         # The 32 bits of the wire's clock wrap in the middle of every round.
         start_ms = STAMPS - plan.duration_ms // 2
         seed, model = f"{plan.seed}/{plan.number}", self.model
-        self.rig = Rig(
+        self.rig = model.rig(
             game_map,
             seed,
             players_max=bots,
@@ -188,7 +198,7 @@ class _Play:
         findings.trials = [Trial(b.name, b.corrections > 0, b.gain_cm) for b in self.cheaters]
         findings.false_corrections = sum(bot.corrections for bot in self.honest)
         findings.lag_resyncs = sum(bot.corrections - bot.violations for bot in self.laggards)
-        findings.counts += self.injector.counts
+        findings.counts += self.injector.counts + self.rig.counts
         findings.counts.update(packets=self.rig.zone.counts["packets"], ticks=self.rig.world.tick)
         wrong = [
             (tick, bot.name, refusal.explain())
@@ -219,7 +229,7 @@ def play_round(
     with tempfile.TemporaryDirectory(prefix="truestep-soak-") as folder:
         path = Path(folder, f"soak-{plan.model}-seed{plan.seed}-round{plan.number}.tsr")
         recording = Recording(path, RecordSettings(snapshot_seconds=60))
-        play.rig.zone.add_plugin(recording)
+        play.rig.watch(recording)
         try:
             play.run(on_progress)
         except BrokenInvariant as error:

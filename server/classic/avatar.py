@@ -44,6 +44,7 @@ class Avatar:
         self._player, self._settings = player, settings
         self._told: Status | None = None
         self._changed = True
+        self._race = player.character.race
         self._placement: Changed | None = None
         self._claimed = 0, 0
         self._running = False
@@ -52,7 +53,10 @@ class Avatar:
 
     @property
     def has_updates(self) -> bool:
-        return self._changed
+        return self._changed or self._race != self._race_now()
+
+    def _race_now(self) -> int:
+        return int(self._player.zone.world.state.actors.race[self._player.actor])
 
     def note_packet(self, func: int, x: int, y: int) -> None:
         """What the client last said is the best guess at where it has itself."""
@@ -74,7 +78,8 @@ class Avatar:
         if placement is not None and placement.cause == Cause.STOP:
             stands_there = not self._running and self._claimed == place
             placement = None if stands_there or status.dead else placement
-        adding = told is None or (told.dead and not status.dead)
+        adding = told is None or (told.dead and not status.dead) or seen.race != self._race
+        self._race = seen.race
         if told is None or adding or (placement and not self._may_slide(placement, place)):
             out, forgets = list(self._add(seen, status, told is not None)), True
         else:

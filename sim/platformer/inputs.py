@@ -143,6 +143,8 @@ def judge_input(state: State, actor: int, row: I64, at: int) -> int:
         if pilots.placing[actor] != 0:
             return Verdict.STALE.value
         return _refuse(state, actor, Verdict.BAD_ACK, ack, latest)
+    if state.tracks.awaits_join[actor] != 0 and pilots.placing[actor] != 0:
+        return Verdict.STALE.value  # it was meant for the body that a warp left behind
     unknown = (latest - ack) % CHANGE_NUMBERS
     verdict = _judge_stamp(state, actor, beat, unknown)
     if verdict != Verdict.ACCEPTED:

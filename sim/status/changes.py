@@ -106,6 +106,7 @@ def announce_join(state: State, actor: int, last_number: int) -> None:
     tracks = state.tracks
     tracks.change_number[actor] = last_number % CHANGE_NUMBERS
     tracks.changed_at_ms[actor] = _LONG_AGO_MS
+    tracks.awaits_join[actor] = state.limits.differences.inputs_await_join
     place(state, actor, Cause.JOIN)
     if not has_trait(state, actor, Trait.ACKS):  # none of its packets can be in flight yet
         tracks.placement[actor], tracks.placed_at_ms[actor] = Placement.TAKEN, _LONG_AGO_MS
@@ -151,7 +152,7 @@ def acknowledge(state: State, actor: int, number: int) -> bool:
     if newer > CHANGE_NUMBERS // 2:
         return False
     if newer < tracks.unacked[actor]:
-        tracks.unacked[actor] = newer
+        tracks.unacked[actor], tracks.awaits_join[actor] = newer, 0
         end_acked_graces(state, actor)
         pending = tracks.placement[actor] == Placement.PENDING
         if pending and is_acked(state, actor, tracks.placed_number[actor]):

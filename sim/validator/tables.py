@@ -87,6 +87,7 @@ class Budget(Table):
 class Changes(Table):
     change_number: U16
     unacked: I32
+    awaits_join: U8  # its client has acknowledged no change since the actor was spawned
     changed_at_ms: I64
     placement: U8
     placed_number: U16

@@ -109,7 +109,8 @@ def hop(stage, beats):
     peer = stage.join("ann", offers=("acks", "platformer"))
     change = peer.last(messages.Change)
     beat, *feet = change.body[:4]
-    peer.send(*(messages.Input(beat + 1 + n, 1000, 0, 0, 0, *feet) for n in range(beats)))
+    ack = change.number
+    peer.send(*(messages.Input(beat + 1 + n, 1000, 0, 0, ack, *feet) for n in range(beats)))
     peer.connection.drop("left")
     actor = peer.actor
     while actor in stage.world:
