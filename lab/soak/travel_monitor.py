@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...kernel.intmath import SUB
 from ...server import Player, Zone
 from ...sim import GAITS, ActorView, Gate, Model, Refused, Rules, Surface, Tick, Verdict
-from ...sim.codes import PILOT_TRAITS, CommandKind, EventKind
+from ...sim.codes import DESTINATION_CM_MAX, PILOT_TRAITS, CommandKind, EventKind
 from .audit import CLASSIC_BASE
 from .monitor import Monitor
 
@@ -173,7 +173,7 @@ class TravelMonitor(Monitor):
         return self._rules.lag_window_ms + self._rules.platformer.lead_ms + self._stall_ms
 
     def _allowance_cm(self, ledger: _Ledger) -> float:
-        """The larger of the two models', at the highest speed that can still count."""
+        """As published for a player that changes model, at the highest speeds that still count."""
         rules, since_ms = self._rules, ledger.clock_ms - 2 * self._grace_ms
         for has_body in (False, True):
             ledger.last_had_ms[has_body, ledger.run_speed(rules, platformer=has_body)] = (
@@ -184,9 +184,11 @@ class TravelMonitor(Monitor):
         platformer = max(speed for has_body, speed in recent if has_body)
         window_s = (rules.lag_window_ms + self._stall_ms) / 1000
         base_cm, base_s = CLASSIC_BASE
+        classic_cm = max(max(base_cm, base_s * classic) + classic * window_s, DESTINATION_CM_MAX)
+        lead_s = rules.platformer.lead_ms / 1000
         return max(
-            max(base_cm, base_s * classic) + classic * window_s,
-            platformer * (window_s + 2 * rules.platformer.lead_ms / 1000),
+            platformer * (window_s + 2 * lead_s),
+            classic_cm + platformer * (lead_s + _TICKS_LOST_PER_LOGIN / rules.tick_hz),
         )
 
     def _audit(self, ledger: _Ledger, view: ActorView, *, returned: bool) -> str | None:
