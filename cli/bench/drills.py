@@ -66,7 +66,7 @@ def kills(
 
 def gold(
     count: Annotated[int, typer.Option("--kills", min=1, max=10_000)] = 100,
-    players: Annotated[int, typer.Option(min=2, max=60)] = 20,
+    players: Annotated[int, typer.Option(min=2, max=60)] = 40,
     seed: int = 0,
     keep: KeepOption = None,
     as_json: JsonOption = False,

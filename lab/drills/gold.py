@@ -1,6 +1,7 @@
 """The gold drill: players trade, log out and warp while the server is killed; the total holds."""
 
 import asyncio
+import collections
 import contextlib
 import random
 import time
@@ -9,23 +10,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...client import Client, Disconnected, Login, Walker, connect
-from ...maps import load_map
-from ...protocol.messages import GameMessage
+from ...protocol import FrameSplitter, decode_server, encode, messages
 from . import gold_game
 from .harness import HOST, Players
 from .server import ZONES, DrillServer
 
 _SETTINGS = {"TRUESTEP_RECORD_ROTATE_MINUTES": "0.01", "TRUESTEP_RECORD_KEEP_MB": "0.001"}
 """A new file at every snapshot, and retention that deletes all that it may."""
-_PLAY_S = (0.2, 2.5)
+_PLAY_S = (0.3, 2.5)
 _ANSWER_S = 30
-_TURN_S = 0.2
-"""How long a trader waits for an answer, which a warp may have swallowed."""
 _AWAY_S_MAX = 0.4
 """Visits are short, since a whole one between two moments is what a hasty store gets wrong."""
+_FRAME_BYTES_MAX = 1 << 20
 _AMOUNT_MAX = 500
-_ACTIONS = {"trade": 2, "warp": 1, "logout": 1}
+_ACTIONS = {"trade": 3, "warp": 1, "logout": 2}
 """How often each is chosen."""
 _START_KILL_EVERY = 4
 """In one round out of this many, the restart is killed too, about when it recovers."""
@@ -50,26 +48,64 @@ class Count(NamedTuple):
     """How many each zone remembers."""
 
 
+class _Caller:
+    """A client that never moves. It speaks bare messages, so that a login costs next to nothing."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.zone = ""
+        self._reader, self._writer = reader, writer
+        self._splitter = FrameSplitter(_FRAME_BYTES_MAX)
+        self._unread: collections.deque[bytes] = collections.deque()
+
+    async def next_message(self) -> object:
+        """Raises ConnectionError once the server has gone, and TimeoutError."""
+        async with asyncio.timeout(_ANSWER_S):
+            while not self._unread:
+                if not (data := await self._reader.read(_FRAME_BYTES_MAX)):
+                    raise ConnectionError("the server has closed the connection")
+                self._unread += self._splitter.feed(data)
+        message = decode_server(self._unread.popleft())
+        if isinstance(message, messages.Joined):
+            self.zone = message.zone
+        return message
+
+    async def ask(self, topic: str, value: object, answer: str) -> Any:
+        self._writer.write(encode(messages.GameMessage(topic, value)))
+        while True:
+            told = await self.next_message()
+            if isinstance(told, messages.GameMessage) and told.name == answer:
+                return told.value
+
+
 class Market:
     """The traders, and an auditor who stays in each zone."""
 
     def __init__(self, port: Callable[[], int], token: str, traders: int, seed: int) -> None:
         self.report = GoldReport()
-        self._port, self._token, self._map = port, token, load_map()
+        self._port, self._token = port, token
         self._dice, self._open = random.Random(seed), False
         self._traders = {f"trader{n}": ZONES[n % len(ZONES)] for n in range(traders)}
         self._auditors = {f"auditor{n}": zone for n, zone in enumerate(ZONES)}
 
-    def _connect(self, name: str, zone: str) -> contextlib.AbstractAsyncContextManager[Any]:
-        login = Login(token=self._token, zone=zone, ground=self._map)
-        return connect(HOST, self._port(), name, Walker(), login, timeout_s=_ANSWER_S)
+    @contextlib.asynccontextmanager
+    async def _connect(self, name: str, zone: str) -> AsyncIterator[_Caller]:
+        reader, writer = await asyncio.open_connection(HOST, self._port())
+        with contextlib.closing(writer):
+            hello = messages.Hello(1, [], self._token)
+            writer.write(encode(hello) + encode(messages.Join(name, zone, None)))
+            caller = _Caller(reader, writer)
+            while not caller.zone:
+                await caller.next_message()
+            yield caller
+            writer.write(encode(messages.Leave()))
 
     async def count(self) -> Count:
         """Call it while nobody trades. All log in before any is asked, since leaving costs gold."""
         async with contextlib.AsyncExitStack() as stack:
             everybody = (self._traders | self._auditors).items()
             entering = (stack.enter_async_context(self._connect(*each)) for each in everybody)
-            answers = await asyncio.gather(*map(_ask_count, await asyncio.gather(*entering)))
+            callers = await asyncio.gather(*entering)
+            answers = await asyncio.gather(*(c.ask("count", None, "counted") for c in callers))
         zones = dict(zip(ZONES, answers[len(self._traders) :], strict=True))
         in_purses = sum(answer["purse"] for answer in answers)
         in_vaults = sum(answer["vault"] for answer in zones.values())
@@ -89,33 +125,23 @@ class Market:
                 await players.wait()
 
     async def _play(self, name: str, zone: str) -> None:
-        with contextlib.suppress(Disconnected, OSError):
+        with contextlib.suppress(ConnectionError):
             while self._open:
-                async with self._connect(name, zone) as client:
-                    await self._trade(client)
-                self.report.logouts += 1
                 await asyncio.sleep(self._dice.uniform(0, _AWAY_S_MAX))
+                async with self._connect(name, zone) as caller:
+                    await self._trade(caller)
+                self.report.logouts += 1
 
-    async def _trade(self, client: Client[Walker]) -> None:
+    async def _trade(self, caller: _Caller) -> None:
         dice = self._dice
         while (action := dice.choices([*_ACTIONS], [*_ACTIONS.values()])[0]) != "logout":
-            assert client.session.joined
-            elsewhere = [zone for zone in ZONES if zone != client.session.joined.zone]
-            wanted = dice.choice(elsewhere) if action == "warp" else dice.randint(1, _AMOUNT_MAX)
-            client.send(action, wanted)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_TURN_S):
-                    answer = await client.next_event(GameMessage)
-                self.report.trades += answer.name == "traded"
-                self.report.warps += answer.name == "warped"
-
-
-async def _ask_count(client: Client[Walker]) -> Any:
-    client.send("count")
-    async with asyncio.timeout(_ANSWER_S):
-        while (answer := await client.next_event(GameMessage)).name != "counted":
-            pass
-    return answer.value
+            if action == "warp":
+                elsewhere = [zone for zone in ZONES if zone != caller.zone]
+                await caller.ask("warp", dice.choice(elsewhere), "warped")
+                self.report.warps += 1
+            else:
+                await caller.ask("trade", dice.randint(1, _AMOUNT_MAX), "traded")
+                self.report.trades += 1
 
 
 def judge(before: Count, after: Count) -> Sequence[str]:
