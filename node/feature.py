@@ -5,7 +5,7 @@ To add one: give it a section in ``config.py``, subclass ``Feature``, and list i
 inside the method that needs it.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,12 +43,20 @@ class Opening:
     """Whether the world is from an earlier run, with its monsters in it."""
     saved: dict[str, bytes] = field(default_factory=dict)
     """What ``Zone.saved_parts`` gave beside a restored world, by name."""
-    game_state: bytes | None = None
-    """The game's own state that belongs to a restored world."""
-    save_game: Callable[[], bytes | None] | None = None
-    """Set by the game in ``zone_opened``, for the recording to call."""
     game_actors: frozenset[int] = frozenset()
     """Those that a restored game has handles on."""
+
+    @property
+    def game_state(self) -> bytes | None:
+        """The game's own state that belongs to a restored world: the part ``game`` of ``saved``."""
+        return self.saved.get("game")
+
+    @game_state.setter
+    def game_state(self, state: bytes | None) -> None:
+        if state is None:
+            self.saved.pop("game", None)
+        else:
+            self.saved["game"] = state
 
 
 class Feature:

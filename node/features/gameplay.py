@@ -25,13 +25,13 @@ class Games(Feature):
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         from ...game.hosting import held_actors, host_game
 
-        node, saved = self.node, opening.saved.get("game", opening.game_state)
+        node, saved = self.node, opening.game_state
         try:
             game = host_game(node.server, zone, self._setup, saved, losses=node.losses)
         except InputError as error:
             hint = f"; {AFRESH}" if saved else ""
             raise InputError(f"the zone {zone.name}: {error}{hint}") from error
-        opening.save_game, opening.game_actors = zone.saved_parts["game"], held_actors(game)
+        opening.game_actors = held_actors(game)
 
 
 class Spawns(Feature):

@@ -158,7 +158,6 @@ def test_a_character_is_upgraded_once_whether_it_was_away_or_in_the_world(ground
     assert new.ada.character == resident.character == {"silver": 50}
 
 
-@pytest.mark.xfail(raises=KeyError, reason="the zone forgets such a player twice")
 @pytest.mark.parametrize(
     ("writer", "reader", "damage", "cause"),
     [

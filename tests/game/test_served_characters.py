@@ -44,7 +44,6 @@ def told(caller):
     return story, race
 
 
-@pytest.mark.xfail(run=False, reason="recovery does not adopt players")
 def test_a_character_lasts_through_all_that_can_happen_to_it(flags, tmp_path):
     with Served(*flags) as served, Caller(served.port) as first, Caller(served.port) as second:
         slow = first.join("ada").speed_sub_s // 2
