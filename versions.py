@@ -45,6 +45,19 @@ class Differences(MapDifferences):
     falls_go_on: int = 2
     """A player's body is run up to the present before it is removed, and ``RESTORE_BODY`` is
     carried out. In version 1 the beats that it was behind are never run."""
+    lift_momentum: int = 2
+    """A body leaves a platform with its vertical speed too, and lands on one by their relative
+    speed. In version 1 it keeps only the speed across."""
+    even_steps: int = 2
+    """Feet step down as far as they step up, and the capsule must fit at the foot of a riser. In
+    version 1 both depend on the length of a stride."""
+    even_arcs: int = 2
+    """A body's flight is the same parabola at every tick rate. In version 1 a higher rate jumps
+    higher."""
+    rounds_lips: int = 2
+    """A classic slide steps round a lip of a few centimetres. In version 1 it stops there."""
+    cliffs_stop_pushes: int = 2
+    """A classic actor's knock-back ends at a cliff."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

@@ -52,6 +52,8 @@ class Trait(enum.IntEnum):
     """It goes to a stop position when told one, although it cannot acknowledge."""
     INPUTS = 16
     """It can send the platformer model's inputs, so its actor may be given that model."""
+    FIRST_RULES = 32
+    """It predicts that model as rules version 1 has it, so its body is stepped that way."""
 
 
 PILOT_TRAITS = Trait.ACKS | Trait.INPUTS
