@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any, Self, TypeVar
 
 from ..errors import InputError
+from ..limits import within_memory
 from ..maps import GameMap, load_map
 from ..server import Server, Zone
 from ..server.auth.logins import Logins
@@ -94,8 +95,9 @@ class Node:
             feature.prepare_zone(opening)
         zone = self.server.add_zone(config.full_name, opening.world)
         try:
-            for feature in self.features:
-                feature.zone_opened(zone, opening)
+            with within_memory(f"the saved state of the zone {zone.name}"):
+                for feature in self.features:
+                    feature.zone_opened(zone, opening)
         except BaseException:
             self._discard(zone)
             raise

@@ -5,21 +5,28 @@ import errno
 import os
 import shutil
 import sqlite3
+import threading
 
 import pytest
 from nodes import Caller, ask, eventually, hosted, invoke
 from purses import TOTAL, count, crash_copy, get_rich, say, settings, wait_for_commit
+from recordings import with_changed_header
 
 from truestep.errors import InputError
+from truestep.maps import load_map
+from truestep.node import moments
 from truestep.node.features import storage
 from truestep.node.features.storage import Storage
 from truestep.protocol import messages as m
-from truestep.replay import Recording, verify
+from truestep.replay import Recorder, Recording, verify
 from truestep.replay.format.segments import list_segments
 from truestep.replay.format.writer import FileWriter
 from truestep.server.auth.accounts import Accounts
 from truestep.server.server import open_door
 from truestep.server.storage import database
+from truestep.server.storage.characters import Character
+from truestep.server.storage.sqlite import Saved, SqliteStore
+from truestep.sim import Commands, Kind, Rules, Spawn, Trait, World
 
 HTTP = "http.port = 0"
 TIGHT = "record = { snapshot_seconds = 0.1, rotate_minutes = 0.001, keep_mb = 0.001 }"
@@ -109,6 +116,33 @@ def test_a_part_that_raises_is_reported_and_retention_spares_the_last_moment(tmp
         zone.saved_parts["odd"] = lambda: b""
         eventually(lambda: not problems(node))
         eventually(lambda: not (tmp_path / "data/recordings/main.000005.tsr").exists())
+    assert recovered(crashed) == purse - 3
+
+
+def test_ticks_go_on_while_the_disk_hangs_and_it_is_reported(tmp_path, monkeypatch):
+    answering = threading.Event()
+    with playing(tmp_path, HTTP) as (node, ada, _):
+        monkeypatch.setattr(moments, "UNCOMMITTED_MAX", 2)
+        monkeypatch.setattr(FileWriter, "sync", lambda _: answering.wait(20))
+        eventually(lambda: "the disk does not answer" in problems(node))
+        purse = get_rich(ada)
+        monkeypatch.undo()
+        answering.set()
+    assert recovered(tmp_path) == purse - 3
+
+
+def test_a_zone_that_is_closed_and_opened_in_one_run_goes_on_where_it_was(tmp_path):
+    def reopen():
+        node.between_ticks.remove(reopen)
+        node.server.remove_zone("main")
+        node.open_zone(node.config.zones[0])
+
+    with playing(tmp_path) as (node, ada, _):
+        purse, first = get_rich(ada), node.server.zones["main"]
+        node.between_ticks.append(reopen)
+        eventually(lambda: node.server.zones.get("main") not in (None, first))
+        wait_for_commit(node)
+        crashed = crash_copy(tmp_path)
     assert recovered(crashed) == purse - 3
 
 
@@ -279,3 +313,25 @@ def test_damage_before_the_moment_is_a_reported_loss_and_a_later_copy_wins(tmp_p
         hosted(crashed, settings()) as node,
     ):
         assert count(node, "ada")["ada"] == purse
+
+
+def test_beside_a_recording_of_format_1_the_later_of_it_and_the_row_wins(tmp_path):
+    ground, commands = load_map(), Commands()
+    (x, y), world = ground.spawn_cm, World(ground, Rules(version=1))
+    for actor, name in enumerate(["early", "late", "guest-0123456789ab"], 1):
+        commands.spawn(actor, x, y, Spawn(kind=Kind.PLAYER, name=name, traits=Trait.CLIENT))
+    with Recorder(tmp_path / "new.tsr", world, ground, utc_ms=lambda: 2_000) as recorder:
+        recorder.record(world.step(commands))
+        left = Character(name="left", place=(x + 300, y))
+        recorder.note("saved", {"utc_ms": 1_500, "character": left})
+    (tmp_path / "data/recordings").mkdir(parents=True)
+    with_changed_header(recorder.path, tmp_path / "data/recordings/main.000001.tsr", format=1)
+    with contextlib.closing(SqliteStore(tmp_path / "data/characters.db")) as store:
+        times = {"early": 1_000, "late": 3_000, "left": 1_000}
+        rows = (Saved(ms, Character(name=name, place=(x + 100, y))) for name, ms in times.items())
+        store.write_now({}, rows)
+    with hosted(tmp_path, 'data = "data"') as node:
+        wait_for_commit(node)
+    with contextlib.closing(sqlite3.connect(store.path)) as saved:
+        found = dict(saved.execute("SELECT name, character ->> '$.place[0]' FROM characters"))
+    assert found == {"early": x, "late": x + 100, "left": x + 300}

@@ -173,7 +173,7 @@ def test_scenario_25_future_rules_are_refused_by_name_and_can_be_inspected(recor
 def test_scenario_25_an_unknown_format_is_refused_by_name_and_can_be_inspected(recorded, tmp_path):
     path = with_changed_header(recorded, tmp_path / "a.tsr", format=9, truestep="7.0")
     for command in (["verify"], ["export"], ["explain", "--player", "ghost"], ["follow"]):
-        assert "has format version 9, and this Truestep reads 1" in refusal_of(*command, path)
+        assert "has format version 9, and this Truestep reads 2" in refusal_of(*command, path)
     status, out, _ = replay("info", path)
     assert status == 0 and "Truestep 7.0, format 9" in out
 
