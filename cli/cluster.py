@@ -85,6 +85,7 @@ def drill(  # noqa: PLR0913
     from ..lab.drills.cluster.running import Drill, Plan, run_drill
     from ..lab.drills.harness import drill_folder
     from ..lab.drills.replicas import Replicas
+    from ..node.cluster.settings import ClusterConfig
 
     logging.disable(logging.WARNING)  # this process, too, loses NATS now and then
     plan = Plan(
@@ -92,7 +93,7 @@ def drill(  # noqa: PLR0913
         rounds=rounds,
         nodes=nodes,
         travellers=travellers,
-        lease_s=lease_s or (15 if replicas else 6),
+        lease_s=ClusterConfig(lease_s=lease_s).lease_for(3 if replicas else 1),
         seed=seed,
     )
     with drill_folder(keep) as folder:

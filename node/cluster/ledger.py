@@ -28,6 +28,7 @@ from .records import CharacterRecord, character_key
 
 REQUESTS_MAX = 64
 """The most in flight for characters, so that a lease's renewal never queues behind many."""
+_UNREADABLE = characters.Unavailable("this character cannot be read at present")
 
 
 class Stay(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -152,13 +153,13 @@ class Ledger:
 
     async def _load(self, name: str, done: Loaded) -> None:
         await self.wait_for_release(name, REQUEST_S)
+        found: Character | characters.Unavailable | None = _UNREADABLE
         if name not in self._leaving:
             with contextlib.suppress(Unavailable, InputError):
                 await self._bucket.reach_quorum()  # no write follows, which would find it stale
                 record, _ = await self.read(name)
-                done(record.character if record and (record.holder or not record.new) else None)
-                return
-        done(characters.Unavailable("this character cannot be read at present"))
+                found = record.character if record and (record.holder or not record.new) else None
+        done(found)
 
     def save(self, character: Character) -> None:
         """A character has left. Its record goes into its zone's next checkpoint."""
@@ -200,8 +201,10 @@ class Ledger:
 
     def release(self, zone: str, stays: Iterable[Stay]) -> None:
         """A checkpoint with these stays is stored, so write the keys of those who have left."""
+        claims = self._claims.get(zone)
         for stay in stays:
-            if stay.left is not None and stay.id not in self._releasing:
+            done = claims is not None and stay.id not in claims
+            if stay.left is not None and not done and stay.id not in self._releasing:
                 self._releasing.add(stay.id)
                 self._spawn(self._release(zone, stay, _released(stay, stay.left)))
 

@@ -19,7 +19,7 @@ from typing import Self
 from ....maps import load_map
 from ....node.cluster.bucket import Bucket, Unavailable
 from ....node.cluster.records import CharacterRecord, character_key
-from ....node.config import ClusterConfig
+from ....node.cluster.settings import LEASE_S, ClusterConfig
 from ..harness import (
     HOST,
     PATIENCE_S,
@@ -66,7 +66,7 @@ class Plan:
     """Each inflicts every fault once."""
     nodes: int = 3
     travellers: int = 12
-    lease_s: float = 6
+    lease_s: float = LEASE_S
     seed: int = 1
     game: Path = _GAME
 

@@ -7,6 +7,7 @@ import logging
 import pytest
 from grids import write_map
 from msgspec.structs import replace
+from nodes import ask
 from sites import eventually, joining, warp
 
 from truestep.client import Ready
@@ -222,6 +223,23 @@ async def test_a_guest_keeps_all_through_a_warp_and_leaves_nothing(site, config,
     assert kept == [False, True]
 
 
+async def test_admin_reads_an_offline_character_at_any_node_and_claims_nothing(
+    site, config, bucket
+):
+    token = "t" * 32
+    flags = {"http.port": 0, "http.admin_token": token, "game": config.game}
+    town = await site.start("town", config=config)
+    field = await site.start("field", config=load_config(flags=flags, environment={}))
+    async with joining(town) as ada:
+        await pay(ada, 30)
+    await site.stop(town)
+    before = await bucket.read(character_key("ada"), CharacterRecord)
+    path = "/admin/character?name=ada"
+    status, found = await asyncio.to_thread(ask, field.addresses["http"][1], path, None, token)
+    assert (status, found["game"]["character"], found["playing"]) == (200, {"gold": 70}, False)
+    assert await bucket.read(character_key("ada"), CharacterRecord) == before
+
+
 async def another_map(config, bucket, tmp_path):
     folder = str(write_map(tmp_path, 1, 1))
     return {"config": config, "world": (ZoneConfig(name="town", map=folder),)}, "but the map"
@@ -292,7 +310,7 @@ async def test_a_zone_that_cannot_be_saved_says_so_until_it_can(site, config):
     async with joining(node) as ada:
         assert (await pay(ada), node.losses.present()) == ((70, 30), None)
         parts["broken"] = lambda: 1 / 0
-        with pytest.raises(InputError, match=r"lost: checkpoint \(town\)"):
+        with pytest.raises(InputError, match=r"^lost: checkpoint \(town\)"):
             await site.stop(node)
 
 
