@@ -79,7 +79,7 @@ class ClusterConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     lease_s: float | None = None
     """A node that has not renewed its lease for this long is replaced; see ``lease_for``."""
     checkpoint_s: float = 5
-    """How often the characters in play are saved."""
+    """How often a zone is saved with its players, if no departure asks for it sooner."""
     connect_s: float = 30
     """How long a starting node waits for NATS."""
 
