@@ -73,10 +73,14 @@ class TravelRig(Rig):
         self._watchers.append(plugin)
         self.zone.add_plugin(_Relay(plugin))
 
-    def restart(self, *, crash: bool) -> None:
-        """Go on in a new server from what the old one leaves: snapshots, saved parts, the store."""
+    def restart(self) -> None:
+        """Go on in a new server from what the old one leaves: snapshots, saved parts, the store.
+
+        The old one crashes and stops cleanly by turns.
+        """
         if self.now_ms < self._started_ms + _RESTARTS_APART_MS:
             return
+        crash = self.counts["crashes"] == self.counts["restarts"]
         self.counts["crashes" if crash else "restarts"] += 1
         old, zones, self._started_ms = self.server, list(self.server.zones.values()), self.now_ms
         if not crash:
@@ -154,8 +158,9 @@ class Smuggler(Bot):
 
     resting = False
 
-    def __init__(self, rig: Rig, name: str, way: Way) -> None:
+    def __init__(self, rig: Rig, name: str, way: Way, pilot_share: float) -> None:
         super().__init__(rig, name, Route())
+        self._pilot_share = pilot_share
         self.course = _Course(way)
         self.connect(way[0])
         rig.start(self._spend())
@@ -172,7 +177,7 @@ class Smuggler(Bot):
 
     def connect(self, place: Point | None = None) -> None:
         dice, offers = self.rig.dice, [messages.OFFER_ACKS]
-        if dice.random() < 0.6:
+        if dice.random() < self._pilot_share:
             offers += [messages.OFFER_PLATFORMER, messages.OFFER_WANTS_PLATFORMER]
         offers += [messages.OFFER_EXACT] * (dice.random() < 0.3)
         self._hears_changes, self._ack = dice.random() < 0.5, -1
@@ -253,7 +258,7 @@ def _change_model(bot: AnyTraveller, player: Player) -> Script:
 
 def _restart(bot: AnyTraveller, player: Player) -> Script:
     assert isinstance(bot.rig, TravelRig)
-    bot.rig.restart(crash=bot.rig.dice.random() < 0.5)
+    bot.rig.restart()
     yield 0
 
 
@@ -324,10 +329,13 @@ class TravelCheat:
     name: str
     pauses_ms: tuple[int, ...]
     changes_speed: bool = False
+    pilot_share: float = 0.6
+    """Of the cheater's logins, those with a platformer's client. Any other ends a flight."""
 
     def enter(self, rig: Rig, places: Places) -> Iterator[tuple[Bot, Bot]]:
         way = places.wide_runway(rig.dice, RUNWAY_CM)
-        pair = Smuggler(rig, self.name, way), Traveller(rig, f"no {self.name}", way, CHEAT_ROUTE)
+        cheater = Smuggler(rig, self.name, way, self.pilot_share)
+        pair = cheater, Traveller(rig, f"no {self.name}", way, CHEAT_ROUTE)
         for bot in pair:
             rig.start(_travel(bot, self.pauses_ms), after_ms=1_000)
             rig.start(_be_ordered(bot, changes_speed=self.changes_speed), after_ms=1_000)
@@ -338,5 +346,6 @@ TRAVEL_CHEATS = (
     TravelCheat("transitions", (40, 400, 2_000)),
     TravelCheat("slow transitions", (40, 40, 6_000)),
     TravelCheat("quick transitions", (40, 80, 200)),
+    TravelCheat("transitions in the air", (1_500,), pilot_share=1),
     TravelCheat("transitions while slowed", (40, 400, 2_000), changes_speed=True),
 )

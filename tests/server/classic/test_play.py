@@ -382,3 +382,13 @@ def test_well_framed_nonsense_breaks_nothing_for_anybody_else(stage, pair, seed,
     assert not (ann.line.closed or bob.line.closed) and stage.track(bob).corrections == 0
     assert stage.place(ann)[0] < WALL_X or stage.place(ann)[1] >= 10_000
     assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_a_new_race_is_shown_to_the_player_and_to_viewers_on_both_wires(stage, pair):
+    ann, bob = pair
+    nat = stage.join("nat", (5_000, 5_500))
+    stage.commands.set_race(ann.id, 5)
+    stage.tick(2)
+    for client in (ann, bob):
+        assert [p.race for p in client.drain() if p.id == ann.id and p.kind == "add"] == [5]
+    assert nat.seen[ann.id].race == 5
