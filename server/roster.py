@@ -117,6 +117,8 @@ class Roster:
             elif isinstance(saved, Unavailable):
                 link.drop("busy", saved.detail)
             else:
+                if saved and saved.guest and GUEST not in link.rights:
+                    saved = None  # a guest only ever borrowed the name
                 character = saved or Character(name=name, zone=zone)
                 character = character if place is None else character.moved(zone, place)
                 self.admit(link, character, "login" if saved else "new")

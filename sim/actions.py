@@ -9,7 +9,6 @@ from .collision.solids import remove_solid
 from .collision.spots import free_spot, out_of_gap, stand_off
 from .collision.sweep import sweep
 from .records import SPENT_MS_MAX, note_record
-from .records import debt_cm as debt_cm
 from .state import State, emit, mark_status, position_cm, to_sub
 from .status.changes import announce_join, catch_up_track, place
 from .status.chart import CHART_TICK_MASK

@@ -176,9 +176,8 @@ class TravelMonitor(Monitor):
         """As published for a player that changes model, at the highest speeds that still count."""
         rules, since_ms = self._rules, ledger.clock_ms - 2 * self._grace_ms
         for has_body in (False, True):
-            ledger.last_had_ms[has_body, ledger.run_speed(rules, platformer=has_body)] = (
-                ledger.clock_ms
-            )
+            speed_cm_s = ledger.run_speed(rules, platformer=has_body)
+            ledger.last_had_ms[has_body, speed_cm_s] = ledger.clock_ms
         recent = [had for had, at_ms in ledger.last_had_ms.items() if at_ms >= since_ms]
         classic = max(speed for has_body, speed in recent if not has_body)
         platformer = max(speed for has_body, speed in recent if has_body)

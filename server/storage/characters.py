@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, Self
 import msgspec
 
 from ...kernel.intmath import SUB
-from ...sim import GAITS, ActorView, Commands, Gait, Gate, Kind, Motion, Rules, Spawn, World
+from ...sim import GAITS, Commands, Gait, Gate, Kind, Motion, Rules, Spawn, World
 from ...sim.codes import ABSENT, PILOT_TRAITS, Chosen, CommandKind
 from ...sim.commands import heading_to_degrees
 from ...sim.platformer.timing import now_beat
@@ -117,29 +117,6 @@ def read_character(world: World, actor: int, entered: Character) -> Character:
         last_number=record.change_number,
         stance=_stance_of(record),
         carried=_carried_of(record),
-    )
-
-
-def character_of(actor: ActorView, zone: str, rules: Rules, debt_cm: int = 0) -> Character:
-    """What a view shows of a character, which is less than ``read_character`` gives."""
-    gait = actor.gait if actor.body is None else _DEFAULT_GAIT
-    return Character(
-        name=actor.name,
-        zone=zone,
-        place=(actor.x, actor.y),
-        heading_degrees=actor.heading_degrees,
-        race=actor.race,
-        run_cm_s=gait.run.speed_cm_s,
-        walk_cm_s=gait.walk.speed_cm_s,
-        walking=actor.walking,
-        speed_percent=actor.speed_percent,
-        gates_ms={
-            gate.name.lower(): None if ticks is None else ticks * 1000 // rules.tick_hz
-            for gate, ticks in actor.gates.items()
-        },
-        debt_cm=debt_cm,
-        last_number=actor.track.change_number if actor.track else 0,
-        stance=Stance(z_cm=int(actor.z)) if actor.body else None,
     )
 
 

@@ -285,6 +285,12 @@ def test_a_guest_is_one_by_its_sign_in_and_its_name_cannot_be_taken_over(stage):
     assert (stored(stage, name).guest, stored(after, "visitor").guest) == (False, True)
 
 
+def test_a_player_who_signs_in_inherits_nothing_from_a_guest_of_its_name(stage):
+    stage.server.characters.save(Character(name="ada", race=4, game=b"gold", guest=True))
+    log_out(stage, stage.join("ada"))
+    assert (stored(stage).race, stored(stage).game, stored(stage).guest) == (0, b"", False)
+
+
 def test_a_player_that_is_removed_as_it_arrives_is_saved_as_it_came(stage):
     stage.server.characters.save(came := Character(name="ada", zone="main", race=4))
     peer = stage.join("ada", tick=False)
