@@ -204,7 +204,8 @@ def test_plug_ins_are_told_why_a_player_comes_and_goes(stage):
 def test_the_games_part_is_read_after_the_last_tick_and_kept_without_a_game(stage):
     class Late(Plugin):
         def after_tick(self, zone, tick):
-            zone.game_part = lambda player, gone=not zone.world.ids(): b"gone" if gone else b"here"
+            part = b"here" if zone.world.ids() else b"gone"
+            zone.game_part = lambda player: part
 
     stage.zone.add_plugin(Late())
     log_out(stage, stage.join("ada"))
