@@ -7,7 +7,7 @@ from a map's chunk blobs and asks it the same questions.
 from .chunks import StreamedTerrain
 from .formats.atlas import ListedMap, MapList, read_map_list
 from .game_map import GameMap, load_map, load_packed_map
-from .query.queries import FishingSpot, Pick
+from .query.queries import FishingSpot, Pick, SearchGaveUp
 from .terrain import CHUNK_CM
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "ListedMap",
     "MapList",
     "Pick",
+    "SearchGaveUp",
     "StreamedTerrain",
     "load_map",
     "load_packed_map",

@@ -27,6 +27,8 @@ from .compile.layout import (
 from .compile.object_index import EMPTY_BLOCK, EXPANSION_MAX, block_of, records_of, split_barriers
 from .compile.placement import COORDINATE_MAX_CM
 from .formats.setting import HEIGHT_SCALE_MAX
+from .navigation.building import unlinked_graph
+from .navigation.graph import Graph
 from .oddities import blaming
 from .query.queries import Queries
 from .terrain import (
@@ -160,6 +162,7 @@ class StreamedTerrain(Queries):
         self.columns, self.rows = columns, rows
         self._slots: dict[tuple[int, int], int] = {}
         self._free_slots: list[int] = []
+        self._workspaces = {}
 
     def __contains__(self, chunk: tuple[int, int]) -> bool:
         """Whether the chunk at a column and row is held."""
@@ -196,9 +199,14 @@ class StreamedTerrain(Queries):
 
     def remove(self, column: int, row: int) -> None:
         """Drop a chunk, if it is held."""
+        self._workspaces.clear()
         if (column, row) in self._slots:
             self._free_slots.append(self._slots.pop((column, row)))
             self.terrain.slots[row * self.columns + column] = NO_SLOT
+
+    def _graph(self, monster: bool) -> Graph:
+        """A client has one grid. Its graph goes with its workspace whenever the chunks change."""
+        return next(iter(self._workspaces), None) or unlinked_graph(self.terrain)
 
     def _check_fits(self, column: int, row: int, chunk: Chunk) -> None:
         if _table_index(self.terrain, column, row) is None:

@@ -18,6 +18,8 @@ from .chunks import encode_chunk
 from .compile import compiler
 from .compile.layout import release
 from .compile.spawn import is_pocket, open_point
+from .navigation.building import load_graph, make_graph, release_graph
+from .navigation.graph import Graph
 from .oddities import Oddities
 from .packing import pack, unpack
 from .query.queries import Queries
@@ -73,6 +75,8 @@ class GameMap(Queries):
         self.terrain_key = f"{self.digest}-{version}"
         """Equal for maps whose compiled terrain is equal."""
         self._recompiled: dict[int, GameMap] = {}
+        self._graphs: dict[Terrain, Graph] = {}
+        self._workspaces = {}
         key = f"{self.terrain_key}-{source_digest(Path(compiler.__file__))}-{sys.byteorder}"
         differences = MapDifferences.under(version)
         with within_memory(sources.client_folder or sources.server_folder or "packed map"):
@@ -113,6 +117,15 @@ class GameMap(Queries):
                 sources.asset_folders = self.asset_folders
                 self._recompiled[version] = GameMap(name, sources, bool(self.damage), version)
         return self._recompiled[version]
+
+    def _graph(self, monster: bool) -> Graph:
+        """A grid's navigation graph, from the map cache. The first to ask for it builds it."""
+        terrain = self.monster_terrain if monster else self.terrain
+        if terrain not in self._graphs:
+            is_closed = terrain.width_cm == 0  # and so must leave nothing in the cache
+            graph = make_graph(terrain, {}) if is_closed else load_graph(terrain, self.terrain_key)
+            self._graphs[terrain] = graph
+        return self._graphs[terrain]
 
     def oddities(self) -> list[tuple[str, list[str], int]]:
         """The files' oddities in full: each kind, its examples, and how many there were."""
@@ -175,7 +188,9 @@ class GameMap(Queries):
         release(self.terrain)
         release(self.monster_terrain)
         self._frame = self._frame[:0].copy()
-        self._search = None
+        self._workspaces.clear()
+        for graph in self._graphs.values():
+            release_graph(graph)
         while self._recompiled:
             self._recompiled.popitem()[1].close()
 

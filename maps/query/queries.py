@@ -12,17 +12,26 @@ from dataclasses import dataclass
 from ...errors import InputError
 from ...kernel.compiler import prepare
 from ...kernel.intmath import SUB, TURN, UNIT, cosine, sine
+from ..navigation.graph import Graph
+from ..navigation.search import Outcome, find_route
+from ..navigation.workspace import Workspace, make_workspace
 from ..terrain import ATTR_WATER, HEIGHT_SCALE_BITS, NO_SLOT, TILE_CM, Terrain, slot_at
-from . import blocking, ground, paths, rays
+from . import blocking, ground, rays
 from .rays import Vector
 
 EYE_HEIGHT_CM = 150
 FISHING_REACH_CM = 600
 NEAREST_FREE_RADIUS_CM = 5_000
+CELLS_PER_NODE = 16
+"""Against ``cells_max``, each node of the graph that a search expands counts as this many."""
 
 _FISHING_TURN_DEGREES = 10
 _FAR_CM = 1 << 30  # far outside any map, and within what the kernels compute exactly
 _HIGH_NIBBLE = 0xF0
+
+
+class SearchGaveUp(Exception):
+    """A path search reached its limit, so there may be a way or not."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,7 @@ def _floor_normal(corners: list[int]) -> Vector:
 def compile_queries() -> None:
     """Compile every query, or load it from the cache, so that no tick has to."""
     prepare(blocking.cell_blocked, blocking.point_blocked, blocking.inside_shape, slot_at)
-    prepare(blocking.nearest_free, blocking.segment_clear, paths.find_path, sine, cosine)
+    prepare(blocking.nearest_free, blocking.segment_clear, find_route, sine, cosine)
     prepare(ground.attribute_at, ground.highest_floor, ground.terrain_triangle)
     prepare(ground.ground_z_sub, ground.terrain_z_sub, ground.water_z_sub)
     prepare(rays.above_terrain, rays.object_hit, rays.terrain_hit)
@@ -90,7 +99,7 @@ class Queries:
     """What a ``GameMap`` and a ``StreamedTerrain`` can both answer. For one thread at a time."""
 
     terrain: Terrain
-    _search: paths.Search | None = None
+    _workspaces: dict[Graph, Workspace]
 
     def height(self, x: float, y: float, *, terrain_only: bool = False) -> float | None:
         """The ground's height: the higher of the terrain and any object's floor."""
@@ -162,19 +171,31 @@ class Queries:
         start: Sequence[float],
         goal: Sequence[float],
         *,
-        cells_max: int = paths.SEARCH_CELLS_MAX,
+        cells_max: int | None = None,
+        monster: bool = False,
+        must_finish: bool = False,
     ) -> list[tuple[int, int]] | None:
         """The points to walk to in turn, ending with the goal; ``can_walk`` holds for each leg.
 
-        None if there is no way, or if none turned up among the first ``cells_max`` cells tried.
+        None if there is no way, or if the search gave up after about ``cells_max`` cells. With
+        ``must_finish``, giving up raises ``SearchGaveUp`` instead. With ``monster``, the path is
+        for an actor that is not a player, and so collides with the server's grid.
         """
-        search = self._search = self._search or paths.new_search(self.terrain)
-        ends = *_whole(*start[:2]), *_whole(*goal[:2])
-        cells_max = min(cells_max, paths.SEARCH_CELLS_MAX)
-        if paths.find_path(self.terrain, search, *ends, cells_max) != paths.Outcome.FOUND:
+        graph = self._graph(monster)
+        if graph not in self._workspaces:
+            self._workspaces[graph] = make_workspace(graph)
+        space, ends = self._workspaces[graph], (_whole(*start[:2]), _whole(*goal[:2]))
+        cells = _FAR_CM if cells_max is None else max(0, min(cells_max, _FAR_CM))
+        outcome = find_route(graph, space, *ends, int(cells) // CELLS_PER_NODE)
+        if outcome == Outcome.GAVE_UP and must_finish:
+            raise SearchGaveUp(f"no path from {ends[0]} to {ends[1]} within {cells:,} cells")
+        if outcome != Outcome.FOUND:
             return None
-        backward = search.waypoints[: 2 * search.waypoint_count].reshape(-1, 2)
-        return [(x, y) for x, y in reversed(backward.tolist())]
+        xs, ys = (axis[1 : space.path_size].tolist() for axis in (space.path_x_cm, space.path_y_cm))
+        return list(zip(xs, ys, strict=True))
+
+    def _graph(self, monster: bool) -> Graph:
+        raise NotImplementedError
 
     def pick(
         self,
