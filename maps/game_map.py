@@ -204,6 +204,11 @@ class GameMap(Queries):
         return f"<GameMap {self.name!r}, {self.columns} by {self.rows} chunks, {self.digest}>"
 
 
+def graphs_of(game_map: GameMap) -> tuple[Graph, Graph]:
+    """The players' navigation graph and the monsters'."""
+    return game_map._graph(monster=False), game_map._graph(monster=True)
+
+
 def load_map(
     folder: str | Path | None = None,
     *,

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...kernel import I32
-from ...limits import Limit
+from ...limits import Limit, LimitError
 from ...versions import MapDifferences
 from ..extent import Extent, read_extent
 from ..formats.client_files import chunk_name, read_attributes, read_heights, read_water
@@ -181,6 +181,8 @@ class _Compilation:
         for name, read in self._grid_readers(column, row).items():
             try:
                 read()
+            except LimitError:
+                raise
             except InputError as error:
                 self._damage.append((name, self._cause(name, error)))
         return len(self._damage) == damaged

@@ -123,7 +123,9 @@ def _add_barrier_corners(placing: _Placing, words: I32, record: int) -> None:
         cosine = (in_x * out_x + in_y * out_y) // UNIT
         if cosine > -UNIT // 4:
             way_x = scale(in_y + out_y, UNIT, UNIT + cosine)
-            _add_off_corner(placing, words, corner, way_x, scale(-in_x - out_x, UNIT, UNIT + cosine))
+            _add_off_corner(
+                placing, words, corner, way_x, scale(-in_x - out_x, UNIT, UNIT + cosine)
+            )
         else:
             _add_off_corner(placing, words, corner, in_x + in_y, in_y - in_x)
             _add_off_corner(placing, words, corner, out_y - out_x, -out_x - out_y)

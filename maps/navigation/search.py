@@ -156,7 +156,10 @@ def _measure_goal(graph: Graph, space: Workspace, count: int) -> None:
     for at in range(count):
         node = space.by_goal[at]
         if graph.region[node] == space.region:
-            dx, dy = space.own_x_cm[GOAL] - graph.x_cm[node], space.own_y_cm[GOAL] - graph.y_cm[node]
+            dx, dy = (
+                space.own_x_cm[GOAL] - graph.x_cm[node],
+                space.own_y_cm[GOAL] - graph.y_cm[node],
+            )
             leg_cm = length(dx, dy)
             for landmark in range(LANDMARKS):
                 by_node_cm = graph.landmark_cm[node * LANDMARKS + landmark] + leg_cm

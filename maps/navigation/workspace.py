@@ -83,7 +83,11 @@ def add_disc(space: Workspace, x: int, y: int, radius_cm: int) -> bool:
     """Have searches go round a disc. False if it is known already, or there is no room."""
     disc = space.disc_count
     for at in range(disc):
-        if (space.disc_x_cm[at], space.disc_y_cm[at], space.disc_radius_cm[at]) == (x, y, radius_cm):
+        if (space.disc_x_cm[at], space.disc_y_cm[at], space.disc_radius_cm[at]) == (
+            x,
+            y,
+            radius_cm,
+        ):
             return False
     if disc == DISCS_MAX:
         return False

@@ -10,7 +10,6 @@ from scenes import ball, crate, deck, pillar, scene, thing, wall, write_cluttere
 from truestep.errors import InputError
 from truestep.maps import load_map
 from truestep.maps.formats import writers
-from truestep.maps.query import paths
 from truestep.maps.query.regions import find_regions
 
 
@@ -226,6 +225,4 @@ def test_a_search_stops_at_its_limit_and_spots_a_shut_in_goal_early(tmp_path):
     world = map_from_rows(tmp_path, [".#..#", "##..#", *["....#"] * 200])
     assert world.find_path((250, 50), (650, 50), cells_max=100) is None
     assert walked(world, (250, 50), world.find_path((250, 50), (650, 50))) > 40000
-    search = paths.new_search(world.terrain)
-    outcome = paths.find_path(world.terrain, search, 20000, 20000, 50, 50, 10_000)
-    assert outcome == paths.Outcome.UNREACHABLE
+    assert world.find_path((20000, 20000), (50, 50), cells_max=100, must_finish=True) is None
