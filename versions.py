@@ -58,6 +58,9 @@ class Differences(MapDifferences):
     """A classic slide steps round a lip of a few centimetres. In version 1 it stops there."""
     cliffs_stop_pushes: int = 2
     """A classic actor's knock-back ends at a cliff."""
+    routes: int = 2
+    """``WALK`` and ``GUARD`` are carried out, and followers take routes on the map's navigation
+    graph to places of their own. In version 1 a follower has a short search, and may get none."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

@@ -25,6 +25,7 @@ from .packing import pack, unpack
 from .query.queries import Queries
 from .sources import Sources, find_sources
 from .store import cached
+from .terrain import Terrain
 
 SPAWN_MOVE_MAX_CM = 10_000
 """A blocked Town.txt spawn moves this far at most. Failing that, the largest open area serves."""

@@ -3,7 +3,19 @@
 from ..versions import RULES_VERSION
 from .codes import Cause, Func, Kind, Temper, Trait, Verdict
 from .commands import Commands, Move, Spawn
-from .events import Arrived, Changed, Event, Fought, Refused, Removed, Spawned, Tick
+from .events import (
+    Aggroed,
+    Arrived,
+    Changed,
+    Event,
+    Fought,
+    Leashed,
+    NoWay,
+    Refused,
+    Removed,
+    Spawned,
+    Tick,
+)
 from .platformer.body import BodyView, Button, Input, Model, MovementState, Surface
 from .platformer.platforms import Platform, PlatformView
 from .platformer.settings import Material, PlatformerRules
@@ -19,6 +31,7 @@ __all__ = [
     "GAITS",
     "RULES_VERSION",
     "ActorView",
+    "Aggroed",
     "Arrived",
     "BodyView",
     "Button",
@@ -33,11 +46,13 @@ __all__ = [
     "Gate",
     "Input",
     "Kind",
+    "Leashed",
     "Material",
     "Model",
     "Motion",
     "Move",
     "MovementState",
+    "NoWay",
     "Platform",
     "PlatformView",
     "PlatformerRules",

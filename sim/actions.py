@@ -8,6 +8,7 @@ from .collision.obstacles import terrain_for
 from .collision.solids import remove_solid
 from .collision.spots import free_spot, out_of_gap, stand_off
 from .collision.sweep import sweep
+from .npc.brains import forget_brain
 from .records import SPENT_MS_MAX, note_record
 from .state import State, emit, mark_status, position_cm, to_sub
 from .status.changes import announce_join, catch_up_track, place
@@ -88,7 +89,7 @@ def remove(state: State, actor: int) -> None:
         note_record(state, actor)
         state.events[at] = state.records.debt_cm[actor]
     remove_solid(state, actor)
-    close_row(state.brains.rows, actor)
+    forget_brain(state, actor)
     close_row(state.exemptions.rows, actor)
     close_row(state.bodies.rows, actor)
     close_row(state.pilots.rows, actor)

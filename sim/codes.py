@@ -10,6 +10,8 @@ CHANGE_NUMBERS = 1 << 16
 """Changes are numbered modulo this."""
 NAME_BYTES_MAX = 32
 FOLLOW_CM_MAX = 30_000
+SIGHT_CM_MAX = 6_000
+LEASH_CM_MAX = 1_000_000
 ACTORS_MAX = 1 << 20
 """Actor ids run from 1 to just below this."""
 COORDINATE_CM_MAX = 1 << 23
@@ -134,6 +136,8 @@ class CommandKind(enum.IntEnum):
     FOLLOW = 20
     SET_RACE = 21
     RESTORE = 22
+    WALK = 30
+    GUARD = 31
     SET_MODEL = 40
     INPUT = 41
     STEER = 42
@@ -154,3 +158,6 @@ class EventKind(enum.IntEnum):
     CHANGED = 4
     REFUSED = 5
     FOUGHT = 6
+    NO_WAY = 10
+    AGGROED = 11
+    LEASHED = 12

@@ -13,7 +13,17 @@ import numpy as np
 from ..errors import InputError
 from ..kernel import I64
 from ..kernel.intmath import TURN
-from .codes import ABSENT, COMMAND_WIDTH, FOLLOW_CM_MAX, NAME_BYTES_MAX, CommandKind, Kind, Temper
+from .codes import (
+    ABSENT,
+    COMMAND_WIDTH,
+    FOLLOW_CM_MAX,
+    LEASH_CM_MAX,
+    NAME_BYTES_MAX,
+    SIGHT_CM_MAX,
+    CommandKind,
+    Kind,
+    Temper,
+)
 from .platformer.body import Input, Model
 from .platformer.platforms import PLATFORMS_MAX, Platform
 from .platformer.settings import STICK_FULL
@@ -47,6 +57,8 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.FOLLOW: ("target", "far_cm", "near_cm"),
     CommandKind.SET_RACE: ("race",),
     CommandKind.RESTORE: ("chosen", "spent_ms"),
+    CommandKind.WALK: ("x", "y"),
+    CommandKind.GUARD: ("sight_cm", "leash_cm", "near_cm", "home_x", "home_y"),
     CommandKind.SET_MODEL: ("model", "for_login"),
     CommandKind.INPUT: Input._fields,
     CommandKind.STEER: ("stick_x", "stick_y", "jump"),
@@ -201,6 +213,28 @@ class Commands:
     def go(self, actor: int, x: float, y: float) -> None:
         """Send an actor that has no client straight toward a point. A gate refuses it."""
         self.add(CommandKind.GO, actor, x, y)
+
+    def walk_to(self, actor: int, x: float, y: float) -> None:
+        """Send an actor that has no client round obstacles, until ``Arrived`` or ``NoWay``."""
+        self.add(CommandKind.WALK, actor, x, y)
+
+    def guard(
+        self,
+        actor: int,
+        sight_cm: int = 1_500,
+        leash_cm: int = 4_000,
+        near_cm: int = 150,
+        home: tuple[float, float] | None = None,
+    ) -> None:
+        """Chase a player in sight to within ``near_cm``, until ``leash_cm`` from home.
+
+        Home is by default where the actor stands. A leash of 0 ends the guard.
+        """
+        check_range("sight_cm", sight_cm, 0, SIGHT_CM_MAX)
+        check_range("leash_cm", leash_cm, 0, LEASH_CM_MAX)
+        check_range("near_cm", near_cm, 0, FOLLOW_CM_MAX)
+        x, y = (ABSENT, ABSENT) if home is None else (max(home[0], 0), home[1])
+        self.add(CommandKind.GUARD, actor, sight_cm, leash_cm, near_cm, x, y)
 
     def set_temper(self, actor: int, temper: Temper) -> None:
         """Have an actor that has no client wander while a player is near, or stop doing so."""

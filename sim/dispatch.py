@@ -18,14 +18,18 @@ from .codes import (
     Verdict,
 )
 from .collision.solids import SOLID_RADIUS_CM_MAX, add_solid, is_solid, room_for_solid
-from .npc.brains import follow, set_temper
+from .npc.brains import set_temper
+from .npc.following import follow
+from .npc.guarding import set_guard
+from .npc.routes import walk
+from .npc.tables import Purpose
 from .platformer.orders import NOT_OURS, body_command, platform_command
 from .state import State, mark_motion
 from .status.changes import acknowledge
 from .status.choices import note_gait
 from .status.gates import BLOCKS_TURN, GATE_COUNT, UNTIL_CLEARED
 from .status.updates import apply_gate, before_change, clear_gates, has_client, update_speed
-from .tables import has_row
+from .tables import close_row, has_row
 from .validator.credit import earn, grant
 from .validator.fights import is_known_func
 from .validator.judge import judge_packet
@@ -111,6 +115,15 @@ def _steering_command(state: State, kind: int, actor: int, row: I64, at: int) ->
         return set_temper(state, actor, row[at])
     if kind == CommandKind.FOLLOW:
         return follow(state, actor, row[at], row[at + 1], row[at + 2])
+    if kind == CommandKind.WALK and state.limits.differences.routes:
+        return walk(
+            state, actor, Purpose.WALK.value, _coordinate(row[at]), _coordinate(row[at + 1])
+        )
+    if kind == CommandKind.GUARD and state.limits.differences.routes:
+        ranges_cm = row[at], row[at + 1], row[at + 2]
+        return set_guard(
+            state, actor, ranges_cm, _coordinate(row[at + 3]), _coordinate(row[at + 4])
+        )
     gates = state.actors.gates[actor]
     if kind == CommandKind.GO and gates == 0:
         x_cm = clamp(row[at], 0, state.terrain.width_cm - 1)
@@ -183,6 +196,15 @@ def _actor_command(state: State, kind: int, actor: int, row: I64, at: int) -> in
 
 
 @kernel
+def _ends_route(state: State, kind: int, actor: int) -> bool:
+    """Whether a command that was carried out has sent an actor elsewhere, or stopped it."""
+    if kind == CommandKind.STEER:
+        return bool(state.actors.has_goal[actor] == 0)  # a mere jump keeps the destination
+    is_moved = kind == CommandKind.TELEPORT or kind == CommandKind.PLACE
+    return is_moved or kind == CommandKind.GO or kind == CommandKind.HALT
+
+
+@kernel
 def apply_command(state: State, commands: I64, index: int) -> int:
     """Carry out one command of a tick, and return its verdict."""
     start = index * COMMAND_WIDTH
@@ -199,4 +221,7 @@ def apply_command(state: State, commands: I64, index: int) -> int:
         )
     if not exists:
         return Verdict.IGNORED
-    return _actor_command(state, kind, actor, commands, start + _FIRST_ARGUMENT)
+    verdict = _actor_command(state, kind, actor, commands, start + _FIRST_ARGUMENT)
+    if verdict == Verdict.ACCEPTED and _ends_route(state, kind, actor):
+        close_row(state.routes.rows, actor)
+    return verdict

@@ -34,6 +34,26 @@ class Arrived(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class NoWay(Event):
+    """A walker or a follower has no route, and has stopped."""
+
+    gave_up: bool
+    """Whether a limit ended the attempt, so that there may be a way after all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Aggroed(Event):
+    """A guard has seen a player, and begins to chase it."""
+
+    target: int
+
+
+@dataclass(frozen=True, slots=True)
+class Leashed(Event):
+    """A guard's chase is over, and it sets out for home."""
+
+
+@dataclass(frozen=True, slots=True)
 class Changed(Event):
     """A numbered change, which the actor's client must be told."""
 
@@ -122,6 +142,12 @@ def decode_event(row: list[int]) -> Event:
             return Removed(actor, x, y, a)
         case EventKind.ARRIVED:
             return Arrived(actor, x, y, bool(a))
+        case EventKind.NO_WAY:
+            return NoWay(actor, x, y, bool(a))
+        case EventKind.AGGROED:
+            return Aggroed(actor, x, y, a)
+        case EventKind.LEASHED:
+            return Leashed(actor, x, y)
         case EventKind.CHANGED:
             return Changed(actor, x, y, a, Cause(b), c, d, Verdict(e), f, g)
         case EventKind.REFUSED:

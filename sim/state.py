@@ -11,6 +11,7 @@ from ..kernel.intmath import SUB, SUB_BITS
 from ..maps.terrain import Terrain
 from ..versions import Differences
 from .codes import EVENT_WIDTH, NAME_BYTES_MAX
+from .npc.tables import Chases, Crowd, Guards, Router, Routes
 from .platformer.body import Mover
 from .platformer.platforms import Platforms
 from .platformer.tables import Bodies, Pilots
@@ -32,6 +33,10 @@ class Totals(Struct):
     stall_until_ms: int = 0
     verdict_digest: int = 0
     """Folds in every verdict, so that equal hashes mean equal verdicts."""
+    search_turn: int = 0
+    """The actor whose route is next in turn for a short search."""
+    short_search_debt: int = 0
+    long_search_debt: int = 0
 
 
 class Actors(Table):
@@ -102,6 +107,9 @@ TABLES: dict[str, type[Table]] = {
     "names": Names,
     "tracks": Tracks,
     "brains": Brains,
+    "routes": Routes,
+    "chases": Chases,
+    "guards": Guards,
     "solids": Solids,
     "exemptions": Exemptions,
     "bodies": Bodies,
@@ -242,6 +250,9 @@ class State(Struct):
     names: Names
     tracks: Tracks
     brains: Brains
+    routes: Routes
+    chases: Chases
+    guards: Guards
     solids: Solids
     exemptions: Exemptions
     bodies: Bodies
@@ -255,6 +266,8 @@ class State(Struct):
     mover: Mover
     solid_index: SolidIndex
     watch: Watch
+    router: Router
+    crowd: Crowd
     events: I64
     event_count: int = 0
 

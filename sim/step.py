@@ -6,6 +6,7 @@ from .codes import Verdict
 from .collision.solids import index_solids, settle_solids
 from .dispatch import apply_command
 from .npc.brains import think
+from .npc.routes import plan_routes
 from .platformer.driving import is_platformer, step_platformer
 from .platformer.orders import forget_platforms
 from .state import State
@@ -84,4 +85,5 @@ def step(state: State, commands: I64, verdicts: U8, now_ms: int) -> None:
     _apply_commands(state, commands, verdicts)
     settle_solids(state)
     think(state)
+    plan_routes(state)
     _move_actors(state)

@@ -16,6 +16,7 @@ from .commands import Commands
 from .events import Tick
 from .ids import Ids
 from .npc.brains import make_watch
+from .npc.scratch import bare_router, load_router, make_crowd
 from .platformer.body import make_mover
 from .rules import Rules
 from .snapshot import Difference, Hasher, compare_states, restore_state, save_state
@@ -66,10 +67,11 @@ class World:
             ground = ground.for_rules(self.rules.version)
         self.ground = ground
         tables: dict[str, Any] = {n: kind.allocate(_FIRST_CAPACITY) for n, kind in TABLES.items()}
+        monster_terrain = getattr(ground, "monster_terrain", ground.terrain)
         self.state = State(
             limits=_limits(self.rules),
             terrain=ground.terrain,
-            monster_terrain=getattr(ground, "monster_terrain", ground.terrain),
+            monster_terrain=monster_terrain,
             totals=Totals(),
             marks=Marks.allocate(_FIRST_CAPACITY),
             records=Records.allocate(_FIRST_CAPACITY),
@@ -78,10 +80,14 @@ class World:
             mover=make_mover(self.rules.platformer, self.rules.tick_hz),
             solid_index=make_solid_index(),
             watch=make_watch(),
+            router=bare_router(ground.terrain, monster_terrain),
+            crowd=make_crowd(),
             events=np.empty(0, np.int64),
             **tables,
         )
         """For kernels. Its layout is not public."""
+        if isinstance(ground, GameMap) and self.state.limits.differences.routes:
+            load_router(self.state, ground)
         self._hasher = Hasher(self.state)
         self._ids = Ids()
 

@@ -21,7 +21,8 @@ CORNER_GAP_CM = 5
 MARGIN_CM = 2
 """A link keeps this much free to each side, since a walker's steps round to centimetres."""
 LANDMARKS = 8
-NO_SECTOR = -1
+
+_NO_SECTOR = -1
 
 
 class Graph(Struct):
@@ -50,10 +51,10 @@ def has_links(graph: Graph) -> bool:
 
 
 @inlined_kernel
-def sector_at(terrain: Terrain, x: int, y: int) -> int:
-    slot = slot_at(terrain, x, y)
-    if slot == NO_SLOT:
-        return NO_SECTOR
+def _sector_at(graph: Graph, x: int, y: int) -> int:
+    slot = slot_at(graph.terrain, x, y)
+    if slot == NO_SLOT or len(graph.is_open) == 0:
+        return _NO_SECTOR
     column, row = unsigned(x) // SECTOR_CM % SECTORS, unsigned(y) // SECTOR_CM % SECTORS
     return (slot * SECTORS + row) * SECTORS + column
 
@@ -62,8 +63,8 @@ def sector_at(terrain: Terrain, x: int, y: int) -> int:
 def _is_open_box(graph: Graph, left: int, top: int, right: int, bottom: int) -> bool:
     for y in range(top - top % SECTOR_CM, bottom + 1, SECTOR_CM):
         for x in range(left - left % SECTOR_CM, right + 1, SECTOR_CM):
-            sector = sector_at(graph.terrain, x, y)
-            if sector == NO_SECTOR or graph.is_open[sector] == 0:
+            sector = _sector_at(graph, x, y)
+            if sector == _NO_SECTOR or graph.is_open[sector] == 0:
                 return False
     return True
 
@@ -91,8 +92,8 @@ def list_near(graph: Graph, x: int, y: int, near: I32) -> int:
     left, top, count = x - REACH_CM, y - REACH_CM, 0
     for sector_y in range(top - top % SECTOR_CM, y + REACH_CM + 1, SECTOR_CM):
         for sector_x in range(left - left % SECTOR_CM, x + REACH_CM + 1, SECTOR_CM):
-            sector = sector_at(graph.terrain, sector_x, sector_y)
-            if sector == NO_SECTOR:
+            sector = _sector_at(graph, sector_x, sector_y)
+            if sector == _NO_SECTOR:
                 continue
             for node in range(graph.first_node[sector], graph.first_node[sector + 1]):
                 if (graph.x_cm[node] - x) ** 2 + (graph.y_cm[node] - y) ** 2 <= REACH_CM**2:

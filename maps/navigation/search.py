@@ -249,6 +249,17 @@ def _trace_back(graph: Graph, space: Workspace) -> None:
 
 
 @kernel
+def share_region(
+    graph: Graph, space: Workspace, start: tuple[int, int], goal: tuple[int, int]
+) -> bool:
+    """Whether the terrain has a way between two points. Without links, only a straight one."""
+    if sees(graph, start[0], start[1], goal[0], goal[1]):
+        return True
+    _begin(graph, space, start, goal)
+    return space.region != _NO_REGION
+
+
+@kernel
 def find_route(
     graph: Graph, space: Workspace, start: tuple[int, int], goal: tuple[int, int], nodes_max: int
 ) -> int:

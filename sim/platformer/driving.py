@@ -11,7 +11,7 @@ from ..status.gates import CLEARS_KEYS
 from ..tables import has_row
 from ..validator.credit import count_distance
 from ..validator.track import put_track
-from ..walking.classic import halt
+from ..walking.classic import continue_route, halt
 from .body import Footing, is_grounded
 from .physics import reach_cm, step_body
 from .scenery import touch_ground
@@ -174,6 +174,8 @@ def _pursue_goal(state: State, actor: int, jump: bool) -> None:
     wanted = actors.speed_sub_s[actor] * left // full
     blocked = state.mover.hit != 0 and length(body.vx_sub_s, body.vy_sub_s) * _STALLED < wanted
     if blocked or left <= ARRIVAL_CM * SUB or (body.stick_x == 0 and body.stick_y == 0):
+        if continue_route(state, actor, blocked):
+            return
         halt(state, actor)
         x_cm, y_cm = position_cm(state, actor)
         state.events[emit(state, EventKind.ARRIVED, actor, x_cm, y_cm)] = blocked

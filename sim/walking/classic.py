@@ -10,8 +10,9 @@ from ..codes import DESTINATION_CM_MAX, EventKind
 from ..collision.obstacles import terrain_for
 from ..collision.spots import stand_off
 from ..collision.sweep import SLIDES_MAX, sweep
+from ..npc.tables import ROUTE_POINTS_MAX
 from ..state import State, emit, mark_motion, position_cm, to_cm, to_sub
-from ..tables import has_row
+from ..tables import close_row, has_row
 
 Stride = tuple[int, int, bool]
 """A displacement, and whether it is the last one to the destination."""
@@ -20,6 +21,8 @@ _SLOWEST_SLIDE = 8
 """An actor whose slide makes less than one part in this of its step has been stopped."""
 _SLIDE_REPORT_TICKS = 4
 """Observers expect a straight line, so they are told of a slide this often."""
+_BODY_REACH_CM = 100
+"""A platformer is too wide to reach a point by a corner, so stopping this near it will do."""
 
 
 @inlined_kernel
@@ -62,7 +65,32 @@ def halt(state: State, actor: int) -> None:
 
 
 @kernel
+def continue_route(state: State, actor: int, blocked: bool) -> bool:
+    """At the end of a leg, take a route's next one or wait for a plan. False if it has arrived."""
+    routes = state.routes
+    if not has_row(routes.rows, actor):
+        return False
+    x_cm, y_cm = position_cm(state, actor)
+    end = state.actors.goal_x_cm[actor], state.actors.goal_y_cm[actor]
+    if blocked and has_row(state.bodies.rows, actor):
+        blocked = length(end[0] - x_cm, end[1] - y_cm) > _BODY_REACH_CM
+    if not blocked and end == (routes.goal_x_cm[actor], routes.goal_y_cm[actor]):
+        close_row(routes.rows, actor)
+        return False
+    routes.stalled[actor] = blocked
+    if blocked or routes.leg[actor] + 1 >= routes.size[actor]:
+        halt(state, actor)
+    else:
+        routes.leg[actor] += 1
+        at = actor * ROUTE_POINTS_MAX + routes.leg[actor]
+        set_goal(state, actor, routes.x_cm[at], routes.y_cm[at])
+    return True
+
+
+@kernel
 def _arrive(state: State, actor: int, blocked: bool) -> None:
+    if continue_route(state, actor, blocked):
+        return
     actors = state.actors
     actors.has_goal[actor] = 0
     actors.goal_x_cm[actor], actors.goal_y_cm[actor] = 0, 0

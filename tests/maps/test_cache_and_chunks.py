@@ -39,7 +39,6 @@ for _ in range(60):
         world.height(x, y), world.normal(x, y), first_hit(world.terrain, x, y, u, v),
         world.nearest_free(x, y), world.line_of_sight((x, y), (u, v)),
         world.pick((x, y, 900), (u - x, v - y, -900), shapes=True),
-        world.find_path((x, y), (x + 700, y - 500)),
     )).encode())
 print(state.hexdigest())
 """

@@ -2,13 +2,16 @@
 
 import itertools
 import math
+import os
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pins
 import pytest
 from grids import map_from_rows, write_map
-from scenes import scene, thing, wall, write_cluttered_scene
+from scenes import scene, thing, wall, write_cluttered_scene, write_scene
 from shortest import corners_of, free_cells, shortest_cm
 
 from truestep.maps import SearchGaveUp, StreamedTerrain, load_map
@@ -202,6 +205,28 @@ def test_a_graph_is_built_once_and_then_mapped(tmp_path, monkeypatch):
     again = load_map(folder)
     assert again.find_path((50, 50), (250, 50)) == path
     assert not graphs_of(again)[0].links.flags.writeable
+
+
+ROUTES = """
+import sys
+from truestep.maps import load_map
+world = load_map(sys.argv[1])
+print([world.find_path((50, 50), (x, 1550)) for x in range(50, 2000, 170)])
+"""
+
+
+def test_a_graph_and_its_routes_are_the_same_with_the_jit_off(tmp_path):
+    cells = np.ones((256, 256), np.uint8)
+    cells[:17, :20] = np.random.default_rng(1).random((17, 20)) < 0.08
+    folder = write_scene(tmp_path, [thing(900, 900, wall(900), roll=20)], cells=cells)
+    compiled, interpreted = (
+        subprocess.check_output(
+            [sys.executable, "-c", ROUTES, folder],
+            env=os.environ | {"NUMBA_DISABLE_JIT": off, "TRUESTEP_MAP_CACHE": str(tmp_path / off)},
+        )
+        for off in "01"
+    )
+    assert compiled == interpreted and compiled.count(b"(") > 20
 
 
 PINNED = {}

@@ -1,0 +1,256 @@
+"""Routes: actors that go round walls, doors and stones, and their turns at the search.
+
+A search runs to its end within one tick, so only routes and the queues' places are state. Every
+request first gets a short search, in turn by id. The few that need more wait for a long one, which
+has a budget of its own, so no number of hard requests can hold up an easy one.
+"""
+
+from ...kernel import kernel
+from ...kernel.intmath import length, scale
+from ...maps.navigation.graph import Graph
+from ...maps.navigation.search import Outcome, find_route, share_region
+from ...maps.navigation.workspace import add_disc
+from ..codes import EventKind, Kind, Verdict
+from ..collision.obstacles import spot_blocked, way_clear
+from ..collision.solids import first_solid, list_solids
+from ..state import State, emit, position_cm
+from ..tables import close_row, has_row, open_row
+from ..walking.classic import halt, set_goal
+from .tables import ROUTE_POINTS_MAX, Purpose, Queue
+
+SHORT_WORK_PER_S = 150_000
+LONG_WORK_PER_S = 100_000
+"""The two queues' budgets. Testing a leg is one unit of work, and expanding a node is three."""
+SHORT_SEARCH_NODES = 1_024
+LONG_SEARCH_NODES = 65_536
+"""A route that needs more nodes expanded is given up."""
+SETBACKS_MAX = 16
+"""So is one that has been planned again this often without getting shorter."""
+RETRY_MS = 1_000
+"""A follower that found no way waits this long before it searches again, or longer by its cost."""
+
+_NODE_WORK = 3
+_PLAN_WORK = 4
+_SOLID_ROUNDS_MAX = 8
+_SOLIDS_WITHIN_CM = 800  # of one that is in the way; doubled in each round
+_SIDESTEP_CM = 10
+_PROGRESS_CM = 20
+_RETRY_WORK_PER_MS = 2
+_PLANNED_CM_MAX = (1 << 31) - 1
+_FOUND, _NO_WAY, _GAVE_UP = int(Outcome.FOUND), int(Outcome.NO_WAY), int(Outcome.GAVE_UP)
+
+
+@kernel
+def _graph_for(state: State, actor: int) -> Graph:
+    return (
+        state.router.players if state.actors.kind[actor] == Kind.PLAYER else state.router.monsters
+    )
+
+
+@kernel
+def are_connected(state: State, actor: int, x0: int, y0: int, x1: int, y1: int) -> bool:
+    """Whether an actor's terrain has a way between two points, doors and stones aside."""
+    return share_region(_graph_for(state, actor), state.router.space, (x0, y0), (x1, y1))
+
+
+@kernel
+def _enqueue(state: State, actor: int, queue: int) -> None:
+    state.routes.queue[actor], state.routes.queued_tick[actor] = queue, state.totals.tick
+
+
+@kernel
+def request_route(state: State, actor: int, purpose: int, x_cm: int, y_cm: int) -> None:
+    """Ask for a route. Until it comes, the actor keeps to any that it has."""
+    routes = state.routes
+    open_row(routes.rows, actor)
+    routes.purpose[actor], routes.goal_x_cm[actor], routes.goal_y_cm[actor] = purpose, x_cm, y_cm
+    routes.planned_cm[actor], routes.setbacks[actor] = 0, 0
+    if routes.queue[actor] == Queue.NONE:
+        _enqueue(state, actor, Queue.SHORT.value)
+
+
+@kernel
+def walk(state: State, actor: int, purpose: int, x_cm: int, y_cm: int) -> int:
+    """Stop, and set out for a point. Following waits until the walk is over."""
+    halt(state, actor)
+    close_row(state.routes.rows, actor)
+    close_row(state.chases.rows, actor)
+    state.brains.closing_in[actor] = 0
+    request_route(state, actor, purpose, x_cm, y_cm)
+    return Verdict.ACCEPTED
+
+
+@kernel
+def is_walking(state: State, actor: int) -> bool:
+    """Whether it is on a route to a fixed point."""
+    return has_row(state.routes.rows, actor) and bool(state.routes.purpose[actor] != Purpose.CHASE)
+
+
+@kernel
+def _learn_solids_near(state: State, actor: int, solid: int, within_cm: int) -> None:
+    discs, (x, y) = state.crowd.discs, position_cm(state, actor)
+    count = list_solids(state, state.solids.x_cm[solid], state.solids.y_cm[solid], within_cm, discs)
+    for at in range(0, 3 * count, 3):
+        if length(discs[at] - x, discs[at + 1] - y) >= discs[at + 2]:  # it may leave one it is in
+            add_disc(state.router.space, discs[at], discs[at + 1], discs[at + 2])
+
+
+@kernel
+def _solid_on_leg(state: State, actor: int, leg: int) -> int:
+    xs, ys = state.router.space.path_x_cm, state.router.space.path_y_cm
+    return first_solid(state, actor, xs[leg], ys[leg], xs[leg + 1], ys[leg + 1])[1]
+
+
+@kernel
+def _learn_solids(state: State, actor: int, within_cm: int) -> bool:
+    """Tell the search of the solids on its path, and of their neighbours. False if none is new."""
+    space, solids = state.router.space, state.solids
+    known = space.disc_count
+    for leg in range(space.path_size - 1):
+        solid = _solid_on_leg(state, actor, leg)
+        if solid != 0:
+            add_disc(space, solids.x_cm[solid], solids.y_cm[solid], solids.radius_cm[solid])
+            _learn_solids_near(state, actor, solid, within_cm)
+    return space.disc_count > known
+
+
+@kernel
+def _search(state: State, actor: int, nodes_max: int) -> int:
+    """Most routes meet no solid, so a search hears only of those that its last answer ran into."""
+    space, start = state.router.space, position_cm(state, actor)
+    goal = state.routes.goal_x_cm[actor], state.routes.goal_y_cm[actor]
+    space.disc_count = space.nodes_used = space.legs_tested = 0
+    if spot_blocked(state, actor, goal[0], goal[1]):
+        return _NO_WAY
+    for doublings in range(_SOLID_ROUNDS_MAX):
+        nodes_left = nodes_max - space.nodes_used
+        outcome = find_route(_graph_for(state, actor), space, start, goal, nodes_left)
+        if outcome != _FOUND or state.solid_index.size == 0:
+            return outcome
+        if not _learn_solids(state, actor, _SOLIDS_WITHIN_CM << doublings):
+            break
+    # Past the limits, a route that starts clear will do: it is planned again where it is stopped.
+    return _FOUND if _solid_on_leg(state, actor, 0) == 0 else _GAVE_UP
+
+
+@kernel
+def _append(state: State, actor: int, x_cm: int, y_cm: int) -> None:
+    routes = state.routes
+    if routes.size[actor] < ROUTE_POINTS_MAX:
+        at = actor * ROUTE_POINTS_MAX + routes.size[actor]
+        routes.x_cm[at], routes.y_cm[at] = x_cm, y_cm
+        routes.size[actor] += 1
+
+
+@kernel
+def _sidestep(state: State, actor: int, to_x: int, to_y: int) -> None:
+    """A clear leg can pass a corner so closely that rounded steps catch on it."""
+    x, y = position_cm(state, actor)
+    apart_cm = length(to_x - x, to_y - y) + 1
+    for turn in range(2):
+        aside_cm = _SIDESTEP_CM if (turn + state.routes.setbacks[actor]) % 2 else -_SIDESTEP_CM
+        by_x, by_y = (
+            x + scale(to_y - y, aside_cm, apart_cm),
+            y - scale(to_x - x, aside_cm, apart_cm),
+        )
+        if way_clear(state, actor, x, y, by_x, by_y):
+            if way_clear(state, actor, by_x, by_y, to_x, to_y):
+                _append(state, actor, by_x, by_y)
+                return
+
+
+@kernel
+def _set_out(state: State, actor: int) -> None:
+    routes, space = state.routes, state.router.space
+    routes.size[actor], routes.leg[actor], routes.queue[actor] = 0, 0, Queue.NONE.value
+    if routes.stalled[actor] != 0:
+        routes.stalled[actor] = 0
+        _sidestep(state, actor, space.path_x_cm[1], space.path_y_cm[1])
+    for at in range(1, space.path_size):
+        _append(state, actor, space.path_x_cm[at], space.path_y_cm[at])
+    first = actor * ROUTE_POINTS_MAX
+    set_goal(state, actor, routes.x_cm[first], routes.y_cm[first])
+    if has_row(state.chases.rows, actor):
+        state.chases.has_no_way[actor] = 0
+
+
+@kernel
+def _makes_headway(state: State, actor: int) -> bool:
+    """Note the length of the plan just found. False once too many have been no shorter."""
+    routes, space, total_cm = state.routes, state.router.space, 1
+    xs, ys = space.path_x_cm, space.path_y_cm
+    for at in range(1, space.path_size):
+        total_cm += length(xs[at] - xs[at - 1], ys[at] - ys[at - 1])
+    routes.setbacks[actor] += 0 < routes.planned_cm[actor] < total_cm + _PROGRESS_CM
+    routes.planned_cm[actor] = min(total_cm, _PLANNED_CM_MAX)
+    return bool(routes.setbacks[actor] < SETBACKS_MAX)
+
+
+@kernel
+def report_no_way(state: State, actor: int, gave_up: bool, wait_ms: int) -> None:
+    """Stop, and tell the game. A follower tells it once, until it has found a way again."""
+    close_row(state.routes.rows, actor)
+    if state.actors.has_goal[actor] != 0:
+        halt(state, actor)
+    if has_row(state.brains.rows, actor):
+        state.brains.think_tick[actor] = state.totals.tick + wait_ms * state.limits.tick_hz // 1000
+    if has_row(state.chases.rows, actor):
+        if state.chases.has_no_way[actor] != 0:
+            return
+        state.chases.has_no_way[actor] = 1
+    x_cm, y_cm = position_cm(state, actor)
+    state.events[emit(state, EventKind.NO_WAY, actor, x_cm, y_cm)] = gave_up
+
+
+@kernel
+def _plan(state: State, actor: int) -> int:
+    """Run the search that a route waits for, and return the work that it took."""
+    space, is_short = state.router.space, state.routes.queue[actor] == Queue.SHORT
+    outcome = _search(state, actor, SHORT_SEARCH_NODES if is_short else LONG_SEARCH_NODES)
+    work = _PLAN_WORK + _NODE_WORK * space.nodes_used + space.legs_tested
+    if outcome == _FOUND and _makes_headway(state, actor):
+        _set_out(state, actor)
+    elif outcome == _GAVE_UP and is_short:
+        _enqueue(state, actor, Queue.LONG.value)
+    else:
+        report_no_way(state, actor, outcome != _NO_WAY, max(RETRY_MS, work // _RETRY_WORK_PER_MS))
+    return work
+
+
+@kernel
+def _renew(state: State, actor: int) -> None:
+    """Ask again for a route that was cut short: by its room, an obstacle, a gate or a push."""
+    routes = state.routes
+    last = (actor + 1) * ROUTE_POINTS_MAX - 1
+    if state.actors.has_goal[actor] == 0:
+        if routes.stalled[actor] == 0:
+            routes.planned_cm[actor] = 0  # a push is no setback
+        _enqueue(state, actor, Queue.SHORT.value)
+    elif routes.leg[actor] == ROUTE_POINTS_MAX - 1:
+        goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
+        if (routes.x_cm[last], routes.y_cm[last]) != goal:
+            _enqueue(state, actor, Queue.SHORT.value)
+
+
+@kernel
+def plan_routes(state: State) -> None:
+    """Spend this tick's budgets. A search may overdraw one, and later ticks then repay it."""
+    routes, totals, hz = state.routes, state.totals, state.limits.tick_hz
+    totals.short_search_debt = max(0, totals.short_search_debt - SHORT_WORK_PER_S // hz)
+    totals.long_search_debt = max(0, totals.long_search_debt - LONG_WORK_PER_S // hz)
+    top, first, longest_waiting = routes.rows.top, totals.search_turn, 0
+    for turn in range(top):
+        actor = (first + turn) % top
+        if routes.rows.live[actor] == 0 or state.actors.gates[actor] != 0:
+            continue
+        if routes.queue[actor] == Queue.NONE:
+            _renew(state, actor)
+        if routes.queue[actor] == Queue.SHORT and totals.short_search_debt < SHORT_WORK_PER_S // hz:
+            totals.short_search_debt += _plan(state, actor)
+            totals.search_turn = actor + 1
+        if routes.queue[actor] == Queue.LONG and (
+            longest_waiting == 0 or routes.queued_tick[actor] < routes.queued_tick[longest_waiting]
+        ):
+            longest_waiting = actor
+    if longest_waiting != 0 and totals.long_search_debt == 0:
+        totals.long_search_debt = _plan(state, longest_waiting)
