@@ -9,13 +9,16 @@ from .actors import Actor, SpeedEffect
 from .areas import Area, Box, Circle
 from .core import Game
 from .events import (
+    Aggroed,
     Arrived,
     Attacked,
     Entered,
     Exited,
     Joined,
+    Leashed,
     Left,
     Message,
+    NoWay,
     Refused,
     Removed,
     Restored,
@@ -31,6 +34,7 @@ from .timers import Timer
 
 __all__ = [
     "Actor",
+    "Aggroed",
     "Area",
     "Arrived",
     "Attacked",
@@ -42,9 +46,11 @@ __all__ = [
     "Gate",
     "Joined",
     "Kind",
+    "Leashed",
     "Left",
     "Message",
     "Model",
+    "NoWay",
     "Platform",
     "Refused",
     "Removed",

@@ -222,6 +222,25 @@ class Actor:
         """Head straight for a point. An actor that is gated, or has a client, ignores this."""
         self.commands.go(self.id, x, y)
 
+    def walk_to(self, x: float, y: float) -> None:
+        """Go round walls, doors and stones to a point. `Arrived` or `NoWay` tells how it ended."""
+        self._require_routes("walk_to")
+        self.commands.walk_to(self.id, x, y)
+
+    def guard(
+        self,
+        sight_cm: int = 1_500,
+        leash_cm: int = 4_000,
+        near_cm: int = 150,
+        home: tuple[float, float] | None = None,
+    ) -> None:
+        """Chase any player in sight to within `near_cm`, and go home once `leash_cm` from it.
+
+        Home is by default where it stands. See `Aggroed` and `Leashed`. A leash of 0 ends this.
+        """
+        self._require_routes("guard")
+        self.commands.guard(self.id, sight_cm, leash_cm, near_cm, home)
+
     def follow(self, target: "Actor | None", far_cm: int = 1_000, near_cm: int = 400) -> None:
         """Whenever the target is beyond `far_cm`, come back within `near_cm`. None ends it."""
         target_id = target.id if target and target.exists else None
@@ -330,6 +349,11 @@ class Actor:
             self._warned = True
             self.game._roster.warn_of_order(self)
         return self.exists
+
+    def _require_routes(self, order: str) -> None:
+        world = self.game.world
+        if not world.state.limits.differences.routes:
+            raise InputError(f"{order} needs rules version 2, not {world.rules.version}")
 
     def _read(self, column: str) -> int:
         """One of its values, or 0 while it is not in the world."""

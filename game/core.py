@@ -13,9 +13,11 @@ import msgspec
 import numpy as np
 
 from ..errors import InputError
+from ..kernel.jit import JIT_IS_ON
 from ..machines import Registry
 from ..machines.shield import Shield
 from ..maps import GameMap
+from ..maps.game_map import graphs_of
 from ..maps.query.queries import compile_queries
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
 from ..sim.codes import COMMAND_WIDTH
@@ -102,6 +104,8 @@ class Game:
         self._space = Space(world)
         self._areas = Areas(world, self._roster)
         compile_queries()
+        if JIT_IS_ON and isinstance(world.ground, GameMap):
+            graphs_of(world.ground)  # for find_path, which no tick should wait for
         self._started = self._in_tick = False
         self._in_setup = True
         if setup:

@@ -66,6 +66,26 @@ class Arrived(ActorEvent):
 
 
 @dataclass(frozen=True, slots=True)
+class NoWay(ActorEvent):
+    """A walker or a follower has no route, and has stopped. A follower goes on trying."""
+
+    gave_up: bool
+    """Whether a limit ended the attempt, so that there may be a way after all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Aggroed(ActorEvent):
+    """A guard has seen a player, and begins to chase it."""
+
+    target: Actor
+
+
+@dataclass(frozen=True, slots=True)
+class Leashed(ActorEvent):
+    """A guard's chase is over, and it sets out for home."""
+
+
+@dataclass(frozen=True, slots=True)
 class Refused(ActorEvent):
     """The validator refused a player's packet."""
 

@@ -13,7 +13,8 @@ from . import events
 
 Filter = str | Kind
 
-_BY_KIND = (events.Spawned, events.Removed, events.Arrived, events.Attacked)
+_OF_ROUTES = (events.Arrived, events.NoWay, events.Aggroed, events.Leashed)
+_BY_KIND = (events.Spawned, events.Removed, *_OF_ROUTES, events.Attacked)
 _NAMES: dict[type, Callable[[Any], tuple[str, ...]]] = {
     events.Entered: lambda event: (event.area.name,),
     events.Exited: lambda event: (event.area.name,),

@@ -33,6 +33,9 @@ def world_events(
     masks = np.zeros(max(EventKind) + 1, np.int64)
     masks[EventKind.SPAWNED] = handlers.kinds_mask(events.Spawned) | _PLAYERS
     masks[EventKind.ARRIVED] = handlers.kinds_mask(events.Arrived)
+    masks[EventKind.NO_WAY] = handlers.kinds_mask(events.NoWay)
+    masks[EventKind.AGGROED] = handlers.kinds_mask(events.Aggroed)
+    masks[EventKind.LEASHED] = handlers.kinds_mask(events.Leashed)
     for kind in (EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED, EventKind.FOUGHT):
         masks[kind] = _EVERYONE
     wanted = masks[rows[:, 0]] >> world.state.actors.kind[rows[:, 1]] & 1 != 0
@@ -63,6 +66,12 @@ def _translate(event: sim.Event, actor: Actor) -> Iterator[events.ActorEvent]:
             yield events.Joined(actor, resumed=True, reason="login")
         case sim.Arrived():
             yield events.Arrived(actor, event.blocked)
+        case sim.NoWay():
+            yield events.NoWay(actor, event.gave_up)
+        case sim.Aggroed() if target := actor.game.actor(event.target):
+            yield events.Aggroed(actor, target)
+        case sim.Leashed():
+            yield events.Leashed(actor)
         case sim.Refused():
             yield events.Refused(actor, event)
         case sim.Fought():

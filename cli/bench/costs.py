@@ -91,6 +91,37 @@ def monsters(
     )
 
 
+def navigation(
+    folder: MapOption = None,
+    assets: AssetsOption = None,
+    server: ServerOption = None,
+    players: Annotated[int, typer.Option(min=1, max=10_000)] = 200,
+    chasers: Annotated[int, typer.Option("--monsters", min=1, max=100_000)] = 2_000,
+    ticks: Annotated[int, typer.Option(min=1, max=100_000)] = 1_500,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure routes across a map, and a tick in which monsters chase running players."""
+    from ...lab.bench.navigation import measure_navigation
+    from ...maps import load_map
+
+    with compile_progress(), load_map(folder, assets=assets or (), server=server) as game_map:
+        costs = measure_navigation(game_map, players, chasers, ticks)
+    if as_json:
+        print_json(dataclasses.asdict(costs))
+        return
+    routes, chase = costs.routes, costs.chase
+    print(
+        f"{costs.name}, with {costs.nodes:,} nodes, in CPU time\n"
+        f"a route across, of typically {routes.median_m:,.0f} m:"
+        f" {routes.median_ms:.2f} ms median, {routes.p99_ms:.2f} ms at p99\n"
+        f"a tick of {chasers:,} monsters chasing {players:,} players:"
+        f" {chase.mean_ms:.2f} ms mean, {chase.p99_ms:.2f} ms at p99\n"
+        f"moving: {chase.players_moving:.0%} of players, {chase.monsters_moving:.0%} of monsters;"
+        f" {chase.monsters_on_routes:.0%} are on routes, {chase.monsters_waiting:.1%} wait for one;"
+        f" no way {chase.no_way:,} times"
+    )
+
+
 def game(
     folder: MapOption = None,
     assets: AssetsOption = None,

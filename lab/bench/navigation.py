@@ -51,7 +51,9 @@ class NavigationCosts:
     chase: ChaseCosts
 
 
-def measure_navigation(game_map: GameMap, players: int, monsters: int, ticks: int) -> NavigationCosts:
+def measure_navigation(
+    game_map: GameMap, players: int, monsters: int, ticks: int
+) -> NavigationCosts:
     chase = Chase(game_map, players, monsters)
     nodes = len(graphs_of(game_map)[1].x_cm)
     return NavigationCosts(game_map.name, nodes, _route_costs(game_map), chase.measure(ticks))
@@ -120,7 +122,9 @@ class Chase:
             times_ms.append(self.step())
             moving, queue = state.actors.has_goal != 0, state.routes.queue
             of_monsters = moving, state.routes.rows.live, queue != Queue.NONE
-            shares.append([moving[self.players].mean(), *(c[self.monsters].mean() for c in of_monsters)])
+            shares.append(
+                [moving[self.players].mean(), *(c[self.monsters].mean() for c in of_monsters)]
+            )
         players, monsters, on_routes, waiting = np.mean(shares, axis=0).tolist()
         mean_ms, p99_ms = float(np.mean(times_ms)), float(np.percentile(times_ms, 99))
         return ChaseCosts(mean_ms, p99_ms, players, monsters, on_routes, waiting, self._no_way)

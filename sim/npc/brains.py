@@ -122,9 +122,10 @@ def _keep_guards(state: State) -> None:
     guards = state.guards
     index_prey(state)
     for actor in range(guards.rows.top):
-        if guards.rows.live[actor] != 0 and state.actors.gates[actor] == 0:
-            if guards.is_chasing[actor] != 0 or _is_awake(state, actor):
-                keep_guard(state, actor)
+        if guards.rows.live[actor] == 0 or state.actors.gates[actor] != 0:
+            continue
+        if guards.is_chasing[actor] != 0 or _is_awake(state, actor):
+            keep_guard(state, actor)
 
 
 @kernel
@@ -140,9 +141,9 @@ def _think_for(state: State, actor: int) -> None:
     brains = state.brains
     if is_walking(state, actor):
         return
-    if brains.target[actor] != 0:
-        if chase(state, actor) if state.limits.differences.routes else keep_up(state, actor):
-            return
+    has_routes = state.limits.differences.routes
+    if brains.target[actor] != 0 and (chase(state, actor) if has_routes else keep_up(state, actor)):
+        return
     idle = state.actors.has_goal[actor] == 0 and state.totals.tick >= brains.think_tick[actor]
     if idle and brains.temper[actor] != Temper.STILL:
         _wander(state, actor)

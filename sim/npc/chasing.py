@@ -69,7 +69,7 @@ def _move_up(state: State, actor: int, target: tuple[int, int]) -> None:
 
 @kernel
 def _head_for(state: State, actor: int, to_x: int, to_y: int) -> None:
-    """Steer straight if it is under way and can. A route also frees one that a corner has caught."""
+    """One that is under way steers straight if it can. One that stands may be caught: it plans."""
     actors, routes, (x, y) = state.actors, state.routes, position_cm(state, actor)
     apart_cm, is_moving = length(to_x - x, to_y - y), actors.has_goal[actor] != 0
     if is_moving and (actors.goal_x_cm[actor], actors.goal_y_cm[actor]) == (to_x, to_y):

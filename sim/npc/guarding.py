@@ -161,6 +161,8 @@ def keep_guard(state: State, actor: int) -> None:
     if not follows_player and guards.is_chasing[actor] == 0:
         _look_out(state, actor)
         return
+    if has_target(state, actor) and not follows_player:  # the game has given it a new leader
+        _note_leader(state, actor)
     guards.is_chasing[actor] = 1
     can_reach = follows_player and _is_prey(state, target) and state.chases.has_no_way[actor] == 0
     if not (can_reach and _is_within_leash(state, actor, x, y)):

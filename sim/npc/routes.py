@@ -153,10 +153,10 @@ def _sidestep(state: State, actor: int, to_x: int, to_y: int) -> None:
             x + scale(to_y - y, aside_cm, apart_cm),
             y - scale(to_x - x, aside_cm, apart_cm),
         )
-        if way_clear(state, actor, x, y, by_x, by_y):
-            if way_clear(state, actor, by_x, by_y, to_x, to_y):
-                _append(state, actor, by_x, by_y)
-                return
+        can_step = way_clear(state, actor, x, y, by_x, by_y)
+        if can_step and way_clear(state, actor, by_x, by_y, to_x, to_y):
+            _append(state, actor, by_x, by_y)
+            return
 
 
 @kernel

@@ -45,3 +45,13 @@ def map_from_rows(tmp_path, rows):
 def open_map(tmp_path, columns=1, rows=1):
     """Flat ground with nothing on it."""
     return load_map(write_map(tmp_path, columns, rows))
+
+
+def two_grids(tmp_path, client_cells, server_cells):
+    """One chunk, where players collide with 100 cm cells and monsters with 50 cm ones."""
+    server = np.zeros((512, 512), np.uint32)
+    server[: len(server_cells), : len(server_cells[0])] = server_cells
+    folder = Path(tempfile.mkdtemp(prefix="server", dir=tmp_path))
+    files = {"Setting.txt": writers.setting_file(1, 1)}
+    writers.write_files(folder, (files | {"server_attr": writers.server_attr_file(server)}).items())
+    return load_map(write_map(tmp_path, cells=client_cells), server=folder)

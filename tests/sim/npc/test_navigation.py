@@ -6,8 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from grids import map_from_rows, open_map, write_map
-from pins import golden_map
+from grids import map_from_rows, open_map, two_grids, write_map
 from scenes import scene, thing, wall, write_cluttered_scene
 
 from truestep.errors import InputError
@@ -71,7 +70,9 @@ def test_every_walker_in_clutter_arrives_or_hears_that_there_is_no_way(tmp_path)
     ground, dice = load_map(write_cluttered_scene(tmp_path)), random.Random(1)
     (game, heard), trips = watched(ground), {}
     for _ in range(400):
-        start, goal = (ground.nearest_free(*(dice.randrange(22_000, 29_000) for _ in "xy")) for _ in "ab")
+        start, goal = (
+            ground.nearest_free(*(dice.randrange(22_000, 29_000) for _ in "xy")) for _ in "ab"
+        )
         trips[game.spawn(*start)] = goal
     game.run(1)
     possible = {wolf for wolf, goal in trips.items() if ground.find_path(wolf.position, goal)}
@@ -91,21 +92,16 @@ def test_a_route_of_many_turns_is_walked_without_a_pause(tmp_path):
     assert wolf.position == (350, 6050) and set(states[1:]) == {"ground.run"}
 
 
-def test_each_actor_plans_on_the_grid_that_it_collides_with():
-    ground = golden_map("both-grids")
-    points = itertools.product(range(20_025, 28_000, 100), repeat=2)
-    start = ground.spawn_cm
-    goal = next(
-        point
-        for point in points
-        if bool(ground.find_path(start, point)) != bool(ground.find_path(start, point, monster=True))
-    )
-    game, heard = watched(ground)
-    for kind in (Kind.PLAYER, Kind.MONSTER):
-        game.spawn(*start, kind=kind).walk_to(*goal)
-    until(game, lambda: len(heard) == 2)
-    arrives = Kind.PLAYER if ground.find_path(start, goal) else Kind.MONSTER
-    assert [event.actor.kind for event in of(heard, Arrived)] == [arrives]
+def test_each_actor_plans_on_the_grid_that_it_collides_with(tmp_path):
+    game, heard = watched(two_grids(tmp_path, [[0, 1]] * 5, [[0, 0, 1]] * 20))
+    deepest = {game.spawn(50, 50, kind=kind): 0 for kind in (Kind.PLAYER, Kind.MONSTER)}
+    for walker in deepest:
+        walker.walk_to(250, 50)
+    for _ in range(150):
+        game.run(1)
+        deepest = {walker: max(y, walker.y) for walker, y in deepest.items()}
+    assert heard == [Arrived(walker, False) for walker in deepest]
+    assert [y // 100 for y in deepest.values()] == [5, 10]
 
 
 @pytest.mark.parametrize(("shut", "seconds"), [([], 1.4), ([NEAR_DOOR], 11.9)])
@@ -178,7 +174,9 @@ def test_a_walker_that_its_body_cannot_take_through_gives_up(tmp_path):
     sides = [(5000, 6000, 0), (4000, 5000, 90), (6000, 5000, 90)]
     pen = [thing(x, y, wall(2000), roll=roll) for x, y, roll in sides]
     game, heard = watched(scene(tmp_path, *pen, *(thing(x, 4000, wall(985)) for x in (4490, 5510))))
-    thin, wide = (game.spawn(5300, 3000, model=model) for model in (Model.CLASSIC, Model.PLATFORMER))
+    thin, wide = (
+        game.spawn(5300, 3000, model=model) for model in (Model.CLASSIC, Model.PLATFORMER)
+    )
     for walker in (thin, wide):
         walker.walk_to(4700, 5000)
     until(game, lambda: len(heard) == 2)
@@ -251,7 +249,9 @@ def test_chasers_queue_in_a_dead_end_and_move_up(tmp_path, near_cm):
 
 
 def test_chasers_stand_round_a_stone_and_step_from_under_a_player(field):
-    game, stone, pack = chased(field, (5_000, 5_000), (3_000, 5_000), 8, 150, Kind.STONE, radius_cm=300)
+    game, stone, pack = chased(
+        field, (5_000, 5_000), (3_000, 5_000), 8, 150, Kind.STONE, radius_cm=300
+    )
     between, distances = gaps(pack, stone)
     assert between >= 50 and distances[0] >= 300 and distances[-1] < 400
     game, ann, pack = chased(field, (5_000, 5_000), (3_000, 5_000), 3, 400)
@@ -275,7 +275,9 @@ def test_a_guard_sees_the_nearest_living_player_that_nothing_hides(halls):
     game, heard = watched(halls)
     wolf = game.spawn(1500, 400)
     wolf.guard(sight_cm=1_000)
-    hidden, dead, far = (game.spawn(*at, kind=Kind.PLAYER) for at in ((1500, 650), (1400, 400), (400, 400)))
+    hidden, dead, far = (
+        game.spawn(*at, kind=Kind.PLAYER) for at in ((1500, 650), (1400, 400), (400, 400))
+    )
     dead.apply_gate(Gate.DEAD)
     game.run(50)
     assert heard == []
