@@ -6,7 +6,7 @@ has a budget of its own, so no number of hard requests can hold up an easy one.
 """
 
 from ...kernel import kernel
-from ...kernel.intmath import length, scale
+from ...kernel.intmath import SUB, length, scale
 from ...maps.navigation.graph import Graph
 from ...maps.navigation.search import Outcome, find_route, share_region
 from ...maps.navigation.workspace import add_disc
@@ -15,7 +15,7 @@ from ..collision.obstacles import spot_blocked, way_clear
 from ..collision.solids import first_solid, list_solids
 from ..state import State, emit, position_cm
 from ..tables import close_row, has_row, open_row
-from ..walking.classic import halt, set_goal
+from ..walking.classic import continue_route, halt, set_goal
 from .tables import ROUTE_POINTS_MAX, Purpose, Queue
 
 SHORT_WORK_PER_S = 150_000
@@ -35,6 +35,7 @@ _SOLID_ROUNDS_MAX = 8
 _SOLIDS_WITHIN_CM = 800  # of one that is in the way; doubled in each round
 _SIDESTEP_CM = 10
 _PROGRESS_CM = 20
+_CRAWL_SUB_S = 4 * SUB
 _RETRY_WORK_PER_MS = 2
 _PLANNED_CM_MAX = (1 << 31) - 1
 _FOUND, _NO_WAY, _GAVE_UP = int(Outcome.FOUND), int(Outcome.NO_WAY), int(Outcome.GAVE_UP)
@@ -163,6 +164,7 @@ def _sidestep(state: State, actor: int, to_x: int, to_y: int) -> None:
 def _set_out(state: State, actor: int) -> None:
     routes, space = state.routes, state.router.space
     routes.size[actor], routes.leg[actor], routes.queue[actor] = 0, 0, Queue.NONE.value
+    routes.leg_left_cm[actor] = 0
     if routes.stalled[actor] != 0:
         routes.stalled[actor] = 0
         _sidestep(state, actor, space.path_x_cm[1], space.path_y_cm[1])
@@ -218,18 +220,33 @@ def _plan(state: State, actor: int) -> int:
 
 
 @kernel
+def _check_progress(state: State, actor: int) -> None:
+    """Once a second: end a leg that is getting no shorter, as when a body is wedged."""
+    actors, routes, (x, y) = state.actors, state.routes, position_cm(state, actor)
+    left_cm = length(actors.goal_x_cm[actor] - x, actors.goal_y_cm[actor] - y) + 1
+    is_stuck = 0 < routes.leg_left_cm[actor] <= left_cm and actors.speed_sub_s[actor] > _CRAWL_SUB_S
+    routes.leg_left_cm[actor] = left_cm
+    if is_stuck and not continue_route(state, actor, True):
+        halt(state, actor)
+        state.events[emit(state, EventKind.ARRIVED, actor, x, y)] = True
+
+
+@kernel
 def _renew(state: State, actor: int) -> None:
     """Ask again for a route that was cut short: by its room, an obstacle, a gate or a push."""
     routes = state.routes
     last = (actor + 1) * ROUTE_POINTS_MAX - 1
+    goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
     if state.actors.has_goal[actor] == 0:
         if routes.stalled[actor] == 0:
             routes.planned_cm[actor] = 0  # a push is no setback
         _enqueue(state, actor, Queue.SHORT.value)
-    elif routes.leg[actor] == ROUTE_POINTS_MAX - 1:
-        goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
-        if (routes.x_cm[last], routes.y_cm[last]) != goal:
-            _enqueue(state, actor, Queue.SHORT.value)
+    elif (
+        routes.leg[actor] == ROUTE_POINTS_MAX - 1 and (routes.x_cm[last], routes.y_cm[last]) != goal
+    ):
+        _enqueue(state, actor, Queue.SHORT.value)
+    elif (state.totals.tick + actor) % state.limits.tick_hz == 0:
+        _check_progress(state, actor)
 
 
 @kernel

@@ -42,6 +42,8 @@ class Routes(Table):
     y_cm: I32
     planned_cm: I32
     """The length of the latest plan, or 0 if the next need not be shorter."""
+    leg_left_cm: I32
+    """How much of this leg was left at the latest check, or 0 before the first."""
     setbacks: U8
     stalled: U8
 

@@ -77,7 +77,7 @@ def continue_route(state: State, actor: int, blocked: bool) -> bool:
     if not blocked and end == (routes.goal_x_cm[actor], routes.goal_y_cm[actor]):
         close_row(routes.rows, actor)
         return False
-    routes.stalled[actor] = blocked
+    routes.stalled[actor], routes.leg_left_cm[actor] = blocked, 0
     if blocked or routes.leg[actor] + 1 >= routes.size[actor]:
         halt(state, actor)
     else:

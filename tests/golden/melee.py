@@ -50,6 +50,7 @@ class Plan:
     pilots: int = 0
     monsters: int = 0
     bodies: int = 0
+    hunters: int = 0
 
 
 _MOTIONS = (FightMotion(2, 400, 150), FightMotion(3, 900, 0, arg=1), FightMotion(133, 700, 1_200))
@@ -88,6 +89,7 @@ PLANS = {
     "heavy-bodies": Plan(
         "both-grids", {"tick_hz": 30, "platformer": _HEAVY}, 15, pilots=3, bodies=6, walkers=1
     ),
+    "hunters": Plan("both-grids", {"tick_hz": 10}, 40, walkers=3, monsters=2, hunters=40),
     "sliding": Plan("yard", {"tick_hz": 5, "platformer": _SLIPPERY}, 16, pilots=2, bodies=32),
 }
 
@@ -218,7 +220,7 @@ class Melee:
         self.world, self.private = World(game_map, rules), World(game_map, rules)
         self.commands, self.private_commands = Commands(), Commands()
         self.clients, self.roles, self.discs = {}, {}, {}
-        for role in ("walkers", "pilots", "monsters", "bodies"):
+        for role in ("walkers", "pilots", "monsters", "bodies", "hunters"):
             for _ in range(getattr(self.plan, role)):
                 self._enter(role)
         for _ in range(8):
@@ -251,6 +253,10 @@ class Melee:
             self.clients[actor] = client(self, actor, traits, dice.random() < 0.45)
         elif role == "monsters":
             commands.set_temper(actor, dice.choice(list(Temper)))
+        elif role == "hunters":
+            commands.set_temper(actor, dice.choice(list(Temper)))
+            commands.set_model(actor, Model.PLATFORMER if actor % 8 == 0 else Model.CLASSIC)
+            commands.guard(actor, 3_000, dice.choice((500, 2_000, 9_000)), dice.choice((0, 300)))
 
     def _add_solid(self, x, y):
         actor, radius_cm = self.world.new_id(), self.dice.choice((40, 100, 200, 450))
@@ -299,6 +305,8 @@ class Melee:
             lambda: commands.follow(actor, dice.choice((other, other, actor, None)), 600, 200),
             lambda: commands.set_temper(actor, dice.choice(list(Temper))),
             lambda: commands.halt(actor),
+            lambda: commands.walk_to(actor, *self._anywhere()),
+            lambda: commands.guard(actor, 2_000, dice.choice((0, 900, 4_000))),
             lambda: commands.set_race(actor, dice.randrange(8)),
             lambda: commands.add(
                 CommandKind.RESTORE, actor, dice.randrange(3), dice.choice((-1, 90))
@@ -346,7 +354,9 @@ class Melee:
             if actor in world and role != "solids":
                 if role in ("monsters", "bodies") and self.once_in(1):
                     self._steer(actor)
-                if self.once_in(2.5):
+                if role == "hunters" and self.once_in(15):
+                    self.commands.walk_to(actor, *self._anywhere())
+                if self.once_in(10 if role == "hunters" else 2.5):
                     self._order(actor)
         stall_ms = self.dice.choice((150, 900)) if self.once_in(15) else 0
         tick = world.step(self.commands, world.now_ms + stall_ms if stall_ms else None)

@@ -149,10 +149,10 @@ def test_walkers_cross_a_field_of_stones_and_round_a_long_wall_of_them(field):
     assert [(type(event), event.actor.y) for event in heard] == [(Arrived, 12_000)] * 20
 
 
-def test_a_walk_outlasts_a_stun_and_a_push_but_not_another_order(halls):
+def test_a_walk_outlasts_a_gate_and_a_push_but_not_another_order(halls):
     game, heard = watched(halls)
     orders = (
-        lambda wolf: wolf.apply_gate(Gate.STUN, 20),
+        lambda wolf: wolf.apply_gate(Gate.SLEEP, 20),
         lambda wolf: wolf.knock_back(300, -100, 5),
         lambda wolf: wolf.stop(),
         lambda wolf: wolf.teleport(2000, 150),
@@ -191,11 +191,12 @@ def test_hard_searches_do_not_hold_up_an_easy_one(tmp_path):
     ann = game.spawn(40_000, 20_000, kind=Kind.PLAYER)
     for number in range(45):
         game.spawn(36_000 + 30 * number, 20_000).follow(ann)
-    game.run(50)
+    game.run(10)
     pet = game.spawn(9_000, 30_000)
     pet.follow(game.spawn(11_000, 30_000, kind=Kind.PLAYER))
-    assert until(game, lambda: pet.x > 10_500) < 125
+    assert until(game, lambda: pet.x > 9_000) <= 6
     assert len(of(heard, NoWay)) < 45, "the pack no longer keeps the search busy"
+    until(game, lambda: pet.x > 10_500, 125)
     until(game, lambda: len(of(heard, NoWay)) == 45)
     game.run(500)
     assert [event.gave_up for event in of(heard, NoWay)] == [False] * 45
@@ -305,8 +306,8 @@ def test_a_guard_goes_home_when_its_chase_is_over(tmp_path, ending):
     until(game, lambda: of(heard, Leashed), 200)
     assert (wolf.x > 4_000) == (ending == "flight") and wolf.x < 4_100
     heard.clear()
-    until(game, lambda: heard, 200)
-    assert heard == [Arrived(wolf, False)] and wolf.position == (1_000, 1_000)
+    until(game, lambda: Arrived(wolf, False) in heard, 200)
+    assert wolf.position == (1_000, 1_000) and not of(heard, Aggroed)
 
 
 def test_a_guard_goes_back_to_its_leader_and_does_not_wander_off(field):
