@@ -46,8 +46,7 @@ something else. Hashes, snapshots and reports use stored names, so those never c
 ADDED_BY = {"actors.chosen": "lasting_choices", "tracks.awaits_join": "inputs_await_join"}
 """The entry of ``Differences`` that added a table, column or total, keyed likewise. Rules without
 that difference neither hash nor save it, so their results must not depend on it."""
-ADDED_BY |= dict.fromkeys(("routes", "chases", "guards", "totals.search_turn"), "routes")
-ADDED_BY |= dict.fromkeys(("totals.short_search_debt", "totals.long_search_debt"), "routes")
+ADDED_BY |= dict.fromkeys(("routes", "searches", "chases", "guards"), "routes")
 
 
 def _stored(state: State, prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:

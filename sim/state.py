@@ -11,7 +11,7 @@ from ..kernel.intmath import SUB, SUB_BITS
 from ..maps.terrain import Terrain
 from ..versions import Differences
 from .codes import EVENT_WIDTH, NAME_BYTES_MAX
-from .npc.tables import Chases, Crowd, Guards, Router, Routes
+from .npc.tables import Chases, Crowd, Guards, Router, Routes, Searches
 from .platformer.body import Mover
 from .platformer.platforms import Platforms
 from .platformer.tables import Bodies, Pilots
@@ -33,10 +33,6 @@ class Totals(Struct):
     stall_until_ms: int = 0
     verdict_digest: int = 0
     """Folds in every verdict, so that equal hashes mean equal verdicts."""
-    search_turn: int = 0
-    """The actor whose route is next in turn for a short search."""
-    short_search_debt: int = 0
-    long_search_debt: int = 0
 
 
 class Actors(Table):
@@ -108,6 +104,7 @@ TABLES: dict[str, type[Table]] = {
     "tracks": Tracks,
     "brains": Brains,
     "routes": Routes,
+    "searches": Searches,
     "chases": Chases,
     "guards": Guards,
     "solids": Solids,
@@ -251,6 +248,7 @@ class State(Struct):
     tracks: Tracks
     brains: Brains
     routes: Routes
+    searches: Searches
     chases: Chases
     guards: Guards
     solids: Solids

@@ -11,7 +11,6 @@ from ...errors import InputError
 from ...maps.game_map import GameMap, graphs_of
 from ...sim import Arrived, Commands, Kind, NoWay, Spawn, World
 from ...sim.codes import LEASH_CM_MAX, EventKind
-from ...sim.npc.tables import Queue
 
 Point = tuple[int, int]
 
@@ -121,7 +120,7 @@ class Chase:
         for _ in range(ticks):
             times_ms.append(self.step())
             moving, queue = state.actors.has_goal != 0, state.routes.queue
-            of_monsters = moving, state.routes.rows.live, queue != Queue.NONE
+            of_monsters = moving, state.routes.rows.live, queue != 0
             shares.append(
                 [moving[self.players].mean(), *(c[self.monsters].mean() for c in of_monsters)]
             )

@@ -226,14 +226,14 @@ def _search_both_ways(
     graph: Graph, space: Workspace, start: tuple[int, int], goal: tuple[int, int], nodes_max: int
 ) -> int:
     """Where regions cannot tell that the goal is shut in, a short search from it can."""
-    short = min(nodes_max, _SHORT_SEARCH_NODES)
+    short = min(nodes_max // 2, _SHORT_SEARCH_NODES)
     outcome = _search(graph, space, start, goal, short)
     if outcome != Outcome.GAVE_UP.value:
         return outcome
     may_reverse = not point_blocked(graph.terrain, start[0], start[1])  # a solid can only be left
     if may_reverse and _search(graph, space, goal, start, short) == Outcome.NO_WAY.value:
         return Outcome.NO_WAY.value
-    return _search(graph, space, start, goal, nodes_max) if nodes_max > short else outcome
+    return _search(graph, space, start, goal, nodes_max)
 
 
 @kernel
@@ -265,7 +265,7 @@ def find_route(
 ) -> int:
     """Search round the terrain and the workspace's discs, and give the ``Outcome``.
 
-    It expands at most ``nodes_max`` nodes, and up to 1,024 more where regions cannot help.
+    It expands at most ``nodes_max`` nodes, and up to as many again where regions cannot help.
     """
     (x0, y0), (x1, y1) = start, goal
     if cell_blocked(graph.terrain, x0, y0) or point_blocked(graph.terrain, x1, y1):

@@ -13,10 +13,10 @@ from ..collision.obstacles import way_clear
 from ..state import State, Watch, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import set_goal
-from .chasing import chase, hold_place
-from .following import keep_up
+from .chasing import claim_place, close_in, hold_place, start_chase
+from .following import has_target, keep_up
 from .guarding import index_prey, keep_guard
-from .places import ROUND_FLOOD_CELLS_MAX
+from .places import forget_claims
 from .routes import is_walking
 from .thinking import (
     DISTANCE,
@@ -107,13 +107,18 @@ def _watch_around_players(state: State) -> bool:
 
 
 @kernel
+def _follows_player(state: State, actor: int) -> bool:
+    target = state.brains.target[actor]
+    return bool(has_row(state.actors.rows, target) and state.actors.kind[target] == Kind.PLAYER)
+
+
+@kernel
 def _is_awake(state: State, actor: int) -> bool:
     """Near a player, or following one however far it has gone."""
     x, y = position_cm(state, actor)
     if state.watch.watched[_sector(x // _SECTOR_CM, y // _SECTOR_CM)] == state.watch.round:
         return True
-    target = state.brains.target[actor]
-    return bool(has_row(state.actors.rows, target) and state.actors.kind[target] == Kind.PLAYER)
+    return _follows_player(state, actor)
 
 
 @kernel
@@ -129,11 +134,41 @@ def _keep_guards(state: State) -> None:
 
 
 @kernel
-def _hold_places(state: State) -> None:
-    state.crowd.flood_cells_left = ROUND_FLOOD_CELLS_MAX
+def _has_turn(state: State, actor: int, phase: int) -> bool:
+    """Players' chasers are spread over the ticks of a round, with each player's in one tick."""
+    if state.chases.rows.live[actor] == 0 or state.actors.gates[actor] != 0:
+        return False
+    target = state.brains.target[actor]
+    if state.actors.kind[target] == Kind.PLAYER and state.chases.has_place[actor] != 0:
+        is_due = target % (state.limits.tick_hz // THINKS_PER_S) == phase
+    else:
+        is_due = phase == 0 and _is_awake(state, actor)
+    return is_due and has_target(state, actor)
+
+
+@kernel
+def _claim_for_others(state: State, phase: int) -> None:
+    forget_claims(state)
     for actor in range(state.brains.rows.top):
-        if state.brains.target[actor] != 0 and _is_awake(state, actor):
-            hold_place(state, actor)
+        if state.brains.target[actor] == 0 or _has_turn(state, actor, phase):
+            continue
+        if _follows_player(state, actor) or (phase == 0 and _is_awake(state, actor)):
+            claim_place(state, actor)
+
+
+@kernel
+def _steer_chasers(state: State, phase: int) -> None:
+    turns, count = state.crowd.turns, 0
+    for actor in range(state.chases.rows.top):
+        if _has_turn(state, actor, phase):
+            turns[count], count = actor, count + 1
+    if count > 0:
+        _claim_for_others(state, phase)
+    for at in range(count):
+        hold_place(state, turns[at])
+    for at in range(count):
+        if state.chases.rows.live[turns[at]] != 0:
+            close_in(state, turns[at])
 
 
 @kernel
@@ -142,7 +177,9 @@ def _think_for(state: State, actor: int) -> None:
     if is_walking(state, actor):
         return
     has_routes = state.limits.differences.routes
-    if brains.target[actor] != 0 and (chase(state, actor) if has_routes else keep_up(state, actor)):
+    if brains.target[actor] != 0 and (
+        start_chase(state, actor) if has_routes else keep_up(state, actor)
+    ):
         return
     idle = state.actors.has_goal[actor] == 0 and state.totals.tick >= brains.think_tick[actor]
     if idle and brains.temper[actor] != Temper.STILL:
@@ -150,19 +187,23 @@ def _think_for(state: State, actor: int) -> None:
 
 
 @kernel
-def think(state: State) -> None:
-    """Let the brains that are awake choose where to go, if this tick is one of their rounds."""
+def _think_round(state: State) -> None:
     actors, brains = state.actors, state.brains
-    is_round = state.totals.tick % (state.limits.tick_hz // THINKS_PER_S) == 0
-    if not is_round or brains.rows.top + state.guards.rows.top == 0:
-        return
     anybody = _watch_around_players(state)
     if state.guards.rows.top != 0:
         _keep_guards(state)
-    if not anybody:
-        return
-    if state.limits.differences.routes:
-        _hold_places(state)
-    for actor in range(brains.rows.top):
+    for actor in range(brains.rows.top if anybody else 0):
         if brains.rows.live[actor] != 0 and actors.gates[actor] == 0 and _is_awake(state, actor):
             _think_for(state, actor)
+
+
+@kernel
+def think(state: State) -> None:
+    """Let the brains that are awake choose where to go, if this tick is one of their rounds."""
+    if state.brains.rows.top + state.guards.rows.top == 0:
+        return
+    phase = state.totals.tick % (state.limits.tick_hz // THINKS_PER_S)
+    if phase == 0:
+        _think_round(state)
+    if state.chases.rows.top != 0:
+        _steer_chasers(state, phase)

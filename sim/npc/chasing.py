@@ -2,13 +2,13 @@
 
 from ...kernel import kernel
 from ...kernel.intmath import length
-from ..collision.obstacles import spot_blocked, way_clear
+from ..collision.obstacles import spot_blocked
 from ..state import State, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import halt, set_goal
 from .following import follow, has_target
 from .places import PLACE_CM, claim, find_place, footing, keep_place, place_of, reach_cm
-from .routes import request_route
+from .routes import is_straight, request_route
 from .tables import Purpose
 from .thinking import THINKS_PER_S, rest
 
@@ -35,22 +35,27 @@ def _is_turn_to_move_up(state: State, actor: int) -> bool:
 
 
 @kernel
+def claim_place(state: State, actor: int) -> None:
+    """For a follower whose turn it is not: claim the place that it is going to, or stands on."""
+    x, y = place_of(state, actor) if state.chases.has_place[actor] else position_cm(state, actor)
+    claim(state, x, y)
+
+
+@kernel
 def hold_place(state: State, actor: int) -> None:
-    """Before any follower looks for a place: claim the one that this one has, or rests on."""
-    chases, (x, y) = state.chases, position_cm(state, actor)
-    if not has_row(chases.rows, actor):
+    """Before any chaser looks for a place: rest on the one that this one has, or keep it."""
+    if state.chases.has_place[actor] == 0:
+        return
+    (x, y), target = position_cm(state, actor), position_cm(state, state.brains.target[actor])
+    is_near = PLACE_CM <= length(target[0] - x, target[1] - y) <= reach_cm(state, actor)
+    if is_near and _has_arrived(state, actor):
+        close_row(state.chases.rows, actor)
+        close_row(state.routes.rows, actor)
+        state.brains.closing_in[actor] = 0
+        rest(state, actor, 0)
         claim(state, x, y)
-    elif chases.has_place[actor] != 0 and has_target(state, actor):
-        target, most_cm = position_cm(state, state.brains.target[actor]), reach_cm(state, actor)
-        is_near = PLACE_CM <= length(target[0] - x, target[1] - y) <= most_cm
-        if is_near and _has_arrived(state, actor):
-            close_row(chases.rows, actor)
-            close_row(state.routes.rows, actor)
-            state.brains.closing_in[actor] = 0
-            rest(state, actor, 0)
-            claim(state, x, y)
-        else:
-            keep_place(state, actor, target)
+    else:
+        keep_place(state, actor, target)
 
 
 @kernel
@@ -74,7 +79,7 @@ def _head_for(state: State, actor: int, to_x: int, to_y: int) -> None:
     apart_cm, is_moving = length(to_x - x, to_y - y), actors.has_goal[actor] != 0
     if is_moving and (actors.goal_x_cm[actor], actors.goal_y_cm[actor]) == (to_x, to_y):
         return
-    if is_moving and apart_cm <= STRAIGHT_CM_MAX and way_clear(state, actor, x, y, to_x, to_y):
+    if is_moving and apart_cm <= STRAIGHT_CM_MAX and is_straight(state, actor, x, y, to_x, to_y):
         close_row(routes.rows, actor)
         state.chases.has_no_way[actor] = 0
         set_goal(state, actor, to_x, to_y)
@@ -87,7 +92,11 @@ def _head_for(state: State, actor: int, to_x: int, to_y: int) -> None:
 
 
 @kernel
-def _close_in(state: State, actor: int, target: tuple[int, int], apart_cm: int) -> None:
+def close_in(state: State, actor: int) -> None:
+    """A chaser's turn: head for its place, finding one first if need be."""
+    if state.totals.tick < state.brains.think_tick[actor]:
+        return
+    (x, y), target = position_cm(state, actor), position_cm(state, state.brains.target[actor])
     if state.chases.has_place[actor] != 0:
         _move_up(state, actor, target)
     if state.chases.has_place[actor] != 0 or find_place(state, actor, target):
@@ -95,7 +104,7 @@ def _close_in(state: State, actor: int, target: tuple[int, int], apart_cm: int) 
         _head_for(state, actor, to_x, to_y)
         return
     to_x, to_y = footing(state, actor, target)
-    if apart_cm > _WAITING_CM or spot_blocked(state, actor, to_x, to_y):
+    if length(to_x - x, to_y - y) > _WAITING_CM or spot_blocked(state, actor, to_x, to_y):
         _head_for(state, actor, to_x, to_y)
     elif state.actors.has_goal[actor] != 0:
         close_row(state.routes.rows, actor)
@@ -103,8 +112,8 @@ def _close_in(state: State, actor: int, target: tuple[int, int], apart_cm: int) 
 
 
 @kernel
-def chase(state: State, actor: int) -> bool:
-    """One round for a follower. Returns whether it is busy following."""
+def start_chase(state: State, actor: int) -> bool:
+    """Set a follower going if it is too far off, or too near. Returns whether it is busy."""
     brains, target = state.brains, state.brains.target[actor]
     if not has_target(state, actor):
         follow(state, actor, 0, 0, 0)
@@ -117,6 +126,4 @@ def chase(state: State, actor: int) -> bool:
             return False
         brains.closing_in[actor], brains.think_tick[actor] = 1, 0
         open_row(state.chases.rows, actor)
-    if state.totals.tick >= brains.think_tick[actor]:
-        _close_in(state, actor, (target_x, target_y), apart_cm)
     return True

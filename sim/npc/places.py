@@ -1,8 +1,8 @@
 """Where followers stand: each in a 50 cm cell of its own, and none on its target.
 
-Cells are claimed afresh in every round, first by those who already have one. A newcomer looks on a
-ring round the target, starting from its own side. Where the ring is full or walled in, it takes the
-free cell that is fewest steps from the target, so followers queue along a corridor.
+Cells are claimed afresh in each tick that needs them, first by those who already have one. A
+newcomer looks on a ring round the target, starting from its own side. Where the ring is full or
+walled in, it takes the free cell that is fewest steps from the target, and so joins a queue.
 """
 
 from ...kernel import kernel
@@ -17,7 +17,7 @@ CLAIMS_MAX = 1 << 15
 """With nearly this many followers awake, some claims are forgotten, and cells are shared."""
 FLOOD_SIDE = 65
 FLOOD_CELLS_MAX = 1_024
-ROUND_FLOOD_CELLS_MAX = 4_096
+TICK_FLOOD_CELLS_MAX = 2_048
 """A follower that finds no place within these limits tries again in the next round."""
 
 Point = tuple[int, int]
@@ -34,7 +34,7 @@ def _entry(state: State, key: int) -> int:
     """Where a key is in the hash table of claims, or where it would go."""
     crowd, at = state.crowd, mix32(key + (key >> 32) * 0x9E3779B9 % (1 << 32)) % CLAIMS_MAX
     for _ in range(_PROBES_MAX):
-        if crowd.claim_round[at] != state.watch.round or crowd.claim_key[at] == key:
+        if crowd.claim_round[at] != state.crowd.round or crowd.claim_key[at] == key:
             break
         at = (at + 1) % CLAIMS_MAX
     return at
@@ -43,18 +43,24 @@ def _entry(state: State, key: int) -> int:
 @kernel
 def _has_key(state: State, key: int) -> bool:
     crowd, at = state.crowd, _entry(state, key)
-    return bool(crowd.claim_round[at] == state.watch.round and crowd.claim_key[at] == key)
+    return bool(crowd.claim_round[at] == state.crowd.round and crowd.claim_key[at] == key)
 
 
 @kernel
 def _put_key(state: State, key: int) -> None:
     at = _entry(state, key)
-    state.crowd.claim_round[at], state.crowd.claim_key[at] = state.watch.round, key
+    state.crowd.claim_round[at], state.crowd.claim_key[at] = state.crowd.round, key
 
 
 @kernel
 def _cell_key(x: int, y: int) -> int:
     return (y // PLACE_CM << 32) + x // PLACE_CM
+
+
+@kernel
+def forget_claims(state: State) -> None:
+    state.crowd.round += 1
+    state.crowd.flood_cells_left = TICK_FLOOD_CELLS_MAX
 
 
 @kernel
@@ -184,7 +190,7 @@ def _flood(state: State, actor: int, target: Point) -> bool:
 
 @kernel
 def find_place(state: State, actor: int, target: Point) -> bool:
-    """Give a follower a place by its target, if one can be found in this round."""
+    """Give a follower a place by its target, if one can be found in this tick."""
     if _try_ring(state, actor, target, PLACE_CM) or _try_ring(state, actor, target, 0):
         return True
     is_full = -state.brains.target[actor]  # a key that spares the target's other followers a flood

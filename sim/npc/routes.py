@@ -1,13 +1,13 @@
 """Routes: actors that go round walls, doors and stones, and their turns at the search.
 
-A search runs to its end within one tick, so only routes and the queues' places are state. Every
-request first gets a short search, in turn by id. The few that need more wait for a long one, which
-has a budget of its own, so no number of hard requests can hold up an easy one.
+A search runs to its end within one tick, so only the routes and the queues are state. There is a
+queue for each size of search, with a budget of its own, and a route that needs a larger search
+moves on to the next. So no number of hard requests can hold up an easy one for long.
 """
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, length, scale
-from ...maps.navigation.graph import Graph
+from ...maps.navigation.graph import Graph, sees
 from ...maps.navigation.search import Outcome, find_route, share_region
 from ...maps.navigation.workspace import add_disc
 from ..codes import EventKind, Kind, Verdict
@@ -16,19 +16,18 @@ from ..collision.solids import first_solid, list_solids
 from ..state import State, emit, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import continue_route, halt, set_goal
-from .tables import ROUTE_POINTS_MAX, Purpose, Queue
+from .tables import ROUTE_POINTS_MAX, Purpose
 
-SHORT_WORK_PER_S = 150_000
-LONG_WORK_PER_S = 100_000
-"""The two queues' budgets. Testing a leg is one unit of work, and expanding a node is three."""
-SHORT_SEARCH_NODES = 1_024
-LONG_SEARCH_NODES = 65_536
-"""A route that needs more nodes expanded is given up."""
+SEARCH_NODES = (0, 96, 2_048, 65_536)
+"""For each queue, counted from 1, the most nodes that its search expands. The last gives up."""
+WORK_PER_S = (0, 100_000, 60_000, 40_000)
+"""Each queue's budget. Testing a leg is one unit of work, and expanding a node is three."""
 SETBACKS_MAX = 16
-"""So is one that has been planned again this often without getting shorter."""
+"""A route is given up once it has been planned again this often without getting shorter."""
 RETRY_MS = 1_000
 """A follower that found no way waits this long before it searches again, or longer by its cost."""
 
+_FIRST_QUEUE, _LAST_QUEUE = 1, len(SEARCH_NODES) - 1
 _NODE_WORK = 3
 _PLAN_WORK = 4
 _SOLID_ROUNDS_MAX = 8
@@ -49,14 +48,17 @@ def _graph_for(state: State, actor: int) -> Graph:
 
 
 @kernel
-def are_connected(state: State, actor: int, x0: int, y0: int, x1: int, y1: int) -> bool:
-    """Whether an actor's terrain has a way between two points, doors and stones aside."""
-    return share_region(_graph_for(state, actor), state.router.space, (x0, y0), (x1, y1))
+def is_straight(state: State, actor: int, x0: int, y0: int, x1: int, y1: int) -> bool:
+    """``way_clear``, at less cost over many metres of open ground."""
+    if not sees(_graph_for(state, actor), x0, y0, x1, y1):
+        return False
+    return state.solid_index.size == 0 or first_solid(state, actor, x0, y0, x1, y1)[1] == 0
 
 
 @kernel
-def _enqueue(state: State, actor: int, queue: int) -> None:
-    state.routes.queue[actor], state.routes.queued_tick[actor] = queue, state.totals.tick
+def are_connected(state: State, actor: int, x0: int, y0: int, x1: int, y1: int) -> bool:
+    """Whether an actor's terrain has a way between two points, doors and stones aside."""
+    return share_region(_graph_for(state, actor), state.router.space, (x0, y0), (x1, y1))
 
 
 @kernel
@@ -66,8 +68,7 @@ def request_route(state: State, actor: int, purpose: int, x_cm: int, y_cm: int) 
     open_row(routes.rows, actor)
     routes.purpose[actor], routes.goal_x_cm[actor], routes.goal_y_cm[actor] = purpose, x_cm, y_cm
     routes.planned_cm[actor], routes.setbacks[actor] = 0, 0
-    if routes.queue[actor] == Queue.NONE:
-        _enqueue(state, actor, Queue.SHORT.value)
+    routes.queue[actor] = max(routes.queue[actor], _FIRST_QUEUE)
 
 
 @kernel
@@ -163,7 +164,7 @@ def _sidestep(state: State, actor: int, to_x: int, to_y: int) -> None:
 @kernel
 def _set_out(state: State, actor: int) -> None:
     routes, space = state.routes, state.router.space
-    routes.size[actor], routes.leg[actor], routes.queue[actor] = 0, 0, Queue.NONE.value
+    routes.size[actor], routes.leg[actor], routes.queue[actor] = 0, 0, 0
     routes.leg_left_cm[actor] = 0
     if routes.stalled[actor] != 0:
         routes.stalled[actor] = 0
@@ -207,13 +208,13 @@ def report_no_way(state: State, actor: int, gave_up: bool, wait_ms: int) -> None
 @kernel
 def _plan(state: State, actor: int) -> int:
     """Run the search that a route waits for, and return the work that it took."""
-    space, is_short = state.router.space, state.routes.queue[actor] == Queue.SHORT
-    outcome = _search(state, actor, SHORT_SEARCH_NODES if is_short else LONG_SEARCH_NODES)
+    space, queue = state.router.space, state.routes.queue[actor]
+    outcome = _search(state, actor, SEARCH_NODES[queue])
     work = _PLAN_WORK + _NODE_WORK * space.nodes_used + space.legs_tested
     if outcome == _FOUND and _makes_headway(state, actor):
         _set_out(state, actor)
-    elif outcome == _GAVE_UP and is_short:
-        _enqueue(state, actor, Queue.LONG.value)
+    elif outcome == _GAVE_UP and queue < _LAST_QUEUE:
+        state.routes.queue[actor] = queue + 1
     else:
         report_no_way(state, actor, outcome != _NO_WAY, max(RETRY_MS, work // _RETRY_WORK_PER_MS))
     return work
@@ -232,42 +233,54 @@ def _check_progress(state: State, actor: int) -> None:
 
 
 @kernel
+def _is_running_out(state: State, actor: int) -> bool:
+    """Whether it is on the last leg that it has room for, and the route is longer."""
+    routes, last = state.routes, (actor + 1) * ROUTE_POINTS_MAX - 1
+    if routes.leg[actor] < ROUTE_POINTS_MAX - 1:
+        return False
+    goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
+    return (routes.x_cm[last], routes.y_cm[last]) != goal
+
+
+@kernel
 def _renew(state: State, actor: int) -> None:
     """Ask again for a route that was cut short: by its room, an obstacle, a gate or a push."""
-    routes = state.routes
-    last = (actor + 1) * ROUTE_POINTS_MAX - 1
-    goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
-    if state.actors.has_goal[actor] == 0:
-        if routes.stalled[actor] == 0:
-            routes.planned_cm[actor] = 0  # a push is no setback
-        _enqueue(state, actor, Queue.SHORT.value)
-    elif (
-        routes.leg[actor] == ROUTE_POINTS_MAX - 1 and (routes.x_cm[last], routes.y_cm[last]) != goal
-    ):
-        _enqueue(state, actor, Queue.SHORT.value)
+    routes, has_stopped = state.routes, state.actors.has_goal[actor] == 0
+    if has_stopped and routes.stalled[actor] == 0:
+        routes.planned_cm[actor] = 0  # a push is no setback
+    if has_stopped or _is_running_out(state, actor):
+        routes.queue[actor] = _FIRST_QUEUE
     elif (state.totals.tick + actor) % state.limits.tick_hz == 0:
         _check_progress(state, actor)
 
 
 @kernel
+def _serve(state: State, queue: int) -> None:
+    """Spend a queue's budget, in turn by id. A search may overdraw it, and later ticks repay."""
+    routes, searches = state.routes, state.searches
+    debt, top = searches.debt[queue] - WORK_PER_S[queue] // state.limits.tick_hz, routes.rows.top
+    first = turn = min(searches.turn[queue], top)
+    for step in range(top):
+        actor = first + step if first + step < top else first + step - top
+        if debt >= 0:
+            break
+        if routes.queue[actor] == queue and state.actors.gates[actor] == 0:
+            debt, turn = debt + _plan(state, actor), actor + 1
+    if debt < 0:
+        close_row(searches.rows, queue)
+    else:
+        open_row(searches.rows, queue)
+        searches.debt[queue], searches.turn[queue] = debt, turn
+
+
+@kernel
 def plan_routes(state: State) -> None:
-    """Spend this tick's budgets. A search may overdraw one, and later ticks then repay it."""
-    routes, totals, hz = state.routes, state.totals, state.limits.tick_hz
-    totals.short_search_debt = max(0, totals.short_search_debt - SHORT_WORK_PER_S // hz)
-    totals.long_search_debt = max(0, totals.long_search_debt - LONG_WORK_PER_S // hz)
-    top, first, longest_waiting = routes.rows.top, totals.search_turn, 0
-    for turn in range(top):
-        actor = (first + turn) % top
-        if routes.rows.live[actor] == 0 or state.actors.gates[actor] != 0:
-            continue
-        if routes.queue[actor] == Queue.NONE:
+    """Renew the routes that need it, and run this tick's searches."""
+    routes = state.routes
+    if routes.rows.top + state.searches.rows.top == 0:
+        return
+    for actor in range(routes.rows.top):
+        if routes.rows.live[actor] != 0 and routes.queue[actor] + state.actors.gates[actor] == 0:
             _renew(state, actor)
-        if routes.queue[actor] == Queue.SHORT and totals.short_search_debt < SHORT_WORK_PER_S // hz:
-            totals.short_search_debt += _plan(state, actor)
-            totals.search_turn = actor + 1
-        if routes.queue[actor] == Queue.LONG and (
-            longest_waiting == 0 or routes.queued_tick[actor] < routes.queued_tick[longest_waiting]
-        ):
-            longest_waiting = actor
-    if longest_waiting != 0 and totals.long_search_debt == 0:
-        totals.long_search_debt = _plan(state, longest_waiting)
+    for queue in range(_FIRST_QUEUE, _LAST_QUEUE + 1):
+        _serve(state, queue)

@@ -10,6 +10,7 @@ from ...maps.navigation.building import make_graph
 from ...maps.navigation.graph import Graph
 from ...maps.navigation.workspace import DISCS_MAX, make_workspace, untouched_columns
 from ...maps.terrain import Terrain
+from ..codes import ACTORS_MAX
 from ..state import State
 from .guarding import SEEN_PLAYERS_MAX, SIGHT_SECTORS
 from .places import CLAIMS_MAX, FLOOD_SIDE
@@ -17,7 +18,7 @@ from .tables import Crowd, Router
 
 
 def make_crowd() -> Crowd:
-    sizes = {"discs": 3 * DISCS_MAX}
+    sizes = {"discs": 3 * DISCS_MAX, "turns": ACTORS_MAX}
     sizes |= dict.fromkeys(("claim_round", "claim_key"), CLAIMS_MAX)
     sizes |= dict.fromkeys(("flooded", "flood_queue"), FLOOD_SIDE**2)
     sizes |= dict.fromkeys(("sector_round", "first_player"), SIGHT_SECTORS**2)

@@ -18,12 +18,12 @@ class Purpose(enum.IntEnum):
     HOME = 2
 
 
-class Queue(enum.IntEnum):
-    """Which search a route waits for."""
+class Searches(Table):
+    """A row for each queue of routes that wait for a search, while the queue is in use."""
 
-    NONE = 0
-    SHORT = 1
-    LONG = 2
+    turn: I32
+    """The actor at which the queue goes on."""
+    debt: I32
 
 
 class Routes(Table):
@@ -35,7 +35,7 @@ class Routes(Table):
     goal_x_cm: I32
     goal_y_cm: I32
     queue: U8
-    queued_tick: I64
+    """The queue that it waits in, or 0."""
     size: U8
     leg: U8
     x_cm: I32
@@ -83,14 +83,16 @@ class Router(Struct):
 
 
 class Crowd(Struct):
-    """Scratch space for one round of thinking. An entry counts if it has that round's number."""
+    """Scratch space for places and for sight. An entry counts if it has the present round."""
 
+    round: int = 0
     flood: int = 0
     flood_cells_left: int = 0
     claim_round: I64
     claim_key: I64
     flooded: I64
     flood_queue: I32
+    turns: I32
     sector_round: I64
     first_player: I32
     player: I32

@@ -194,7 +194,7 @@ def test_hard_searches_do_not_hold_up_an_easy_one(tmp_path):
     game.run(10)
     pet = game.spawn(9_000, 30_000)
     pet.follow(game.spawn(11_000, 30_000, kind=Kind.PLAYER))
-    assert until(game, lambda: pet.x > 9_000) <= 6
+    assert until(game, lambda: pet.x > 9_000) <= 15
     assert len(of(heard, NoWay)) < 45, "the pack no longer keeps the search busy"
     until(game, lambda: pet.x > 10_500, 125)
     until(game, lambda: len(of(heard, NoWay)) == 45)
@@ -209,7 +209,7 @@ def test_a_ticks_searches_keep_to_their_budget_and_all_get_a_turn(halls):
         wolf.walk_to(1500, 850)
     game.run(1)
     assert 0 < sum(wolf.position != (1500, 250) for wolf in wolves) < 500
-    assert game.world.state.totals.short_search_debt < 1.1 * routes.SHORT_WORK_PER_S / 25
+    assert game.world.state.searches.debt[1] < 0.1 * routes.WORK_PER_S[1] / 25
     until(game, lambda: len(heard) == len(wolves), 300)
 
 
