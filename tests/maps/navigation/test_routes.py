@@ -227,7 +227,14 @@ def test_a_graph_and_its_routes_are_the_same_with_the_jit_off(tmp_path):
     assert compiled == interpreted and compiled.count(b"(") > 20
 
 
-PINNED = {}
+PINNED = {
+    "yard": "9d6af2d1341cc892",
+    "both-grids": "3f8b1e60a80d5cd0",
+    "server-grid": "0cdceedc25d96fce",
+    "ruin": "fd9f379e73debc06",
+    "rock": "35f0c0148f2ca2d7",
+    "slopes": "b224a9cfb8c7cbad",
+}
 
 
 @pytest.mark.parametrize("name", pins.MAPS)
@@ -238,4 +245,4 @@ def test_the_graphs_and_routes_of_rules_version_2_never_change(name):
     for trip in range(60):
         ends = [[20_000 + int(8_000 * dice.random()) for _ in "xy"] for _ in "ab"]
         values.append(world.find_path(*ends, monster=trip % 2 == 0))
-    assert pins.digest(values) == PINNED.get(name), "put the change behind a new rules version"
+    assert pins.digest(values) == PINNED[name], "put the change behind a new rules version"
