@@ -61,6 +61,15 @@ class Differences(MapDifferences):
     routes: int = 2
     """``WALK`` and ``GUARD`` are carried out, and followers take routes on the map's navigation
     graph to places of their own. In version 1 a follower has a short search, and may get none."""
+    packets_wait: int = 2
+    """A packet that needs a search in a crowded tick waits for a later one. Version 1 drops it."""
+    diagonal_slips: int = 2
+    """A track passes between two blocked cells that touch at a corner if the two sides are
+    connected anyway, and a slip to elsewhere is no violation. In version 1 both are ``blocked``."""
+    room_for_a_body: int = 2
+    """A push or a teleport leaves no player in a gap that is narrower than its client's body."""
+    lunges_lead: int = 2
+    """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

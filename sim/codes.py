@@ -89,7 +89,7 @@ class Verdict(enum.IntEnum):
     IGNORED = 1
     """No such actor, or a command that cannot apply to it now."""
     STALE = 2
-    """Dropped, and no violation: it predates a change, or its tick had no search budget left."""
+    """Dropped, and no violation: it predates a change, or lacked search budget in version 1."""
     TOO_FAST = 3
     BLOCKED = 4
     GATED = 5
@@ -97,6 +97,8 @@ class Verdict(enum.IntEnum):
     LAG = 7
     """The one refusal that is not a violation."""
     BAD_ACK = 8
+    SLIP = 9
+    """Only ever a refusal's rule, whose reason is LAG: its client slipped through a closed gap."""
 
 
 class Cause(enum.IntEnum):

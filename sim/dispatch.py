@@ -33,6 +33,7 @@ from .tables import close_row, has_row
 from .validator.credit import earn, grant
 from .validator.fights import is_known_func
 from .validator.judge import judge_packet
+from .validator.waiting import WAITS, is_waiting, must_wait
 from .walking.classic import halt, set_goal
 from .walking.motion import SPEED_CM_S_MAX, SPEED_PERCENT_MAX
 
@@ -62,7 +63,7 @@ def _packet(state: State, actor: int, row: I64, at: int) -> int:
     packet.stamp_ms = row[at + 5] & 0xFFFFFFFF
     packet.ack = ABSENT if row[at + 6] < 0 else row[at + 6] % CHANGE_NUMBERS
     packet.exact_x_cm, packet.exact_y_cm = _coordinate(row[at + 7]), _coordinate(row[at + 8])
-    return judge_packet(state, actor)
+    return WAITS if must_wait(state, actor) else judge_packet(state, actor)
 
 
 @kernel
@@ -89,6 +90,8 @@ def _spawn(state: State, actor: int, row: I64, at: int) -> int:
 @kernel
 def _client_command(state: State, kind: int, actor: int, row: I64, at: int) -> int:
     """The commands that only an actor with a client takes."""
+    if CommandKind.PACKET <= kind <= CommandKind.ACK and is_waiting(state, actor):
+        return WAITS
     if kind == CommandKind.PACKET:
         return _packet(state, actor, row, at)
     if kind == CommandKind.ACK:
@@ -209,7 +212,7 @@ def apply_command(state: State, commands: I64, index: int) -> int:
     """Carry out one command of a tick, and return its verdict."""
     start = index * COMMAND_WIDTH
     kind, actor = commands[start], commands[start + 1]
-    state.packet.index = index
+    state.packet.index = index - state.waiting_count
     # No arrival is later than its tick, or a command could earn credit ahead of time.
     state.packet.arrival_ms = clamp(commands[start + 2], 0, state.totals.now_ms)
     if CommandKind.ADD_PLATFORM <= kind <= CommandKind.REMOVE_PLATFORM:

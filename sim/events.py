@@ -106,7 +106,7 @@ class Refused(Event):
     def explain(self) -> str:
         """The refusal in one sentence."""
         sentence = _RULE_SENTENCES[self.rule].format(self.measured, self.limit)
-        if self.reason == Verdict.LAG:
+        if self.reason == Verdict.LAG and self.rule != Verdict.SLIP:
             return f"{sentence}, which is put down to lag"
         if self.reason == Verdict.CLOCK and self.rule != Verdict.CLOCK:
             return f"{sentence}, with a clock {self.clock_ahead_ms} ms ahead"
@@ -121,6 +121,7 @@ _RULE_SENTENCES = {
     Verdict.CLOCK: "had a clock {} ms ahead where {} ms was allowed",
     Verdict.LAG: "sent an input {} ms late where {} ms was allowed",
     Verdict.BAD_ACK: "acknowledged change {} where the latest was {}",
+    Verdict.SLIP: "slipped through a diagonal gap to closed ground, {} cm from its track",
 }
 
 

@@ -43,7 +43,11 @@ STORED_NAMES = {
 }
 """The stored name of each ``table``, ``table.column`` or ``totals.field`` that Python calls
 something else. Hashes, snapshots and reports use stored names, so those never change."""
-ADDED_BY = {"actors.chosen": "lasting_choices", "tracks.awaits_join": "inputs_await_join"}
+ADDED_BY = {
+    "actors.chosen": "lasting_choices",
+    "tracks.awaits_join": "inputs_await_join",
+    "tracks.lunged_sub": "lunges_lead",
+}
 """The entry of ``Differences`` that added a table, column or total, keyed likewise. Rules without
 that difference neither hash nor save it, so their results must not depend on it."""
 ADDED_BY |= dict.fromkeys(("routes", "searches", "chases", "guards"), "routes")

@@ -122,6 +122,8 @@ class Marks(Table):
     status_tick: I64
     looks_tick: I64
     """When it was spawned, named or given a race: observers then meet it afresh."""
+    waiting_tick: I64
+    """When one of its packets last had to wait."""
 
 
 class Records(Table):
@@ -160,6 +162,7 @@ class Limits(Struct):
     lag_window_ms: int
     ack_deadline_ms: int
     enforce: int
+    defers: int
     lock_ms: I32
     displacement_cm: I32
 
@@ -198,6 +201,7 @@ class Search(Struct):
     cells_max: int = 0
     nodes_used: int = 0
     tick_nodes_left: int = 0
+    crowded: int = 0  # whether the packet being judged gets only short searches
     visit: int = 0
     visited: I64
     cost_cm: I32
@@ -213,6 +217,7 @@ class Search(Struct):
     best_x_cm: I32
     best_y_cm: I32
     best_size: int = 0
+    known_gaps: I64  # which diagonal gaps are open, by a hash of their place; it changes no result
 
 
 class SolidIndex(Struct):
@@ -268,6 +273,7 @@ class State(Struct):
     crowd: Crowd
     events: I64
     event_count: int = 0
+    waiting_count: int = 0
 
 
 @kernel

@@ -13,6 +13,7 @@ from .state import State
 from .status.chart import drive_chart, observe_classic
 from .status.updates import count_down_gates, release_player
 from .validator.budget import open_tick_budget
+from .validator.waiting import WAITS
 from .walking.classic import plan_classic, prefetch_step, step_classic
 
 STALL_MS_MAX = 60_000
@@ -48,12 +49,14 @@ def _end_gates(state: State) -> None:
 
 @kernel
 def _apply_commands(state: State, commands: I64, verdicts: U8) -> None:
-    totals = state.totals
+    totals, state.waiting_count = state.totals, 0
     for index in range(len(verdicts)):
         verdict = apply_command(state, commands, index)
         verdicts[index] = verdict
-        if verdict != Verdict.ACCEPTED:
-            totals.verdict_digest = mix32(totals.verdict_digest + index * 16 + verdict)
+        if verdict == WAITS:
+            state.waiting_count += 1
+        elif verdict != Verdict.ACCEPTED:
+            totals.verdict_digest = mix32(totals.verdict_digest + state.packet.index * 16 + verdict)
 
 
 @kernel

@@ -24,6 +24,7 @@ from .state import TABLES, Limits, Marks, Packet, Records, State, Totals
 from .step import step
 from .validator.fights import motion_tables
 from .validator.search import make_search
+from .validator.waiting import Queue
 from .views import ActorView, name_of, view_actor
 
 _FIRST_CAPACITY = 16
@@ -44,7 +45,7 @@ def compile_kernels() -> None:
     prepare(step)
 
 
-def _limits(rules: Rules) -> Limits:
+def _limits(rules: Rules, defers: bool) -> Limits:
     lock_ms, displacement_cm = motion_tables(rules.fight_motions)
     return Limits(
         differences=Differences.under(rules.version),
@@ -53,6 +54,7 @@ def _limits(rules: Rules) -> Limits:
         lag_window_ms=rules.lag_window_ms,
         ack_deadline_ms=rules.ack_deadline_ms,
         enforce=rules.enforce,
+        defers=defers,
         lock_ms=lock_ms,
         displacement_cm=displacement_cm,
     )
@@ -61,7 +63,8 @@ def _limits(rules: Rules) -> Limits:
 class World:
     """A pure function of its commands: equal maps, rules and steps give equal hashes anywhere."""
 
-    def __init__(self, ground: Ground, rules: Rules | None = None) -> None:
+    def __init__(self, ground: Ground, rules: Rules | None = None, *, defers: bool = True) -> None:
+        """Without ``defers`` no packet waits for a later tick, however long its own then takes."""
         self.rules = rules or Rules()
         if isinstance(ground, GameMap):
             ground = ground.for_rules(self.rules.version)
@@ -69,7 +72,7 @@ class World:
         tables: dict[str, Any] = {n: kind.allocate(_FIRST_CAPACITY) for n, kind in TABLES.items()}
         monster_terrain = getattr(ground, "monster_terrain", ground.terrain)
         self.state = State(
-            limits=_limits(self.rules),
+            limits=_limits(self.rules, defers),
             terrain=ground.terrain,
             monster_terrain=monster_terrain,
             totals=Totals(),
@@ -90,6 +93,7 @@ class World:
             load_router(self.state, ground)
         self._hasher = Hasher(self.state)
         self._ids = Ids()
+        self._queue = Queue()
 
     @property
     def tick(self) -> int:
@@ -100,6 +104,11 @@ class World:
     def now_ms(self) -> int:
         """The time of the latest step."""
         return self.state.totals.now_ms
+
+    @property
+    def waiting(self) -> I64:
+        """The commands that wait for search budget. The ``Tick`` that judges one reports it."""
+        return self._queue.rows
 
     def new_id(self) -> int:
         """Reserve an id for a spawn command."""
@@ -113,13 +122,14 @@ class World:
         if isinstance(commands, Commands):
             commands = commands.take()
         rows = _NO_COMMANDS if commands is None else np.ascontiguousarray(commands, np.int64)
-        state = self.state
+        state, rows = self.state, self._queue.ahead_of(rows)
         if now_ms is None:
             hz = self.rules.tick_hz
             now_ms = self.now_ms + (self.tick + 1) * 1000 // hz - self.tick * 1000 // hz
         spawning = self._make_room(rows)
         verdicts = np.empty(len(rows), np.uint8)
         step(state, rows.reshape(-1), verdicts, now_ms)
+        rows, verdicts = self._queue.keep(state, rows, verdicts)
         events = np.array(state.events[: state.event_count * EVENT_WIDTH]).reshape(-1, EVENT_WIDTH)
         if spawning or len(events):
             self._track_ids(spawning, events)
@@ -185,6 +195,7 @@ class World:
         self.state.records = Records.allocate(len(self.state.actors.rows.live))
         self.state.solid_index.stale = 1
         self._ids = Ids(self.ids())
+        self._queue = Queue()
 
     def differences(self, other: "World") -> Iterator[Difference]:
         """Every field of the state in which another world differs."""

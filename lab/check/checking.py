@@ -33,7 +33,7 @@ class _RowChecker(Checker):
     def __init__(
         self, rows: Sequence[TraceRow], game_map: GameMap, rules: Rules, timeline: Timeline | None
     ) -> None:
-        super().__init__(World(game_map, rules), timeline)
+        super().__init__(World(game_map, rules, defers=False), timeline)
         self._traits = _traits_by_player(rows)
         self._ids: dict[str, int] = {}
         self._commands = Commands()

@@ -83,7 +83,7 @@ def check_exact_trace(
 ) -> dict[str, PlayerReport]:
     """As ``check_trace``. Raises InputError unless the map is the one that was recorded on."""
     trace.header.map.check(game_map)
-    checker = _ExactChecker(World(game_map, trace.rules), timeline)
+    checker = _ExactChecker(World(game_map, trace.rules, defers=False), timeline)
     for item in trace:
         if isinstance(item, bytes):
             with blaming(trace.path):

@@ -105,6 +105,11 @@ class Monitoring(Feature):
             ("zone_tick", "The zone's tick number.", [z.world.tick for z in zones]),
             ("players", "Players in the zone.", [len(z.players) for z in zones]),
             ("actors", "Players and all others.", [len(z.world.ids()) for z in zones]),
+            (
+                "waiting_packets",
+                "Waiting for search budget.",
+                [len(z.world.waiting) for z in zones],
+            ),
         ):
             yield Metric(name, text, dict(zip(server.zones, values, strict=True)), "zone")
         by_zone = server.totals.by_zone()

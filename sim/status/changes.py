@@ -30,6 +30,7 @@ from ..validator.credit import (
 from ..validator.speeds import base_sub, end_acked_graces
 from ..validator.track import put_track
 from ..walking.classic import stand_clear
+from .room import make_room
 
 _LONG_AGO_MS = -(1 << 40)
 
@@ -87,6 +88,7 @@ def catch_up_track(state: State, actor: int) -> None:
 def place(state: State, actor: int, cause: int) -> int:
     """Put the track at the position, free of charge, and tell the client to go there."""
     tracks = state.tracks
+    make_room(state, actor, cause)
     x_cm, y_cm = position_cm(state, actor)
     put_track(state, actor, x_cm, y_cm)
     at = issue(state, actor, cause)

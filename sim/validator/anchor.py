@@ -28,6 +28,7 @@ def anchor_at_track(state: State, actor: int, pushed: bool) -> None:
     tracks.anchor_pace_sub[actor] = base_sub(state, actor)
     tracks.anchor_pushed[actor], tracks.off_course[actor] = pushed, 0
     tracks.held_back_sub[actor], tracks.lost_since_ms[actor] = 0, 0
+    tracks.lunged_sub[actor] = 0
 
 
 @kernel
@@ -51,7 +52,10 @@ def settle_anchor_accounts(state: State, actor: int) -> None:
     unlocked_ms = state.packet.elapsed_ms - tracks.lock_ms[actor]
     running_ms = clamp(unlocked_ms, 0, tuning.MOVE_INTERVAL_MS_MAX)
     earned = peak_speed_sub_s(state, actor) * running_ms // 1000 + tracks.lunge_cm[actor] * SUB
-    credit_anchor(state, actor, _lunge_excess_sub(state, actor), earned)
+    excess = _lunge_excess_sub(state, actor)
+    credit_anchor(state, actor, excess, earned)
+    if state.limits.differences.lunges_lead:
+        tracks.lunged_sub[actor] += excess
     covered = from_anchor_cm(state, actor, tracks.x_cm[actor], tracks.y_cm[actor]) * SUB
     if tracks.paced[actor] == 0:
         least = covered + tracks.trail_sub[actor] + base_sub(state, actor)
@@ -87,6 +91,7 @@ def move_anchor(state: State, actor: int, x_cm: int, y_cm: int) -> None:
     if tracks.anchor_pushed[actor] != 0 and not touches_obstacle(state, actor, x_cm, y_cm):
         tracks.anchor_pushed[actor] = 0
     tracks.off_course[actor], tracks.held_back_sub[actor] = trail > 0, 0
+    tracks.lunged_sub[actor] = min(tracks.lunged_sub[actor], trail)
     if trail <= tuning.FOUND_CM * SUB:
         tracks.lost_since_ms[actor] = 0
 

@@ -10,7 +10,7 @@ import enum
 from ...kernel import kernel
 from ...kernel.intmath import SUB, TURN, scale, toward
 from ..codes import DESTINATION_CM_MAX, Trait
-from ..collision.obstacles import spot_blocked, terrain_for, way_clear
+from ..collision.obstacles import spot_blocked, terrain_for
 from ..collision.spots import free_spot, touches_obstacle
 from ..state import State
 from . import tuning
@@ -27,6 +27,7 @@ from .search import (
     reverse_path,
     set_straight_path,
 )
+from .slips import way_open
 from .track import (
     aim_search,
     drop_barred_waypoints,
@@ -75,7 +76,7 @@ def _beside(state: State, actor: int, x_cm: int, y_cm: int, index: int) -> tuple
     """One of the points round a point, nearest first, and whether it is free behind a wall."""
     ring, turn = divmod(index, tuning.BESIDE_HEADINGS)
     to_x, to_y = toward(x_cm, y_cm, turn * TURN // tuning.BESIDE_HEADINGS, tuning.BESIDE_CM[ring])
-    hidden = not way_clear(state, actor, x_cm, y_cm, to_x, to_y)
+    hidden = not way_open(state, actor, x_cm, y_cm, to_x, to_y)
     return hidden and not spot_blocked(state, actor, to_x, to_y), to_x, to_y
 
 
@@ -91,16 +92,16 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     either_side = pushed or touches_obstacle(state, actor, x_cm, y_cm)
     for index in range(tuning.BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
-        if found and way_clear(state, actor, anchor_x, anchor_y, to_x, to_y):
+        if found and way_open(state, actor, anchor_x, anchor_y, to_x, to_y):
             return True
     for index in range(tuning.BESIDE_HEADINGS if either_side else 0):
         found, from_x, from_y = _beside(state, actor, anchor_x, anchor_y, index)
         alongside, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
-        if found and way_clear(state, actor, from_x, from_y, x_cm, y_cm):
+        if found and way_open(state, actor, from_x, from_y, x_cm, y_cm):
             return True
-        if found and alongside and way_clear(state, actor, from_x, from_y, to_x, to_y):
+        if found and alongside and way_open(state, actor, from_x, from_y, to_x, to_y):
             return True
-    return way_clear(state, actor, anchor_x, anchor_y, x_cm, y_cm)
+    return way_open(state, actor, anchor_x, anchor_y, x_cm, y_cm)
 
 
 @kernel
@@ -108,7 +109,7 @@ def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     """The client's way must be short enough. Once that is shown, the track's may be any length."""
     search, tracks, reach_cm = state.search, state.tracks, anchor_reach_cm(state, actor)
     too_far = from_anchor_cm(state, actor, x_cm, y_cm) > reach_cm
-    trail_sub_max = tuning.TRAIL_SLACKS_MAX * slack_sub_max(state, actor)
+    trail_sub_max = tuning.TRAIL_SLACKS_MAX * slack_sub_max(state, actor) + tracks.lunged_sub[actor]
     if too_far or from_track_sub(state, actor, x_cm, y_cm) > trail_sub_max:
         return _Finding.NO_WAY.value
     if track_sees(state, actor, x_cm, y_cm):

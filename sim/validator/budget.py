@@ -2,7 +2,7 @@
 
 Each player has a budget for ordinary searches and one for appeals. Many players could still spend
 theirs at once, so a tick has one too. Once that is gone the tick is *crowded*: only short searches
-are made, and a packet that a longer one might explain is dropped instead of refused.
+are made, and a packet that may need a longer one waits.
 """
 
 from ...kernel import kernel
@@ -16,8 +16,21 @@ def open_tick_budget(state: State, elapsed_ms: int) -> None:
 
 
 @kernel
-def is_crowded(state: State) -> bool:
+def tick_is_spent(state: State) -> bool:
     return state.search.tick_nodes_left <= 0
+
+
+@kernel
+def begin_packet(state: State, crowded: bool) -> None:
+    state.search.crowded = crowded
+
+
+@kernel
+def is_crowded(state: State) -> bool:
+    """Where packets wait, one that was begun in time is searched for to the end."""
+    if state.limits.differences.packets_wait:
+        return state.search.crowded != 0
+    return tick_is_spent(state)
 
 
 @kernel
@@ -59,6 +72,14 @@ def pay_for_another_point(state: State, actor: int) -> bool:
     state.tracks.appeal_debt_nodes[actor] += tuning.OBSTACLE_NODES * allowed
     state.search.tick_nodes_left -= tuning.OBSTACLE_NODES * allowed
     return allowed
+
+
+@kernel
+def pay_for_regions(state: State, actor: int) -> None:
+    """For asking whether two points are connected. Half of a player's budget is spared."""
+    state.search.tick_nodes_left -= tuning.REGIONS_NODES
+    if state.tracks.search_debt_nodes[actor] < tuning.SEARCH_NODES_BURST // 2:
+        state.tracks.search_debt_nodes[actor] += tuning.REGIONS_NODES
 
 
 @kernel

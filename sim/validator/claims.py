@@ -17,6 +17,7 @@ from .anchor import mark_off_course
 from .budget import pay_for_obstacle
 from .client import is_guessed
 from .credit import available_sub, forgive, set_trail, tolerated_sub
+from .pockets import claims_pocket
 from .search import path_length_cm
 from .speeds import peak_speed_sub_s
 from .track import (
@@ -215,6 +216,8 @@ def follow_claim(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     if track_sees(state, actor, x_cm, y_cm):
         set_trail(state, actor, max(0, cost - available_sub(state, actor)))
         walk_leg(state, actor, x_cm, y_cm, 0)
+    elif claims_pocket(state, actor):
+        return Verdict.SLIP
     elif not _follow_hidden(state, actor, x_cm, y_cm):
         return _refuse_blocked(state, actor, x_cm, y_cm)
     # A claim that was taken for a point beside it may yet turn out to be behind a thin wall.

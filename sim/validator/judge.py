@@ -48,9 +48,11 @@ from .credit import (
 from .exemptions import end_exemptions, update_exemptions
 from .fights import allow_for_motion, start_fight_motion
 from .hints import follow_hint
-from .refusals import refuse, refuse_overdue
+from .pockets import slip_explains
+from .refusals import refuse, refuse_as, refuse_overdue
 from .speeds import base_sub, peak_speed_sub_s
-from .track import track_sees
+from .track import from_track_sub
+from .waiting import is_obstructed
 
 
 @kernel
@@ -76,7 +78,8 @@ def _follow(state: State, actor: int) -> int:
     else:
         x_cm, y_cm = claimed_point(state)
         verdict = follow_claim(state, actor, x_cm, y_cm)
-        if verdict != Verdict.ACCEPTED and appeal_claim(state, actor, x_cm, y_cm):
+        failed = verdict != Verdict.ACCEPTED and verdict != Verdict.SLIP
+        if failed and appeal_claim(state, actor, x_cm, y_cm):
             verdict = Verdict.ACCEPTED
         if verdict == Verdict.ACCEPTED:
             move_anchor(state, actor, x_cm, y_cm)
@@ -114,14 +117,19 @@ def _update_position(state: State, actor: int) -> None:
 
 
 @kernel
-def _lacked_search_budget(state: State, actor: int) -> bool:
-    """Whether the packet may have failed only because its tick had no time left for a search."""
-    if not is_crowded(state):
-        return False
-    if is_hint(state) and state.tracks.off_course[actor] != 0:
-        return True
-    x_cm, y_cm = claimed_point(state)
-    return not track_sees(state, actor, x_cm, y_cm)
+def _turn_down(state: State, actor: int, rule: int) -> int:
+    """Refuse a packet that the track could not follow, with blame only where it is due."""
+    if placement_excuses(state, actor):
+        return Verdict.STALE
+    if is_crowded(state) and is_obstructed(state, actor):  # a longer search might explain it
+        waited = state.limits.differences.packets_wait != 0
+        return refuse_as(state, actor, Verdict.LAG, rule) if waited else Verdict.STALE
+    if rule == Verdict.SLIP or slip_explains(state, actor, rule):
+        x_cm, y_cm = claimed_point(state)
+        state.packet.measured = from_track_sub(state, actor, x_cm, y_cm) // SUB
+        state.packet.limit = 0
+        return refuse_as(state, actor, Verdict.LAG, Verdict.SLIP)
+    return refuse(state, actor, rule)
 
 
 @kernel
@@ -131,8 +139,7 @@ def _judge_free(state: State, actor: int) -> int:
         resume_after_gate(state, actor)
     verdict = _follow(state, actor)
     if verdict != Verdict.ACCEPTED:
-        excused = placement_excuses(state, actor) or _lacked_search_budget(state, actor)
-        return Verdict.STALE if excused else refuse(state, actor, verdict)
+        return _turn_down(state, actor, verdict)
     if tracks.paced[actor] == 0 and knows_all_changes(state, actor):
         set_paced(state, actor, True)
     _update_position(state, actor)

@@ -11,7 +11,7 @@ from . import tuning
 from .anchor import anchor_at_track
 from .client import claimed_point, has_trait, is_acked
 from .clock import ahead_ms, forget_gain, runs_fast
-from .credit import reset_credit
+from .credit import reset_credit, slack_sub_max
 from .speeds import base_sub
 from .track import put_track
 
@@ -26,7 +26,10 @@ def _explained(state: State, actor: int, reason: int) -> int:
     # lapses once a client has gone on from a placement without acknowledging it.
     unaware = has_trait(state, actor, Trait.ACKS) and tracks.unacked[actor] > 0
     unaware = unaware and is_acked(state, actor, tracks.placed_number[actor])
-    if (tracks.lagged[actor] != 0 or unaware) and Verdict.TOO_FAST <= reason <= Verdict.GATED:
+    # No search is sure to find a fighter whose lunges have taken it so far from its track.
+    far_ahead = tracks.lunged_sub[actor] > slack_sub_max(state, actor)
+    excused = tracks.lagged[actor] != 0 or unaware or (far_ahead and reason == Verdict.BLOCKED)
+    if excused and Verdict.TOO_FAST <= reason <= Verdict.GATED:
         return Verdict.LAG
     return reason
 
@@ -81,7 +84,7 @@ def _adopt_claim(state: State, actor: int) -> None:
 
 
 @kernel
-def _refuse_as(state: State, actor: int, reason: int, rule: int) -> int:
+def refuse_as(state: State, actor: int, reason: int, rule: int) -> int:
     report_refusal(state, actor, reason, rule)
     if reason == Verdict.CLOCK:
         forget_gain(state, actor)
@@ -97,7 +100,7 @@ def _refuse_as(state: State, actor: int, reason: int, rule: int) -> int:
 @kernel
 def refuse(state: State, actor: int, rule: int) -> int:
     """Refuse the packet, which broke a rule by ``packet.measured`` against ``packet.limit``."""
-    return _refuse_as(state, actor, _explained(state, actor, rule), rule)
+    return refuse_as(state, actor, _explained(state, actor, rule), rule)
 
 
 @kernel
@@ -108,4 +111,4 @@ def refuse_overdue(state: State, actor: int) -> int:
     packet.measured = length(x_cm - tracks.x_cm[actor], y_cm - tracks.y_cm[actor])
     packet.limit = tuning.TAKEN_CM
     reason = Verdict.LAG if tracks.overdue_since_ms[actor] == 0 else Verdict.TOO_FAST
-    return _refuse_as(state, actor, reason, Verdict.STALE)
+    return refuse_as(state, actor, reason, Verdict.STALE)

@@ -1,4 +1,4 @@
-"""Two ways to find a short path round an obstacle. Every leg of either has passed ``way_clear``.
+"""Two ways to find a short path round an obstacle. Every leg of either has passed ``way_open``.
 
 Clients report every 300 ms, so an honest one often turns up where no straight line leads. A* on a
 lattice finds a way round, and straightening it gives a length that the client cannot have beaten
@@ -10,10 +10,10 @@ import numpy as np
 from ...kernel import kernel
 from ...kernel.heap import heap_pop, heap_push
 from ...kernel.intmath import SUB, length, scale
-from ..collision.obstacles import way_clear
 from ..collision.sweep import SLIDES_MAX, sweep
 from ..state import Search, State, to_cm, to_sub
 from . import tuning
+from .slips import way_open
 from .tables import WAYPOINTS_MAX
 
 RADIUS_NODES = 32
@@ -24,6 +24,7 @@ NOWHERE, AT_GOAL = -1, -2
 _SIDE = 2 * RADIUS_NODES + 1
 _START = RADIUS_NODES * _SIDE + RADIUS_NODES
 _NODE_BITS = 13
+_KNOWN_GAPS = 1_024
 _PATH_MAX = tuning.APPEAL_NODES_MAX + WAYPOINTS_MAX + 2
 
 
@@ -37,6 +38,7 @@ def make_search() -> Search:
         path_y_cm=np.zeros(_PATH_MAX, np.int32),
         best_x_cm=np.zeros(_PATH_MAX, np.int32),
         best_y_cm=np.zeros(_PATH_MAX, np.int32),
+        known_gaps=np.zeros(_KNOWN_GAPS, np.int64),
     )
 
 
@@ -64,7 +66,7 @@ def _expand(state: State, actor: int, node: int) -> None:
             if search.visited[near] == search.visit and search.cost_cm[near] <= cost:
                 continue
             estimate = cost + length(search.goal_x_cm - near_x, search.goal_y_cm - near_y)
-            if estimate <= search.length_cm_max and way_clear(state, actor, x, y, near_x, near_y):
+            if estimate <= search.length_cm_max and way_open(state, actor, x, y, near_x, near_y):
                 search.visited[near], search.cost_cm[near] = search.visit, cost
                 search.parent[near] = node
                 heap_push(search.heap, search.heap_size, estimate << _NODE_BITS | near)
@@ -107,7 +109,7 @@ def _explore(state: State, actor: int) -> tuple[bool, int]:
         x, y = _node_point(search, node)
         goal_x, goal_y = search.goal_x_cm, search.goal_y_cm
         left_cm = length(goal_x - x, goal_y - y)
-        if left_cm <= 2 * search.step_cm and way_clear(state, actor, x, y, goal_x, goal_y):
+        if left_cm <= 2 * search.step_cm and way_open(state, actor, x, y, goal_x, goal_y):
             return True, node
         if left_cm < closest_cm:
             closest, closest_cm = node, left_cm
@@ -141,7 +143,7 @@ def set_straight_path(search: Search, x0: int, y0: int, x1: int, y1: int) -> Non
 @kernel
 def _sees(state: State, actor: int, first: int, second: int) -> bool:
     xs, ys = state.search.path_x_cm, state.search.path_y_cm
-    return way_clear(state, actor, xs[first], ys[first], xs[second], ys[second])
+    return way_open(state, actor, xs[first], ys[first], xs[second], ys[second])
 
 
 @kernel
@@ -224,10 +226,10 @@ def _waypoint_in_sight(state: State, actor: int, node: int) -> int:
             if away_cm < nearest_cm:
                 nearest, nearest_cm = back, away_cm
             its_turn = node == _START or back == search.nodes_used % count
-            if its_turn and way_clear(state, actor, x, y, to_x, to_y):
+            if its_turn and way_open(state, actor, x, y, to_x, to_y):
                 return back
     to_x, to_y = waypoint_at(state, actor, max(0, nearest))
-    return nearest if nearest >= 0 and way_clear(state, actor, x, y, to_x, to_y) else -1
+    return nearest if nearest >= 0 and way_open(state, actor, x, y, to_x, to_y) else -1
 
 
 @kernel
@@ -251,7 +253,7 @@ def find_way_to_waypoint(state: State, actor: int, step_cm: int, goal_counts: bo
             straighten(state, actor)
             return back
         x, y = _node_point(search, node)
-        if goal_counts and way_clear(state, actor, x, y, search.goal_x_cm, search.goal_y_cm):
+        if goal_counts and way_open(state, actor, x, y, search.goal_x_cm, search.goal_y_cm):
             return AT_GOAL
         _expand(state, actor, node)
     return NOWHERE
@@ -270,7 +272,7 @@ def path_length_cm(search: Search) -> int:
 def _append_if_seen(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Extend the search's path, if its end sees the point."""
     search, last = state.search, state.search.path_size - 1
-    if not way_clear(state, actor, search.path_x_cm[last], search.path_y_cm[last], x_cm, y_cm):
+    if not way_open(state, actor, search.path_x_cm[last], search.path_y_cm[last], x_cm, y_cm):
         return False
     _append(search, x_cm, y_cm)
     return True

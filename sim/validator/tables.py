@@ -76,6 +76,7 @@ class Anchor(Table):
     anchor_pushed: U8  # the server put the player there, or at a wall that it has not left since
     off_course: U8  # the track was left trailing the anchor, or has met a wall since
     held_back_sub: I32  # how far hints have run on while a wall held the track back
+    lunged_sub: I64  # how much of the trail is from lunges that outran a slow
     lost_since_ms: I64  # since when no way has been found from the track to its client, or 0
 
 

@@ -7,7 +7,6 @@ narrow gap or down the wrong side of a fence, and the waypoints lead back where 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length, scale
 from ..codes import Trait
-from ..collision.obstacles import way_clear
 from ..collision.sweep import sweep
 from ..state import State, to_cm, to_sub
 from . import tuning
@@ -23,6 +22,7 @@ from .search import (
     straighten,
     waypoint_at,
 )
+from .slips import gap_on_way, other_side, way_open
 from .tables import WAYPOINTS_MAX
 
 
@@ -36,7 +36,7 @@ def from_track_sub(state: State, actor: int, x_cm: int, y_cm: int) -> int:
 
 @kernel
 def track_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    return way_clear(state, actor, state.tracks.x_cm[actor], state.tracks.y_cm[actor], x_cm, y_cm)
+    return way_open(state, actor, state.tracks.x_cm[actor], state.tracks.y_cm[actor], x_cm, y_cm)
 
 
 @kernel
@@ -59,7 +59,7 @@ def _move_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
     served = (
         tracks.waypoints[actor] > 0
         and length(x_cm - last_x, y_cm - last_y) <= tuning.WAYPOINT_SPACING_CM
-        and way_clear(state, actor, x_cm, y_cm, last_x, last_y)
+        and way_open(state, actor, x_cm, y_cm, last_x, last_y)
     )
     if not served and (x_cm != tracks.x_cm[actor] or y_cm != tracks.y_cm[actor]):
         tracks.waypoints[actor] = min(tracks.waypoints[actor] + 1, WAYPOINTS_MAX)
@@ -86,13 +86,38 @@ def reach_toward(state: State, actor: int, x_cm: int, y_cm: int, most_sub: int) 
 
 
 @kernel
+def _spare_sub(state: State, actor: int, reserve_sub: int) -> int:
+    return clamp(tolerated_sub(state, actor) - reserve_sub, 0, available_sub(state, actor))
+
+
+@kernel
+def _pay_and_move(state: State, actor: int, x_cm: int, y_cm: int) -> None:
+    spend(state, actor, from_track_sub(state, actor, x_cm, y_cm))
+    _move_track(state, actor, x_cm, y_cm)
+
+
+@kernel
+def _slip_toward(state: State, actor: int, x_cm: int, y_cm: int, spare_sub: int) -> bool:
+    """Take the track through an open gap on its way to a point, if it can afford that."""
+    found, near_x, near_y = gap_on_way(state, actor, waypoint_at(state, actor, 0), (x_cm, y_cm))
+    if not found or from_track_sub(state, actor, near_x, near_y) + 2 * SUB > spare_sub:
+        return False
+    far_x, far_y = other_side(state, near_x, near_y)
+    _pay_and_move(state, actor, near_x, near_y)
+    _pay_and_move(state, actor, far_x, far_y)
+    return True
+
+
+@kernel
 def walk_leg(state: State, actor: int, x_cm: int, y_cm: int, reserve_sub: int) -> bool:
     """Walk the track straight toward a point, sparing the reserve. False if the credit ran out."""
-    spare = clamp(tolerated_sub(state, actor) - reserve_sub, 0, available_sub(state, actor))
-    affordable = from_track_sub(state, actor, x_cm, y_cm) <= spare
+    spare = _spare_sub(state, actor, reserve_sub)
     end_x, end_y = reach_toward(state, actor, x_cm, y_cm, spare)
-    spend(state, actor, from_track_sub(state, actor, end_x, end_y))
-    _move_track(state, actor, end_x, end_y)
+    if (end_x != x_cm or end_y != y_cm) and _slip_toward(state, actor, x_cm, y_cm, spare):
+        spare = _spare_sub(state, actor, reserve_sub)
+        end_x, end_y = reach_toward(state, actor, x_cm, y_cm, spare)
+    affordable = from_track_sub(state, actor, x_cm, y_cm) <= spare
+    _pay_and_move(state, actor, end_x, end_y)
     return affordable
 
 
@@ -146,7 +171,7 @@ def drop_barred_waypoints(state: State, actor: int) -> None:
     """Forget the waypoints that the track can no longer walk back to."""
     for back in range(state.tracks.waypoints[actor]):
         (x0, y0), (x1, y1) = waypoint_at(state, actor, back), waypoint_at(state, actor, back + 1)
-        if not way_clear(state, actor, x0, y0, x1, y1):
+        if not way_open(state, actor, x0, y0, x1, y1):
             state.tracks.waypoints[actor] = back
             return
 
@@ -161,7 +186,7 @@ def lead_back(state: State, actor: int, back: int) -> bool:
     search.path_size += back
     for at in range(back - 1, -1, -1):
         xs[at], ys[at] = waypoint_at(state, actor, at)
-        if not way_clear(state, actor, xs[at], ys[at], xs[at + 1], ys[at + 1]):
+        if not way_open(state, actor, xs[at], ys[at], xs[at + 1], ys[at + 1]):
             return False
     guessing = state.tracks.placement_unsure[actor] != 0 or not has_trait(state, actor, Trait.EXACT)
     undone_cm = path_length_cm(search) - onward_cm
@@ -224,7 +249,7 @@ def retrace(state: State, actor: int) -> bool:
     search = state.search
     for back in range(1, recent_waypoints(state, actor) + 1):
         x_cm, y_cm = waypoint_at(state, actor, back)
-        if way_clear(state, actor, x_cm, y_cm, search.goal_x_cm, search.goal_y_cm):
+        if way_open(state, actor, x_cm, y_cm, search.goal_x_cm, search.goal_y_cm):
             set_straight_path(search, x_cm, y_cm, search.goal_x_cm, search.goal_y_cm)
             return lead_back(state, actor, back)
     return False

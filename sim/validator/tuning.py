@@ -34,6 +34,13 @@ ADOPT_RADIUS_CM = 300  # when only observing, a claim is adopted at a free spot 
 EXEMPTION_MS_MAX = 20_000  # how long one lasts, and how old a solid near the track may be for one
 EXEMPTION_SOLIDS_MAX = 16  # further solids near one track are not considered
 GUESS_ERROR_CM = 300  # how far a guessed track may be from its client
+BODY_RADIUS_CM = 20  # a push or a teleport ends where a body of this radius fits
+ROOM_STEP_CM, ROOM_REACH_CM = 30, 300  # or one step from there; a teleport looks this far for it
+
+# Diagonal gaps
+SLIP_CM = 15  # a straight way that passes this near an open gap leads through it
+SLIPPED_CM_MIN = 4  # a claim less far past a closed gap may only have been rounded
+GAP_REACH_CM, GAPS_MAX = 800, 32  # the gaps round a track and its waypoints that may explain a slip
 
 # Claims
 GRAZE_CM = 30  # a claim this far into a wall is taken for the nearest free point
@@ -72,6 +79,9 @@ SEARCH_NODES_PER_S, SEARCH_NODES_BURST = 1_500, 4_000  # past this, a hidden cla
 APPEAL_NODES_PER_S, APPEAL_NODES_BURST = 500, 12_000  # past this, an appeal's search fails
 TICK_NODES_PER_MS = 400  # since the previous tick, because a stall leaves more packets to judge
 CROWDED_NODES_BURST = 100  # a player's burst in a crowded tick; most honest searches are shorter
+WAIT_MS_MAX = 5_000  # a packet that has waited this long is judged with the crowded burst
+RANK_NODES = 1_000  # waiting players take turns in order of their debt, counted in these
+REGIONS_NODES = 100  # the cost of asking whether two points are connected
 OBSTACLE_NODES = 30  # the cost of finding free spots and lines of sight round a point
 TIGHTEN_STEPS, TIGHTENED_CORNERS_MAX = 7, 8  # the effort spent on straightening a path
 SLIDE_STEPS_MAX, SLIDE_STEP_MS, SLIDE_STEP_CM_MIN = 80, 40, 8

@@ -1,5 +1,6 @@
 """Refusals rest on what is certain: the anchor, and placements that must have been read."""
 
+import itertools
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ from fairness import EAST, Hand
 from scenes import scene, thing, wall
 
 from truestep.maps import load_map
-from truestep.sim import GAITS, Func, Gate, Trait, Verdict
+from truestep.sim import GAITS, Func, Gate, Rules, Trait, Verdict
 from truestep.sim.validator.tables import WAYPOINTS_MAX
 from truestep.sim.validator.tuning import LOST_MS_MAX
 
@@ -185,6 +186,73 @@ def test_a_slowed_fighter_may_lunge_far_ahead_of_its_track(field, traits):
     for x in range(1000, 9000, 200):
         player.send(Func.COMBO, x, 1000, after_ms=720)
     assert not player.refusals and player.track.distance_cm <= 135 * 0.72 * 40 + 870
+
+
+@pytest.mark.parametrize("traits", [0, Trait.EXACT])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_slowed_fighter_may_lunge_on_for_good_and_its_track_follows(field, traits, version):
+    player = Hand(field, (1000, 1000), traits, Rules(version=version))
+    player.commands.set_speed(player.actor, 30)
+    player.step(100)
+    for x in range(1000, 21_000, 200):
+        player.send(Func.COMBO, x, 1000, after_ms=520)
+    assert player.track.distance_cm <= 135 * 0.52 * 100 + 870
+    assert bool(player.refusals) == (version == 1)
+    if version == 2:
+        for y in range(1000, 1400, 40):
+            player.move(x, y + 300, 0, at=(x, y) if traits else (-1, -1))
+        for _ in range(8):
+            stand(player, x, y)
+        assert not player.refusals and player.position == (x, y)
+
+
+def test_lunges_excuse_no_more_than_running_speed(field):
+    player = Hand(field, (1000, 1000))
+    player.commands.set_speed(player.actor, 30)
+    player.step(100)
+    for x in range(1000, 9000, 280):
+        player.send(Func.COMBO, x, 1000, after_ms=240)
+    assert player.track.violations > 0
+
+
+MIDDLE = [(5000, 5000), (5600, 5000), (5900, 5300), (9000, 5300)]
+
+
+def narrow_gap(tmp_path):
+    """Two fences 24 cm apart along MIDDLE. Its slant is narrower, and so has a seal."""
+    fences = []
+    for side in (-12, 12):
+        for (x0, y0), (x1, y1) in itertools.pairwise(MIDDLE):
+            fence, roll = wall(math.hypot(x1 - x0, y1 - y0) + 2), -45 * (y1 != y0)
+            fences.append(thing((x0 + x1) / 2, (y0 + y1) / 2 + side, fence, roll=roll))
+    return scene(tmp_path, *fences)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("how", ["push", "teleport"])
+def test_a_client_is_not_lost_after_being_sent_into_a_narrow_gap(tmp_path, version, how):
+    player = Hand(narrow_gap(tmp_path), (4800, 5000), Trait.EXACT, Rules(version=version))
+    if how == "push":
+        player.commands.knock_back(player.actor, 400, 0)
+    else:
+        player.commands.teleport(player.actor, 5200, 5000)
+    player.step(100)
+    x, y = player.position
+    assert math.dist((x, y), (5200, 5000)) <= 250
+    while x >= 5000 and abs(y - np.interp(x, *zip(*MIDDLE, strict=True))) < 12 and x < 9100:
+        x += 100  # a body that overlaps both fences works its way along them
+        y = int(np.interp(x, *zip(*MIDDLE, strict=True)))
+        player.move(x + 300, y, EAST, at=(x, y))
+    stand(player, x, y)
+    assert bool(player.refusals) == (version == 1)
+
+
+@pytest.mark.parametrize("point", [(5300, 4980), (5590, 4980), (4000, 4000)])
+def test_a_teleport_beside_a_wall_is_exact(tmp_path, point):
+    player = Hand(narrow_gap(tmp_path), (4800, 5000))
+    player.commands.teleport(player.actor, *point)
+    player.step()
+    assert player.position == point
 
 
 def test_a_client_may_run_into_a_wedge_that_is_thinner_than_a_centimetre(samples):

@@ -328,9 +328,8 @@ def test_scenario_15_no_claim_leads_out_of_a_pen_one_cell_thick(tmp_path, exact,
             player.commands.set_gait(player.actor, Gait(Motion(speed_cm_s), Motion(100)))
             outcome = player.wait(*claim, after_ms=2000), player.position
             penned = rows in (square, diamond)
-            assert outcome == (
-                (Verdict.BLOCKED, (350, 350)) if penned else (Verdict.ACCEPTED, claim)
-            )
+            refusal = Verdict.LAG if rows is diamond else Verdict.BLOCKED  # a slip is not blamed
+            assert outcome == ((refusal, (350, 350)) if penned else (Verdict.ACCEPTED, claim))
 
 
 def test_scenario_28_walking_across_the_wrap_of_every_counter(field):
