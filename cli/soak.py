@@ -21,7 +21,7 @@ from .common import (
 )
 
 if TYPE_CHECKING:
-    from ..lab.soak.findings import Findings
+    from ..lab.soak.findings import Findings, Spread
     from ..lab.soak.rounds import Round
     from ..lab.soak.runner import Soak
 
@@ -121,6 +121,15 @@ def _cheats(findings: "Findings") -> dict[str, dict[str, int]]:
     }
 
 
+def _spread(spread: "Spread") -> dict[str, int]:
+    return {
+        "count": spread.counts.total(),
+        "median_cm": spread.percentile_cm(50),
+        "p99_cm": spread.percentile_cm(99),
+        "worst_cm": spread.percentile_cm(100),
+    }
+
+
 def _summary(seed: int, findings: "Findings") -> dict[str, object]:
     return {
         "player_hours": round(findings.player_hours, 3),
@@ -131,6 +140,9 @@ def _summary(seed: int, findings: "Findings") -> dict[str, object]:
         "ok": not findings.failures,
         "seed": seed,
         "lag_resyncs": findings.lag_resyncs,
+        "slip_corrections": findings.slip_corrections,
+        "placement_error": _spread(findings.placements),
+        "observed_error": _spread(findings.sightings),
         "longest_round_hours": round(findings.longest_round_hours, 2),
         "cpu_s": round(findings.cpu_s, 1),
         "counts": dict(findings.counts),
@@ -139,18 +151,32 @@ def _summary(seed: int, findings: "Findings") -> dict[str, object]:
     }
 
 
+def _print_deviations(findings: "Findings") -> None:
+    titles = "honest players", "count", "median cm", "p99 cm", "worst cm"
+    table = Table(*titles, box=None, pad_edge=False)
+    spreads = {"placement error": findings.placements, "observed error": findings.sightings}
+    for name, spread in spreads.items():
+        if spread.counts:
+            table.add_row(name, *(f"{figure:,}" for figure in _spread(spread).values()))
+    if table.row_count:
+        stdout.print(table, "")
+
+
 def _print_findings(seed: int, findings: "Findings") -> None:
     cheats = Table("cheat", "tried", "caught", "worst gain cm", box=None, pad_edge=False)
     for cheat, figures in _cheats(findings).items():
         cheats.add_row(cheat, *map(str, figures.values()))
     if cheats.row_count:
         stdout.print(cheats, "")
+    _print_deviations(findings)
     stdout.print("; ".join(f"{what}: {count:,}" for what, count in findings.counts.most_common()))
     wrong = findings.false_corrections
     stdout.print(
         f"\nSeed {seed}: {findings.player_hours:,.1f} player-hours"
         f" in {findings.cpu_s:,.0f} s of CPU, {wrong} false correction{'s' * (wrong != 1)}."
     )
+    if findings.slip_corrections:
+        stdout.print(f"Corrections after a slip to closed ground: {findings.slip_corrections:,}.")
     stdout.print(
         f"{findings.cheats_caught} of {len(findings.trials)} cheats caught;"
         f" none gained more than {findings.worst_gain_cm:,.0f} cm."

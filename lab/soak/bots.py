@@ -83,6 +83,11 @@ class Bot(abc.ABC):
         """The server has just announced a row of ``Stones``. Most clients read it in a View."""
 
     @property
+    def slips(self) -> int:
+        """How often its client has passed between two blocked cells that touch at a corner."""
+        return 0
+
+    @property
     def actor(self) -> int:
         """Its actor's id, or 0, which names nobody, while it is not in the world."""
         player = self.rig.server.players.get(self.name)
@@ -167,6 +172,10 @@ class ModelBot(Bot):
     @property
     def playing(self) -> bool:
         return bool(self.get("playing"))
+
+    @property
+    def slips(self) -> int:
+        return int(self.get("slips"))
 
     def set_clock(self, offset_ms: int) -> None:
         """Set its stamps to the server's clock plus an error, as a handshake does."""

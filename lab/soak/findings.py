@@ -30,6 +30,25 @@ class Failure:
 
 
 @dataclass
+class Spread:
+    """Distances, counted by the whole centimetre."""
+
+    counts: collections.Counter[int] = field(default_factory=collections.Counter)
+
+    def add(self, distance_cm: float) -> None:
+        self.counts[round(distance_cm)] += 1
+
+    def percentile_cm(self, percent: float) -> int:
+        """The least distance that so many of them do not exceed; 0 if there are none."""
+        left = self.counts.total() * percent / 100
+        for distance_cm, count in sorted(self.counts.items()):
+            left -= count
+            if left <= 0:
+                return distance_cm
+        return 0
+
+
+@dataclass
 class Findings:
     """The findings of rounds add up to those of the whole."""
 
@@ -39,6 +58,11 @@ class Findings:
     false_corrections: int = 0
     lag_resyncs: int = 0
     """Of honest clients whose lag went beyond it."""
+    slip_corrections: int = 0
+    """Of honest clients that had slipped through a diagonal gap to closed ground."""
+    placements: Spread = field(default_factory=Spread)
+    sightings: Spread = field(default_factory=Spread)
+    """As ``Deviations`` measures them."""
     trials: list[Trial] = field(default_factory=list)
     counts: collections.Counter[str] = field(default_factory=collections.Counter)
     """Of packets, ticks, and each kind of fault and change."""
@@ -50,6 +74,9 @@ class Findings:
         self.longest_round_hours = max(self.longest_round_hours, other.longest_round_hours)
         self.false_corrections += other.false_corrections
         self.lag_resyncs += other.lag_resyncs
+        self.slip_corrections += other.slip_corrections
+        self.placements.counts += other.placements.counts
+        self.sightings.counts += other.sightings.counts
         self.trials += other.trials
         self.counts += other.counts
         self.failures += other.failures

@@ -16,6 +16,8 @@ _KINDS = tuple(itertools.product((False, True), Manner))
 _HOUR_MS = 3_600_000
 DRIFT_MAX = 200e-6
 _BRIDGE_CM = 4_000
+_GAP_SHARE = 0.3
+"""Of the shuttles, those that run through a diagonal gap, if the map has one."""
 _LIBRARY_EVERY = 97
 
 
@@ -41,7 +43,8 @@ def add_model_player(rig: Rig, places: Places, injector: FaultInjector, number: 
     name = f"{habit.name.lower()}-{manner.value}-{'exact' if exact else 'classic'}-{number}"
     profile = draw_profile(dice, habit, manner, exact=exact)
     if habit == Habit.SHUTTLE:
-        way = places.runway(dice, _BRIDGE_CM, "floor")
+        gap = places.across_gap(dice) if dice.random() < _GAP_SHARE else None
+        way = gap or places.runway(dice, _BRIDGE_CM, "floor")
         bot = ModelBot(rig, name, way[0], profile)
         bot.shuttle(*way)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...protocol.native.view_writing import VIEW_HEAD_BYTES
 from ...server import Plugin, Zone
-from ...sim import Refused, Tick
+from ...sim import Refused, Tick, Verdict
 from ...sim.codes import EventKind
 from .audit import Audit, Breach, Ledgers, check_movement, check_views
 
@@ -45,6 +45,7 @@ class Monitor(Plugin):
         """Each player's, with their ticks."""
         self.corrections: collections.Counter[str] = collections.Counter()
         self.violations: collections.Counter[str] = collections.Counter()
+        self.slip_corrections: collections.Counter[str] = collections.Counter()
         self.frames: list[bytes] = []
         self.frame_sources: list[int] = []
         """For each frame, its viewer and its size."""
@@ -102,6 +103,7 @@ class Monitor(Plugin):
         name = self._names[refusal.actor]
         self.corrections[name] += self._world.rules.enforce
         self.violations[name] += refusal.is_violation
+        self.slip_corrections[name] += self._world.rules.enforce and refusal.rule == Verdict.SLIP
         if len(self.refusals[name]) < REFUSALS_KEPT_MAX:
             self.refusals[name].append((self._world.tick, refusal))
 

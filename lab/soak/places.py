@@ -111,15 +111,21 @@ class Places:
                 return start, beyond[0]
         return None
 
-    def diagonal_gap(self, dice: random.Random) -> Way | None:
-        """Two free cells that touch at a corner only, with no short way round."""
+    def across_gap(self, dice: random.Random) -> Way | None:
+        """Two free cells that touch at a corner only, wherever they lead."""
+        return next(self._gaps(dice), None)
+
+    def _gaps(self, dice: random.Random) -> Iterator[Way]:
         cells, cell_cm = self._cells["gap"].tolist(), self._map.terrain.cell_cm
         for x, y in dice.sample(cells, min(len(cells), _TRIES_MAX)):
             near = x + cell_cm // 2, y + cell_cm // 2
             way = near, (near[0] + cell_cm, near[1] + cell_cm)
-            if not self._map.blocked(*way[1]) and self._is_barred(way):
-                return way
-        return None
+            if not any(self._map.blocked(*end) for end in way):
+                yield way
+
+    def diagonal_gap(self, dice: random.Random) -> Way | None:
+        """Two free cells that touch at a corner only, with no short way round."""
+        return next(filter(self._is_barred, self._gaps(dice)), None)
 
 
 def _ahead(start: Point, heading: float, distance_cm: float) -> Point:

@@ -11,10 +11,11 @@ from ...maps import GameMap
 from ...protocol.stamps import STAMPS
 from ...replay import RecordSettings, verify
 from ...server.recording import Recording
-from ...sim import Rules
+from ...sim import Refused, Rules, Verdict
 from .body_monitor import BodyMonitor
 from .bots import Bot
 from .cheats import CHEATS, TRIAL_MS, AnyCheat
+from .deviations import Deviations
 from .faults import FaultInjector
 from .findings import Failure, Findings, Trial, keep
 from .honest import add_laggard, add_player
@@ -137,6 +138,16 @@ def check_recovery(rig: Rig, bots: Sequence[Bot]) -> None:
     raise BrokenInvariant(f"at tick {rig.world.tick}, {stuck[0].name} cannot move")
 
 
+def _slip_corrections(bot: Bot) -> int:
+    """Each takes a slip of its own, by the client's count. Any more, and all are false."""
+    corrections = bot.rig.monitor.slip_corrections[bot.name]
+    return corrections if corrections <= bot.slips else 0
+
+
+def _is_for_slip(bot: Bot, refusal: Refused) -> bool:
+    return refusal.rule == Verdict.SLIP and _slip_corrections(bot) > 0
+
+
 class _Play:
     def __init__(self, plan: Round, game_map: GameMap, places: Places) -> None:
         self.plan, self.model, self.places = plan, MODELS[plan.model], places
@@ -184,6 +195,9 @@ class _Play:
             count = math.ceil(self.plan.players / _LAGGARDS_EVERY)
             self.laggards = [add_laggard(*stage, n) for n in range(count)]
         stones = min(self.model.stones, len(self.honest))
+        deviations = Deviations(self.rig, self.honest)
+        self.findings.placements = deviations.placements
+        self.findings.sightings = deviations.sightings
         self.injector.start_shared_faults(self.honest + self.laggards, stones)
 
     def _add_cheats(self) -> None:
@@ -196,15 +210,19 @@ class _Play:
         """Fill in the findings, and describe each refusal that should not have been."""
         findings, monitor = self.findings, self.rig.monitor
         findings.trials = [Trial(b.name, b.corrections > 0, b.gain_cm) for b in self.cheaters]
-        findings.false_corrections = sum(bot.corrections for bot in self.honest)
+        findings.slip_corrections = sum(map(_slip_corrections, self.honest))
+        corrections = sum(bot.corrections for bot in self.honest)
+        findings.false_corrections = corrections - findings.slip_corrections
         findings.lag_resyncs = sum(bot.corrections - bot.violations for bot in self.laggards)
         findings.counts += self.injector.counts + self.rig.counts
         findings.counts.update(packets=self.rig.zone.counts["packets"], ticks=self.rig.world.tick)
+        if slips := sum(bot.slips for bot in self.honest):
+            findings.counts["diagonal slips"] = slips
         wrong = [
             (tick, bot.name, refusal.explain())
             for bot in self.honest + self.laggards
             for tick, refusal in monitor.refusals.get(bot.name, ())
-            if refusal.is_violation or bot in self.honest
+            if refusal.is_violation or (bot in self.honest and not _is_for_slip(bot, refusal))
         ]
         return [f"at tick {tick}, honest {name} {why}" for tick, name, why in sorted(wrong)]
 

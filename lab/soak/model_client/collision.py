@@ -1,8 +1,9 @@
 """The model client's own collision with terrain and stones, in floating point.
 
 It reads the map's cells and outlines, and shares no geometry with the server's sweep. As in the
-classic client, a step is sampled every 10 cm and at its end, so it can clip a cell's corner; a
-blocked sample cancels the whole step; and scenery deflects a round body by a few centimetres.
+classic client, a step is sampled every 10 cm and at its end, so it can clip a cell's corner or
+slip between two that touch; a blocked sample cancels the whole step; and scenery deflects a round
+body by a few centimetres.
 """
 
 import math
@@ -73,10 +74,16 @@ def in_wall(terrain: Terrain, x: float, y: float) -> bool:
 
 
 @kernel
-def _cells_refuse(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> bool:
-    """The classic client can also slip between two cells that touch, which is ruled out here."""
-    pinched = in_blocked_cell(terrain, x, to_y) and in_blocked_cell(terrain, to_x, y)
-    return pinched or in_blocked_cell(terrain, to_x, to_y)
+def count_slips(terrain: Terrain, x: float, y: float, to_x: float, to_y: float) -> int:
+    """How often a step that was taken has passed between two blocked cells that touch."""
+    samples, slips = math.ceil(math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2) / SAMPLE_CM), 0
+    dx, dy = to_x - x, to_y - y
+    for left in range(samples - 1, -1, -1):
+        next_x, next_y = to_x - dx * left / samples, to_y - dy * left / samples
+        if not in_blocked_cell(terrain, next_x, next_y):  # the step's own samples lay elsewhere
+            slips += in_blocked_cell(terrain, x, next_y) and in_blocked_cell(terrain, next_x, y)
+            x, y = next_x, next_y
+    return slips
 
 
 @kernel
@@ -119,9 +126,7 @@ def walk(
         # Only a body that the server has put against a thin wall could step right through it.
         part = min(left, SAMPLE_CM, max(0.01, 0.9 * _clearance(terrain, to_x, to_y, radius)))
         next_x, next_y = _deflect(terrain, to_x, to_y, dx * part / whole, dy * part / whole, radius)
-        if (next_x == to_x and next_y == to_y) or _cells_refuse(
-            terrain, to_x, to_y, next_x, next_y
-        ):
+        if (next_x == to_x and next_y == to_y) or in_blocked_cell(terrain, next_x, next_y):
             return x, y
         to_x, to_y, left = next_x, next_y, left - part
     return to_x, to_y

@@ -6,7 +6,7 @@ import math
 from ....kernel import kernel
 from ....kernel.intmath import SUB
 from ....sim.codes import Cause, Func
-from .collision import walk_among_stones
+from .collision import count_slips, walk_among_stones
 from .controls import (
     MOVE_EVERY_MS,
     WAIT_EVERY_MS,
@@ -48,6 +48,7 @@ def _advance(crowd: ModelCrowd, who: int, step_cm: float) -> float:
     to_x, to_y = x + dx, y + dy
     if clients.ghost[who] == 0:
         to_x, to_y = walk_among_stones(crowd, who, dx, dy)
+        clients.slips[who] += count_slips(crowd.terrain, x, y, to_x, to_y)
     clients.x[who], clients.y[who] = to_x, to_y
     moved_cm = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
     clients.walked_cm[who] += moved_cm

@@ -119,6 +119,8 @@ class Clients(Table):
     lunge_left_cm: F64
     lunge_cm_s: F64
     walked_cm: F64
+    slips: I64
+    """How often it has passed between two blocked cells that touch at a corner."""
 
     # The send rules' timers.
     move_at_ms: I64
