@@ -85,8 +85,16 @@ def size_limit(name: str) -> int:
     return limits.get(name.partition(".")[2], GRID_BYTES_MAX)
 
 
-def find_sources(folder: Path, assets: Sequence[Path], server: Path | None) -> Sources:
-    """List the sources of a client or server folder, and of a server folder to go with it."""
+def find_sources(
+    folder: Path,
+    assets: Sequence[Path],
+    server: Path | None,
+    indexes: dict[tuple[Path, ...], AssetIndex] | None = None,
+) -> Sources:
+    """List the sources of a client or server folder, and of a server folder to go with it.
+
+    Maps that are given one dict of ``indexes`` list their asset trees once between them.
+    """
     sources = Sources()
     folder = _map_folder(folder)
     files = list_folder(folder)
@@ -96,7 +104,12 @@ def find_sources(folder: Path, assets: Sequence[Path], server: Path | None) -> S
         server = folder
     else:
         sources.client_folder = _follow_parents(folder, sources.oddities)
-        _add_client(sources, sources.client_folder, assets)
+        areas = _add_client(sources, sources.client_folder, assets)
+        if trees := sources.asset_folders:
+            indexes = {} if indexes is None else indexes
+            if trees not in indexes:
+                indexes[trees] = AssetIndex(trees, sources.oddities)
+            _add_objects(sources, areas, indexes[trees].noting_in(sources.oddities))
         if server is None:
             server = _own_server_side(sources, files)
     if server is not None:
@@ -176,7 +189,8 @@ def _own_server_side(sources: Sources, files: dict[str, Path]) -> Path | None:
     return None
 
 
-def _add_client(sources: Sources, folder: Path, assets: Sequence[Path]) -> None:
+def _add_client(sources: Sources, folder: Path, assets: Sequence[Path]) -> dict[str, Path]:
+    """Add a client's grids. Returns the files that place objects."""
     listed = list_folder(folder)
     if "setting.txt" in listed:
         sources.files["client/setting.txt"] = listed["setting.txt"]
@@ -191,14 +205,12 @@ def _add_client(sources: Sources, folder: Path, assets: Sequence[Path]) -> None:
             sources.add_optional(prefix + "water.wtr", files["water.wtr"])
         if "areadata.txt" in files:
             areas[prefix + "areadata.txt"] = files["areadata.txt"]
-    if sources.asset_folders:
-        _add_objects(sources, areas)
+    return areas
 
 
-def _add_objects(sources: Sources, areas: dict[str, Path]) -> None:
+def _add_objects(sources: Sources, areas: dict[str, Path], index: AssetIndex) -> None:
     """Add the files that place objects, and the geometry of each kind of object that they place."""
     oddities = sources.oddities
-    index = AssetIndex(sources.asset_folders, oddities)
     readable = {name: path for name, path in areas.items() if sources.add_optional(name, path)}
     census = _census(Sources(readable, sources.client_folder))
     for name in census["damaged"]:

@@ -4,11 +4,13 @@ Nothing here depends on the order in which a file system lists a folder, or on l
 several trees the first wins; within one, the file whose path sorts last, as in the client.
 """
 
+import copy
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from ...errors import InputError
 from ..oddities import Oddities
@@ -55,6 +57,12 @@ class AssetIndex:
                     self._models.setdefault(parts[-1], []).append((parts, path))
                 else:
                     self._add_property(rank, path)
+
+    def noting_in(self, oddities: Oddities) -> Self:
+        """The same index for another map, which has oddities of its own."""
+        shared = copy.copy(self)
+        shared._oddities = oddities
+        return shared
 
     def _add_property(self, rank: int, path: str) -> None:
         try:

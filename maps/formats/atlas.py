@@ -41,12 +41,12 @@ class MapList:
 
     def named(self, name: str) -> ListedMap | None:
         """The map of that name, in any case; failing that, the first with that last part."""
-        exact = (entry for entry in self.maps if _parts(entry.name) == _parts(name))
+        exact = (entry for entry in self.maps if name_parts(entry.name) == name_parts(name))
         return next(exact, None) or next(iter(self.places(name)), None)
 
     def places(self, name: str) -> list[ListedMap]:
         """Every line for a folder of that name, under whatever prefix."""
-        return [entry for entry in self.maps if _parts(entry.name)[-1] == _parts(name)[-1]]
+        return [entry for entry in self.maps if name_parts(entry.name)[-1] == name_parts(name)[-1]]
 
     def locate(self, global_x: int, global_y: int) -> tuple[ListedMap, int, int] | None:
         """The first map that holds a global point, and the point in its local centimetres."""
@@ -104,22 +104,23 @@ def _read_list(path: Path, parse: Callable[[list[str], int, str], ListedMap]) ->
         except InputError as error:
             problems.append(str(error))
             continue
-        key = (_parts(entry.name), entry.base) if entry.number is None else entry.number
+        key = (name_parts(entry.name), entry.base) if entry.number is None else entry.number
         first = maps.setdefault(key, entry)
         if first is entry and entry.folder is None:
             problems.append(f"{where}: there is no folder for the map {shown(entry.name)}")
-        elif (_parts(first.name), first.size) != (_parts(entry.name), entry.size):
+        elif (name_parts(first.name), first.size) != (name_parts(entry.name), entry.size):
             problems.append(f"{where}: contradicts line {first.line}, which counts")
     return MapList(tuple(maps.values()), tuple(problems))
 
 
-def _parts(name: str) -> tuple[str, ...]:
+def name_parts(name: str) -> tuple[str, ...]:
+    """The lower-cased folders of a listed name, which may have either slash."""
     return tuple(name.lower().replace("\\", "/").strip("/").split("/"))
 
 
 def _find_map(root: Path, name: str) -> Path | None:
     """Packed clients put maps under a prefix such as ``season1/``; unpacked ones may not."""
-    for relative in dict.fromkeys(("/".join(_parts(name)), _parts(name)[-1])):
+    for relative in dict.fromkeys(("/".join(name_parts(name)), name_parts(name)[-1])):
         for parent in ("", "maps/", "map/"):
             found = find_file(root, parent + relative)
             if found and found.is_dir():

@@ -1,10 +1,13 @@
 """Speeds from motion files: ``.msa``, and the ``motlist.txt`` that names a monster's."""
 
+import functools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
-from .text import find_file, read_lines, to_float
+from ..oddities import Oddities
+from .text import find_file, list_folder, read_lines, shown, to_float
 
 MOTION_BYTES_MAX = 1 << 20
 SPEED_CM_PER_S_MAX = 100_000
@@ -61,10 +64,11 @@ def read_motion_list(path: Path) -> dict[tuple[str, str], str]:
     return files
 
 
-def read_speeds(folder: Path) -> MotionSpeeds:
+def read_speeds(folder: Path, on_fault: Callable[[str], object] | None = None) -> MotionSpeeds:
     """The speeds in a monster's folder (by ``motlist.txt``) or in a player class's.
 
-    Raises InputError if the folder has neither, or a motion file is damaged or absent.
+    Raises InputError if the folder has neither, or a motion file is damaged or absent. With
+    ``on_fault``, such a file is reported to it instead, and the other motion still counts.
     """
     listing = find_file(folder, "motlist.txt")
     listed = read_motion_list(listing) if listing else {}
@@ -76,8 +80,34 @@ def read_speeds(folder: Path) -> MotionSpeeds:
             raise InputError(f"{listing}: names {name!r}, which is not there")
         return find_file(folder, f"{motion}.msa") or find_file(folder, f"general/{motion}.msa")
 
-    files = file_of("run"), file_of("walk")
-    if not listing and not any(files):
+    def speed_of(motion: str) -> float | None:
+        try:
+            speed = read_motion(path).speed_cm_per_s if (path := file_of(motion)) else 0
+        except InputError as error:
+            if on_fault is None:
+                raise
+            on_fault(str(error))
+            return None
+        return speed if speed > 0 else None
+
+    if not listing and not (file_of("run") or file_of("walk")):
         raise InputError(f"{folder}: holds no motlist.txt, run.msa or walk.msa")
-    run, walk = (read_motion(path).speed_cm_per_s if path else 0 for path in files)
-    return MotionSpeeds(run if run > 0 else None, walk if walk > 0 else None)
+    return MotionSpeeds(speed_of("run"), speed_of("walk"))
+
+
+def read_monster_speeds(
+    motions: Path | None, names: Iterable[str], oddities: Oddities
+) -> dict[str, MotionSpeeds]:
+    """By name, the speeds in some folders under ``data/monster``. What is wrong is only noted."""
+    folders = list_folder(motions) if motions else {}
+    on_fault = functools.partial(oddities.note, "an unusable motion gives the default speed")
+    speeds = {}
+    for name in dict.fromkeys(filter(None, names)):
+        try:
+            if folder := folders.get(name.lower()) or (motions and find_file(motions, name)):
+                speeds[name] = read_speeds(folder, on_fault)
+            else:
+                oddities.note("a missing folder of motions gives the default speed", shown(name))
+        except InputError as error:
+            on_fault(str(error))
+    return speeds

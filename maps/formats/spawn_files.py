@@ -6,7 +6,7 @@ one typing mistake never shifts the words of the records that follow it.
 
 import enum
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -82,6 +82,15 @@ class SpawnFiles:
         is_group = spawn.type is SpawnType.GROUP
         choices = (spawn.vnum,) if is_group else self.group_choices.get(spawn.vnum, ())
         return [self.groups[group] for group in choices if group in self.groups]
+
+    def numbers(self) -> dict[int, Spawn]:
+        """Each mob that the records can spawn, with the first record that can."""
+        found: dict[int, Spawn] = {}
+        for spawn in self.spawns:
+            for line_up in self.line_ups(spawn) if spawn.type is not SpawnType.EXCLUDED else ():
+                for vnum in line_up:
+                    found.setdefault(vnum, spawn)
+        return found
 
 
 def read_spawns(path: Path, problems: list[str]) -> list[Spawn]:
@@ -188,35 +197,6 @@ def _read_numbered(path: Path, has_leader: bool, problems: list[str]) -> dict[in
     return entries
 
 
-def read_spawn_files(folder: Path) -> SpawnFiles:
-    """Read a map folder's spawn files, and the nearest group files in it or up to three above.
-
-    Nothing here is fatal: a file that cannot be read is among the ``problems``.
-    """
-    files = list_folder(folder)
-    problems: list[str] = []
-    spawns: list[Spawn] = []
-    for path in (files[name] for name in SPAWN_FILES if name in files):
-        try:
-            spawns += read_spawns(path, problems)
-        except InputError as error:
-            problems.append(str(error))
-
-    def numbered(name: str, has_leader: bool) -> dict[int, tuple[int, ...]]:
-        path = nearest_file(folder, name)
-        try:
-            return _read_numbered(path, has_leader, problems) if path else {}
-        except InputError as error:
-            problems.append(str(error))
-            return {}
-
-    grouped = any(spawn.type in (SpawnType.GROUP, SpawnType.GROUP_OF_GROUPS) for spawn in spawns)
-    groups = numbered("group.txt", True) if grouped else {}
-    choices = numbered("group_group.txt", False) if grouped else {}
-    table = nearest_file(folder, "monsters.csv") if spawns else None
-    return SpawnFiles(tuple(spawns), groups, choices, tuple(problems), table)
-
-
 class MapFolders(Protocol):
     """Where a loaded map came from."""
 
@@ -224,7 +204,68 @@ class MapFolders(Protocol):
     server_folder: Path | None
 
 
+def spawn_folder_of(game_map: MapFolders) -> Path | None:
+    """A map's server folder or, if it has none, its client folder."""
+    return game_map.server_folder or game_map.client_folder
+
+
+class SpawnReader:
+    """Reads spawn and group files, each once. A file that cannot be read is among the problems.
+
+    A map's group files are the nearest, in its folder or up to three above, or else the nearest
+    to ``maps``, the folder that holds all of a server's maps.
+    """
+
+    def __init__(self, maps: Path | None = None) -> None:
+        self._maps = maps
+        self._folders: dict[Path | None, SpawnFiles] = {}
+        self._groups: dict[Path, tuple[dict[int, tuple[int, ...]], list[str]]] = {}
+
+    def of_folder(self, folder: Path | None) -> SpawnFiles:
+        """All of a map folder's spawn files."""
+        if folder not in self._folders:
+            files = list_folder(folder) if folder else {}
+            paths = [files[name] for name in SPAWN_FILES if name in files]
+            self._folders[folder] = self.read(paths, folder)
+        return self._folders[folder]
+
+    def read(self, paths: Iterable[Path], folder: Path | None) -> SpawnFiles:
+        """Any spawn files, with the groups of the map in ``folder``."""
+        problems: list[str] = []
+        spawns: list[Spawn] = []
+        for path in paths:
+            try:
+                spawns += read_spawns(path, problems)
+            except InputError as error:
+                problems.append(str(error))
+        grouped = any(each.type in (SpawnType.GROUP, SpawnType.GROUP_OF_GROUPS) for each in spawns)
+        groups = self._numbered(folder, "group.txt", problems) if grouped else {}
+        choices = self._numbered(folder, "group_group.txt", problems) if grouped else {}
+        table = nearest_file(folder, "monsters.csv") if spawns and folder else None
+        return SpawnFiles(tuple(spawns), groups, choices, tuple(problems), table)
+
+    def _numbered(
+        self, folder: Path | None, name: str, problems: list[str]
+    ) -> dict[int, tuple[int, ...]]:
+        nearest = (nearest_file(start, name) for start in (folder, self._maps) if start)
+        path = next(filter(None, nearest), None)
+        if path is None:
+            return {}
+        if path not in self._groups:
+            found: list[str] = []
+            try:
+                self._groups[path] = _read_numbered(path, name == "group.txt", found), found
+            except InputError as error:
+                self._groups[path] = {}, [str(error)]
+        problems += self._groups[path][1]
+        return self._groups[path][0]
+
+
+def read_spawn_files(folder: Path) -> SpawnFiles:
+    """The spawn files of one map folder."""
+    return SpawnReader().of_folder(folder)
+
+
 def spawn_files_of(game_map: MapFolders) -> SpawnFiles:
-    """The spawn files of a map's server folder or, if it has none, of its client folder."""
-    folder = game_map.server_folder or game_map.client_folder
-    return read_spawn_files(folder) if folder else SpawnFiles((), {}, {}, ())
+    """The spawn files of one loaded map."""
+    return SpawnReader().of_folder(spawn_folder_of(game_map))

@@ -46,6 +46,7 @@ class _Layout:
     columns: dict[str, int]
     separator: str
     decimal_mark: str  # empty where the file does not show it
+    header: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,29 @@ class Row:
     line: int
     _cells: list[str]
     _layout: _Layout
+
+    @property
+    def where(self) -> str:
+        return f"{self._layout.path}, line {self.line}"
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of all of the table's columns."""
+        return list(self._layout.columns)
+
+    @property
+    def has_spare_cells(self) -> bool:
+        """Whether anything stands past the last column."""
+        width = len(self._layout.header)
+        return len(self._cells) > width and bool("".join(self._cells[width:]).strip())
+
+    def value(self, column: str) -> int | float | str:
+        """The cell as a number if it is one, and otherwise as text."""
+        try:
+            number = self._decimal(column)
+        except InputError:
+            return self.text(column)
+        return int(number) if number == int(number) else float(number)
 
     def text(self, column: str) -> str:
         """The cell without surrounding blanks; empty if the cell or the column is absent."""
@@ -89,8 +113,7 @@ class Row:
     def error(self, column: str, problem: str) -> InputError:
         """An error to raise about a cell. ``problem`` follows the value: "is not a colour"."""
         value = shown(self.text(column)) if self.has(column) else "an empty cell"
-        where = f"{self._layout.path}, line {self.line}, column {column}"
-        return InputError(f"{where}: {value} {problem}")
+        return InputError(f"{self.where}, column {column}: {value} {problem}")
 
     def _decimal(self, column: str) -> Decimal:
         text = unicodedata.normalize("NFKC", self.text(column)).replace("\u2212", "-")
@@ -122,13 +145,30 @@ def read_table(
     """The rows under the first line that names every ``required`` column.
 
     Give column names in lower case with underscores; the file may write ``Time (ms)`` for
-    ``time_ms``. Other columns, blank rows, ``#`` comment rows and repeats of the header are
-    skipped. Raises InputError for an unreadable file, no header, or more than ``rows_max`` rows.
+    ``time_ms``. Blank rows, ``#`` comment rows and repeats of the header are skipped. Only a
+    ``required`` or ``optional`` column must not be there twice.
+    Raises InputError for an unreadable file, no header, or more than ``rows_max`` rows.
     """
     rows = _rows(path, _lines(path, decode(_read(path), "cp1252")), required, optional)
     yield from itertools.islice(rows, rows_max)
     if next(rows, None):
         raise InputError(f"{path}: more than the limit of {rows_max:,} rows")
+
+
+def header_of(path: Path, text: str, required: Sequence[str]) -> list[str]:
+    """The names of a table's columns. Raises InputError if no line names the ``required`` ones."""
+    return list(_read_head(path, _lines(path, text), required, ())[0].columns)
+
+
+def ragged_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
+    """As ``read_table``, for a table that a game server reads leniently.
+
+    Each line is one row, whatever its quotation marks, and it may have too many cells.
+    """
+    layout, first, body = _read_head(path, _lines(path, text), required, ())
+    for line, written in enumerate(body, first):
+        if _holds_data(cells := _split(written, layout.separator), layout):
+            yield Row(line, cells, layout)
 
 
 def _read(path: Path) -> bytes:
@@ -157,7 +197,8 @@ def _lines(path: Path, text: str) -> Iterator[str]:
         yield line.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """What a header's cell is called here: in lower case, with underscores between its words."""
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", cell).casefold()))
 
 
@@ -172,7 +213,7 @@ def _find_header(path: Path, head: list[str], required: Sequence[str]) -> tuple[
     missing = list(required)
     for index, line in enumerate(head):
         for separator in sorted(separators, key=lambda mark: -line.count(mark)):
-            names = {_column_name(cell) for cell in _split(line, separator)}
+            names = {column_name(cell) for cell in _split(line, separator)}
             lacking = [name for name in required if name not in names]
             if not lacking:
                 return index, separator
@@ -190,33 +231,45 @@ def _decimal_mark(lines: Iterable[str], separator: str) -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def _rows(
+def _read_head(
     path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
-) -> Iterator[Row]:
+) -> tuple[_Layout, int, Iterator[str]]:
+    """The layout, the number of the line after the header, and the lines from there on."""
     head = list(itertools.islice(lines, HEAD_LINES))
     at, separator = _find_header(path, head, required)
     header = _split(head[at], separator)
-    names = [_column_name(cell) for cell in header]
-    wanted = [name for name in (*required, *optional) if name in names]
-    for name in wanted:
+    names = [column_name(cell) for cell in header]
+    for name in (*required, *optional):
         if names.count(name) > 1:
             raise InputError(f"{path}, line {at + 1}: two columns are named {name}")
-    columns = {name: names.index(name) for name in wanted}
-    layout = _Layout(path, columns, separator, _decimal_mark(head[at + 1 :], separator))
-    body = itertools.chain(head[at + 1 :], lines)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
-    line = at + 2
+    columns: dict[str, int] = {}
+    for index, name in enumerate(names):
+        if name:
+            columns.setdefault(name, index)
+    layout = _Layout(path, columns, separator, _decimal_mark(head[at + 1 :], separator), header)
+    return layout, at + 2, itertools.chain(head[at + 1 :], lines)
+
+
+def _holds_data(cells: list[str], layout: _Layout) -> bool:
+    return bool("".join(cells).strip()) and cells != layout.header and not _is_comment(cells)
+
+
+def _rows(
+    path: Path, lines: Iterator[str], required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
+    layout, first, body = _read_head(path, lines, required, optional)
+    reader = csv.reader(body, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    line = first
     try:
         for cells in reader:
-            if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
-                if not _is_comment(cells):
+            if _holds_data(cells, layout):
+                if (row := Row(line, cells, layout)).has_spare_cells:
                     raise InputError(
-                        f"{path}, line {line}: {len(cells)} cells under {len(header)} columns; "
-                        f"put quotes around a value that holds {separator!r}"
+                        f"{row.where}: {len(cells)} cells under {len(layout.header)} columns; "
+                        f"put quotes around a value that holds {layout.separator!r}"
                     )
-            elif "".join(cells).strip() and cells != header and not _is_comment(cells):
-                yield Row(line, cells, layout)
-            line = at + 2 + reader.line_num
+                yield row
+            line = first + reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: a quotation mark is misplaced ({error})") from None
 

@@ -5,6 +5,7 @@ Double quotes hold one token and have no escapes. A file is measured before it i
 """
 
 import contextlib
+import csv
 import json
 import logging
 import math
@@ -15,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from ...errors import InputError
 
@@ -65,6 +66,25 @@ def decode(data: bytes, code_page: str = "latin-1") -> str:
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
+def decode_as(data: bytes, code_page: str) -> str:
+    """A file's text in the code page that a setting gives, unless it has a byte order mark.
+
+    Bytes that do not fit become U+FFFD, so that one bad name spoils no other.
+    """
+    data, marked = EncodingDetector.strip_byte_order_mark(data)
+    return data.decode(marked or code_page, "replace")
+
+
+def check_code_page(code_page: str) -> None:
+    """Raises InputError, for a setting named ``encoding``, unless Python has the code page."""
+    try:
+        decode_as(b"\xff", code_page)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"encoding is {shown(code_page)}, which is not a code page such as cp1250 or utf-8"
+        ) from None
+
+
 def tokenise(text: str, comments: tuple[str, ...] = ()) -> Iterator[Line]:
     """The lines that hold tokens. Outside quotes, any of ``comments`` ends a line's tokens."""
     for number, line in enumerate(_LINE_END.split(text), 1):
@@ -84,6 +104,18 @@ def read_lines(
 ) -> Iterator[Line]:
     """A file's lines as tokens. Raises InputError if it is unreadable or over ``bytes_max``."""
     return tokenise(decode(read_bytes(path, bytes_max)), comments)
+
+
+def read_cells(path: Path, code_page: str, bytes_max: int) -> Iterator[Line]:
+    """The tab-separated cells of each line that has any. Raises InputError as ``read_lines``."""
+    text = decode_as(read_bytes(path, bytes_max), code_page)
+    for number, line in enumerate(_LINE_END.split(text), 1):
+        try:
+            cells = next(csv.reader([line.strip(" \ufeff\x1a")], delimiter="\t"), [])
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        if "".join(cells).strip():
+            yield Line(number, [cell.strip() for cell in cells])
 
 
 def parse_entries(lines: Iterator[Line]) -> dict[str, list[str]]:
