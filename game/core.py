@@ -22,6 +22,7 @@ from ..maps.query.queries import compile_queries
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
 from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
+from ..sim.npc.bestiary import Bestiary
 from .actors import Actor, Roster, check_name, check_ticks
 from .areas import Areas
 from .characters import (
@@ -39,6 +40,7 @@ from .characters import (
 from .events import Entered, Exited, Joined, Message, Restored, Started, Ticked
 from .handlers import Filter, Handlers, check_filters, check_function
 from .mail import Mail
+from .monsters import MonsterFiles
 from .platforms import Platforms
 from .reactions import state_changes, world_events
 from .saving import (
@@ -75,7 +77,14 @@ class Game:
     It must not change the world, since it also runs before a restore: use a `Started` handler.
     """
 
-    def __init__(self, world: World, setup: Setup | None = None, *, zone: str = "main") -> None:
+    def __init__(
+        self,
+        world: World,
+        setup: Setup | None = None,
+        *,
+        zone: str = "main",
+        bestiary: Bestiary | None = None,
+    ) -> None:
         self.world = world
         self.zone = zone
         """The name of its zone. A server runs one game in each."""
@@ -87,6 +96,8 @@ class Game:
         self.platforms = Platforms(world, lambda: self.commands)
         self.random = random.Random(world.rules.seed)
         """Seeded by the world's rules, and saved."""
+        self.monsters = MonsterFiles(self, bestiary)
+        """The monster table's rows by number, and ``load`` for a dungeon's spawn file."""
         self._shield = Shield(_log)
         self._handlers = Handlers(self._shield)
         self._tasks: dict[str, Callable[..., object]] = {}

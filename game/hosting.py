@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..server import Player, Plugin, Server, Zone
 from ..server.logs import log_sparingly
 from ..sim import Kind, Tick
+from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .core import Game, Setup
 
@@ -138,13 +139,14 @@ def host_game(
     saved: bytes | None = None,
     *,
     losses: Losses | None = None,
+    bestiary: Bestiary | None = None,
 ) -> Game:
     """Give a zone a game, which the server's ticks then drive. Call it between ticks.
 
     `saved` is the game's state at the tick that the zone's world was restored to. The zone's saved
     part ``game`` gives it from now on. What cannot be saved goes to `losses`, or else to the log.
     """
-    game = Game(zone.world, setup, zone=zone.name)
+    game = Game(zone.world, setup, zone=zone.name, bestiary=bestiary)
     host = _Host(server, zone, game, losses or _LoggedLosses())
     game._warp = host.warp
     if saved is not None:

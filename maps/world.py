@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .formats.assets import AssetIndex, check_asset_tree
 from .formats.atlas import ListedMap, MapList, name_parts, read_index
+from .formats.mob_files import Warp
 from .formats.text import list_folder
 from .game_map import GameMap
 from .oddities import Oddities
@@ -53,14 +54,19 @@ class WorldFiles:
     oddities: Oddities
     _asset_indexes: dict[tuple[Path, ...], AssetIndex] = field(default_factory=dict)
 
-    def load(self, listed: WorldMap, *, keep_going: bool = False) -> GameMap:
-        """One of the maps. Raises InputError if it is absent or cannot be read."""
+    def require(self, listed: WorldMap) -> Path:
+        """A map's server folder. Raises InputError if it is absent."""
         if listed.server is None:
             raise InputError(f"{self.index}: there is no folder for map {listed.number}")
+        return listed.server
+
+    def load(self, listed: WorldMap, *, keep_going: bool = False) -> GameMap:
+        """One of the maps. Raises InputError if it is absent or cannot be read."""
+        server = self.require(listed)
         if listed.client is None:
-            sources = find_sources(listed.server, (), None)
+            sources = find_sources(server, (), None)
         else:
-            sources = find_sources(listed.client, self.assets, listed.server, self._asset_indexes)
+            sources = find_sources(listed.client, self.assets, server, self._asset_indexes)
         return GameMap(listed.name, sources, keep_going)
 
 
@@ -92,13 +98,20 @@ def find_world(
     )
 
 
-def locate(maps: Iterable[GameMap], global_x: int, global_y: int) -> GameMap | None:
-    """The first map that holds a global point."""
-    for game_map in maps:
-        x, y = game_map.to_local(global_x, global_y)
+class Landing(NamedTuple):
+    """Where a warp ends. ``map`` is None if none holds its point; ``place``, if none is free."""
+
+    map: GameMap | None
+    place: tuple[int, int] | None
+
+
+def landing_of(warp: Warp, origin: GameMap, maps: Iterable[GameMap]) -> Landing:
+    """The free point nearest to a warp's, on the first map that holds it."""
+    for game_map in maps if warp.is_global else [origin]:
+        x, y = game_map.to_local(warp.x, warp.y) if warp.is_global else (warp.x, warp.y)
         if 0 <= x < game_map.terrain.width_cm and 0 <= y < game_map.terrain.height_cm:
-            return game_map
-    return None
+            return Landing(game_map, game_map.nearest_free(x, y))
+    return Landing(None, None)
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, dict[str, Path]]]:
@@ -149,7 +162,7 @@ def _choose_index(folder: Path, paths: list[Path], oddities: Oddities) -> tuple[
             oddities.note(f"an index besides {chosen} is not used; see world.index", str(path))
     absent = {f"{chosen}, line {entry.line}" for entry in listed.maps if not entry.folder}
     for problem in listed.problems:
-        if problem.partition(": there is no folder")[0] not in absent:  # ``load`` reports those
+        if problem.partition(": there is no folder")[0] not in absent:  # ``require`` reports those
             oddities.note("an unusable line of the index is left out", problem)
     return chosen, listed
 
@@ -157,17 +170,15 @@ def _choose_index(folder: Path, paths: list[Path], oddities: Oddities) -> tuple[
 def _choose_table(paths: list[Path], oddities: Oddities) -> Path | None:
     """The shallowest that holds anything, with one in ``conf`` ahead of all others."""
     tables = {path.resolve(): path for path in paths if path.is_file() and path.stat().st_size}
-    chosen, *others = sorted(
-        tables.values(), key=lambda path: path.parent.name.lower() != "conf"
-    ) or [None]
+    if not tables:
+        return None
+    chosen, *others = sorted(tables.values(), key=lambda path: path.parent.name.lower() != "conf")
     for path in others:
         oddities.note(f"a table besides {chosen} is not used; see --monster-table", str(path))
     return chosen
 
 
-def _world_maps(
-    index: Path, listed: MapList, client_maps: Path | None
-) -> Iterator[WorldMap]:
+def _world_maps(index: Path, listed: MapList, client_maps: Path | None) -> Iterator[WorldMap]:
     clients = _client_folders(client_maps) if client_maps else {}
     paths = {name_parts(entry.name) for entry in listed.maps}
     namesakes = Counter(parts[-1] for parts in paths)

@@ -7,13 +7,14 @@ which file, variable or flag gave the value.
 import ipaddress
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 
 from ..errors import InputError
+from ..maps.formats.text import check_code_page
 from ..replay import RecordSettings
 from ..server import Settings
 from ..server.auth.guessable import check_secret
@@ -35,6 +36,7 @@ WARPS_MAX = 64
 ADMIN_TOKEN_CHARACTERS_MIN = 16
 _OTHER_VARIABLES = ("CONFIG", "CACHE", "MAP_CACHE", "TOKEN")
 _ORIGIN = re.compile(r"\*|null|[A-Za-z][\w+.-]*://[^/*\s]+/?")
+_WORLD_ONLY = {"client_maps": None, "assets": (), "channels": 1, "index": None, "maps": ()}
 _ZONE_NAME = re.compile(r"\w[\w-]{0,47}")
 
 Port = Annotated[int, msgspec.Meta(ge=0, le=65_535)]
@@ -72,7 +74,7 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
     monsters: bool = True
     """Whether to spawn what the spawn files list."""
     monster_table: PathText | None = None
-    """A CSV file that describes each monster number in those files."""
+    """A mob_proto.txt or a CSV file that describes each monster number in those files."""
     warps: tuple[WarpConfig, ...] = ()
 
     def __post_init__(self) -> None:
@@ -86,6 +88,37 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
     def full_name(self) -> str:
         """What clients, recordings and commands call it: ``town``, then ``town.2``."""
         return self.name if self.channel == 1 else f"{self.name}.{self.channel}"
+
+
+def nearest_channel(zones: Iterable[ZoneConfig], channel: int) -> ZoneConfig:
+    """The first zone on a channel or, failing that, on the lowest."""
+    return min(zones, key=lambda zone: (zone.channel != channel, zone.channel))
+
+
+class WorldConfig(Section, frozen=True, kw_only=True):
+    """A whole server's folder, each map of which becomes a zone on each channel."""
+
+    folder: PathText | None = None
+    client_maps: PathText | None = None
+    """A tree of clients' map folders, which have the heights and the objects."""
+    assets: tuple[PathText, ...] = ()
+    channels: int = 1
+    encoding: str | None = None
+    """The code page of the monsters' names, with or without a ``folder``."""
+    names: PathText | None = None
+    """By default the mob_names.txt beside the table."""
+    index: PathText | None = None
+    """By default the list of maps that is found in the folder."""
+    maps: tuple[str | int, ...] = ()
+    """Names or numbers of the maps to serve; by default all."""
+
+    def __post_init__(self) -> None:
+        check_range("channels", self.channels, 1, 999)
+        if self.encoding is not None:
+            check_code_page(self.encoding)
+        for key, usual in _WORLD_ONLY.items():
+            if self.folder is None and getattr(self, key) != usual:
+                raise InputError(f"{key} is given, but world.folder (--world) is not")
 
 
 class RecordConfig(RecordSettings, frozen=True, kw_only=True):
@@ -230,6 +263,7 @@ class Config(Section, frozen=True, kw_only=True):
     """False starts every zone afresh, as after a change of map. Characters are kept."""
     zones: tuple[ZoneConfig, ...] = (ZoneConfig(),)
     """New characters start in the first."""
+    world: WorldConfig = WorldConfig()
     server: Settings = Settings()
     rules: Rules = Rules()
     record: RecordConfig = RecordConfig()
@@ -256,13 +290,35 @@ class Config(Section, frozen=True, kw_only=True):
             raise InputError("viewer.tls is on, but tls.certificate is not given")
         if self.http.tls and not self.tls.certificate:
             raise InputError("http.tls is on, but tls.certificate is not given")
-        for zone in self.zones:
-            for warp in zone.warps:
-                self.destination(zone, warp)
+        if self.world.folder is None:
+            self._check_warps()
+        else:
+            self._check_zones_beside_world()
         if self.policy == "observe" and self.server.kick_score:
             raise InputError("policy is observe, which server.kick_score contradicts")
         if self.policy == "kick" and not self.rules.enforce:
             raise InputError("policy is kick, which rules.enforce = false contradicts")
+
+    def _check_warps(self) -> None:
+        for zone in self.zones:
+            for warp in zone.warps:
+                self.destination(zone, warp)
+
+    def _check_zones_beside_world(self) -> None:
+        for index, zone in enumerate(self.zones):
+            if zone.map is None and (index or zone.warps or zone.server or zone.name != "main"):
+                raise InputError(f"zones[{index}] needs a map, since world.folder is given")
+
+    @property
+    def world_pattern(self) -> ZoneConfig:
+        """A first zone that has no map, as flags give it, sets the options of a world's zones."""
+        return self.zones[0] if self.zones[0].map is None else ZoneConfig()
+
+    def with_zones(self, zones: tuple[ZoneConfig, ...]) -> Self:
+        """With the zones that ``world.folder`` gave, to which warps may lead."""
+        config = msgspec.structs.replace(self, zones=zones)
+        config._check_warps()
+        return config
 
     def destination(self, origin: ZoneConfig, warp: WarpConfig) -> ZoneConfig:
         """Where a warp leads."""
@@ -272,7 +328,7 @@ class Config(Section, frozen=True, kw_only=True):
             raise InputError(
                 f"zones has no {warp.to!r}, to which {origin.full_name} warps; there are {known}"
             )
-        return min(named, key=lambda zone: (zone.channel != origin.channel, zone.channel))
+        return nearest_channel(named, origin.channel)
 
     @property
     def record_path(self) -> str | None:

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from ..errors import InputError
-from ..maps.formats.spawn_files import spawn_files_of
 from ..sim import Tick
-from ..sim.npc.population import Population, Respawn
+from ..sim.npc.bestiary import Bestiary
+from ..sim.npc.population import Population, Respawn, guessed_kinds
 from ..sim.npc.species import MonsterTable
 from .logs import log
 from .plugin import Plugin
@@ -31,34 +31,49 @@ def _decode(saved: bytes) -> list[Respawn]:
         raise InputError(f"the zone's saved respawn timers are damaged: {error}") from None
 
 
+def read_table(
+    path: Path, names: Path | None = None, encoding: str | None = None, motions: Path | None = None
+) -> MonsterTable:
+    """As ``MonsterTable.read``, with its warnings logged."""
+    table = MonsterTable.read(path, names=names, encoding=encoding, motions=motions)
+    for warning in table.warnings:
+        log(logging.WARNING, "table_warning", table=path, warning=warning)
+    return table
+
+
 class Monsters(Plugin):
     """Spawns a zone's monsters, NPCs, stones and doors, and replaces those that are removed.
 
-    ``table`` is the monster table; by default the ``monsters.csv`` nearest to the spawn files, if
-    any. Adding the plug-in to a zone raises InputError if the table cannot be used.
+    ``table`` is a mob_proto.txt or a CSV file; by default the ``monsters.csv`` nearest to the spawn
+    files, if any. Adding the plug-in to a zone raises InputError if the table cannot be used.
+    Zones that are given one ``Bestiary`` instead read their files once between them.
     ``spared`` are actors of a restored world that it must not remove, such as a game's own.
     ``saved`` is the zone's saved part ``monsters`` for that world, which has the respawn timers.
     """
 
     def __init__(
         self,
-        table: str | Path | None = None,
+        table: str | Path | Bestiary | None = None,
         spared: Container[int] = (),
         saved: bytes | None = None,
     ) -> None:
         self._respawns = _decode(saved) if saved else []
         self._spared = spared
-        self._table_path = None if table is None else Path(table)
+        self._source = table
 
     def attached(self, zone: Zone) -> None:
-        files = spawn_files_of(zone.map)
-        path = self._table_path or files.table
-        table = MonsterTable.read(path) if path else None
+        bestiary = self._source
+        if not isinstance(bestiary, Bestiary):
+            bestiary = Bestiary(read_table(Path(bestiary)) if bestiary else None)
+        files, table = bestiary.spawns_of(zone.map), bestiary.table_of(zone.map)
         self._population = Population(zone.world, files, table)
-        count = self._population.populate(zone.commands, self._spared, self._respawns)
+        first = bestiary.first_draft_of(zone.world)
+        count = self._population.populate(zone.commands, self._spared, self._respawns, first)
         zone.saved_parts["monsters"] = self._save
-        for warning in self._population.warnings:
-            log(logging.WARNING, "spawn_oddity", zone=zone.name, detail=warning)
+        for warning in (*self._population.warnings, *guessed_kinds(files, table)):
+            if warning not in first.reported:  # by another channel
+                first.reported.add(warning)
+                log(logging.WARNING, "spawn_oddity", zone=zone.name, detail=warning)
         if count:
             log(logging.INFO, "populated", zone=zone.name, actors=count)
 

@@ -21,6 +21,7 @@ from ..common import (
 
 if TYPE_CHECKING:
     from ...maps import GameMap
+    from ...maps.tools.checks import Finding
     from ...maps.tools.render import Region
     from ...maps.tools.summary import MapSummary
 
@@ -194,21 +195,55 @@ def _list_maps(path: Path, as_json: bool) -> None:
 
 
 @app.command()
-def check(
+def check(  # noqa: PLR0913
     folder: MapArgument = None,
     assets: AssetsOption = None,
     server: ServerOption = None,
+    *,
+    world: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A whole server's folder, instead of MAP.")
+    ] = None,
+    client_maps: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Clients' folders for its maps.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="CODEPAGE", help="Of its monsters' names.")
+    ] = None,
+    index: Annotated[Path | None, typer.Option(metavar="FILE", help="Its list of maps.")] = None,
+    monster_table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its mob_proto.txt.")
+    ] = None,
+    names: Annotated[Path | None, typer.Option(metavar="FILE", help="Its mob_names.txt.")] = None,
     in_full: Annotated[
         bool, typer.Option("--all", help="Show up to 200 examples of each finding.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Look for faults in a map. The exit status is 1 if there are any."""
+    """Look for faults in a map or a server's folder. The exit status is 1 if there are any."""
     from ...maps.demo import demo_world
+    from ...maps.formats.text import check_code_page
     from ...maps.tools.checks import check_map
+    from ...maps.tools.world_checks import TableOptions, check_world
+    from ...maps.world import find_world
 
+    table = TableOptions(monster_table, names, encoding)
+    if world and (folder or server):
+        raise InputError("--world checks every map of a server, so it takes no MAP or --server")
+    if not world and any((client_maps, index, *table)):
+        raise InputError(
+            "--client-maps, --encoding, --index, --monster-table and --names need --world"
+        )
+    if encoding is not None:
+        check_code_page(encoding)
     with compile_progress():
-        findings = check_map(folder or demo_world(), assets or (), server)
+        if world:
+            findings = check_world(find_world(world, client_maps, assets or (), index), table)
+        else:
+            findings = check_map(folder or demo_world(), assets or (), server)
+    _report(findings, in_full, as_json)
+
+
+def _report(findings: "list[Finding]", in_full: bool, as_json: bool) -> None:
     faults = sum(finding.is_fault for finding in findings)
     if as_json:
         print_json({"ok": not faults, "findings": list(map(dataclasses.asdict, findings))})

@@ -5,13 +5,14 @@ row counts.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
 from ..oddities import Oddities
+from .motions import MotionSpeeds, read_monster_speeds
 from .tables import Row, header_of, ragged_rows
 from .text import TEXT_BYTES_MAX, decode_as, list_folder, read_bytes, read_cells, to_integer
 
@@ -55,6 +56,10 @@ class Mob:
     folder: str
     move_speed_percent: int
     row: Row = field(compare=False)
+
+    @property
+    def moves(self) -> bool:
+        return "NOMOVE" not in self.flags
 
     @property
     def is_warp(self) -> bool:
@@ -107,6 +112,13 @@ def read_mobs(
             len(garbled),
         )
     return mobs
+
+
+def speeds_of(
+    mobs: Iterable[Mob], motions: Path | None, oddities: Oddities
+) -> dict[str, MotionSpeeds]:
+    """By folder, the speeds of the mobs that move. ``motions`` is a server's ``data/monster``."""
+    return read_monster_speeds(motions, (mob.folder for mob in mobs if mob.moves), oddities)
 
 
 def _table_text(path: Path, code_page: str) -> str:

@@ -5,6 +5,7 @@ one typing mistake never shifts the words of the records that follow it.
 """
 
 import enum
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -37,7 +38,7 @@ class SpawnType(enum.Enum):
     EXCLUDED = "e"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Spawn:
     """One record, in map-local centimetres. A ``respawn_s`` of 0 means "not when the map loads"."""
 
@@ -83,10 +84,12 @@ class SpawnFiles:
         choices = (spawn.vnum,) if is_group else self.group_choices.get(spawn.vnum, ())
         return [self.groups[group] for group in choices if group in self.groups]
 
+    @functools.cached_property
     def numbers(self) -> dict[int, Spawn]:
-        """Each mob that the records can spawn, with the first record that can."""
+        """Each mob that the records can spawn, with a record that can."""
         found: dict[int, Spawn] = {}
-        for spawn in self.spawns:
+        alike = {(each.type, each.is_fixed, each.vnum): each for each in reversed(self.spawns)}
+        for spawn in alike.values():
             for line_up in self.line_ups(spawn) if spawn.type is not SpawnType.EXCLUDED else ():
                 for vnum in line_up:
                     found.setdefault(vnum, spawn)

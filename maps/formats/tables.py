@@ -85,6 +85,9 @@ class Row:
         index = self._layout.columns.get(column, len(self._cells))
         return self._cells[index].strip() if index < len(self._cells) else ""
 
+    def has_column(self, column: str) -> bool:
+        return column in self._layout.columns
+
     def has(self, column: str) -> bool:
         """Whether the cell holds anything."""
         return bool(self.text(column))

@@ -89,8 +89,9 @@ def tokenise(text: str, comments: tuple[str, ...] = ()) -> Iterator[Line]:
     """The lines that hold tokens. Outside quotes, any of ``comments`` ends a line's tokens."""
     for number, line in enumerate(_LINE_END.split(text), 1):
         tokens = []
+        marks = [mark for mark in comments if mark in line]
         for quoted, bare in _TOKEN.findall(line):
-            starts = [bare.index(mark) for mark in comments if mark in bare] if comments else None
+            starts = [bare.index(mark) for mark in marks if mark in bare] if marks else None
             if starts:
                 tokens += [bare[: min(starts)]] if min(starts) else []
                 break
@@ -149,6 +150,8 @@ def shown(token: str) -> str:
 
 def to_integer(token: str, where: str, low: int = -(2**31), high: int = 2**31 - 1) -> int:
     """A whole number from ``low`` to ``high``; otherwise InputError, beginning with ``where``."""
+    if token.isascii() and token.isdigit() and len(token) < 10 and low <= int(token) <= high:
+        return int(token)  # nearly all, of which a server's spawn files hold a few hundred thousand
     match = _WHOLE.fullmatch(token)
     if not match:
         raise InputError(f"{where}: {shown(token)} is not a whole number")

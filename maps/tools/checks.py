@@ -74,27 +74,34 @@ def check_map(
     except LimitError:
         raise
     except InputError as error:
-        return list(_found("damaged-file", "the map cannot be loaded", [str(error)]))
+        return list(found("damaged-file", "the map cannot be loaded", [str(error)]))
     with game_map:
-        findings = [
-            *_found("damaged-file", "a damaged file blocks its chunk", game_map.damage),
-            *_from_oddities(game_map.oddities()),
-            *_client_files(game_map),
-            *_atlas_differences(game_map),
-            *_town_spawns(game_map),
-            *_monster_spawns(game_map, spawn_files_of(game_map)),
-            *_unreachable(game_map),
-            *_grid_differences(game_map),
-        ]
+        findings = findings_on(game_map, spawn_files_of(game_map))
     return sorted(findings, key=lambda finding: not finding.is_fault)
 
 
-def _found(code: str, message: str, examples: Sequence[str]) -> Iterator[Finding]:
+def findings_on(game_map: GameMap, spawns: SpawnFiles) -> list[Finding]:
+    """Those on a map that was loaded with ``keep_going``."""
+    return [
+        *found("damaged-file", "a damaged file blocks its chunk", game_map.damage),
+        *from_oddities(game_map.oddities()),
+        *_client_files(game_map),
+        *_atlas_differences(game_map),
+        *_town_spawns(game_map),
+        *record_findings(spawns),
+        *_monster_spawns(game_map, spawns),
+        *_unreachable(game_map),
+        *_grid_differences(game_map),
+    ]
+
+
+def found(code: str, message: str, examples: Sequence[str]) -> Iterator[Finding]:
+    """A finding, if there is any example of it."""
     if examples:
         yield Finding(code, message, len(examples), tuple(examples[:EXAMPLES_MAX]))
 
 
-def _from_oddities(listing: list[tuple[str, list[str], int]]) -> Iterator[Finding]:
+def from_oddities(listing: list[tuple[str, list[str], int]]) -> Iterator[Finding]:
     for kind, examples, count in listing:
         code = next((code for phrase, code in _CODES if phrase in kind), "oddity")
         yield Finding(code, kind, count, tuple(examples))
@@ -116,8 +123,8 @@ def _client_files(game_map: GameMap) -> Iterator[Finding]:
                 unresolved += len(read_placements(path, oddities, str(path)))
             except InputError as error:
                 oddities.note("a damaged areadata.txt places no objects", str(error))
-    yield from _found("missing-file", "a file that the game's client needs is missing", absent)
-    yield from _from_oddities(oddities.listing())
+    yield from found("missing-file", "a file that the game's client needs is missing", absent)
+    yield from from_oddities(oddities.listing())
     if unresolved:
         yield Finding(NOTE, "objects are not checked without an assets folder", unresolved, ())
 
@@ -130,12 +137,12 @@ def _atlas_differences(game_map: GameMap) -> Iterator[Finding]:
     try:
         listed = read_atlas(path).places(game_map.name)
     except InputError as error:
-        yield from _found("damaged-file", "the list of maps cannot be read", [str(error)])
+        yield from found("damaged-file", "the list of maps cannot be read", [str(error)])
         return
     if all(entry.base != game_map.base_cm for entry in listed):
         message = f"atlasinfo.txt puts the map elsewhere than at its base, {game_map.base_cm}"
         places = [f"{path}, line {entry.line}: {entry.base}" for entry in listed]
-        yield from _found("client-server", message, places)
+        yield from found("client-server", message, places)
 
 
 def _outside(terrain: Terrain, x: int, y: int) -> bool:
@@ -144,13 +151,21 @@ def _outside(terrain: Terrain, x: int, y: int) -> bool:
 
 def _town_spawns(game_map: GameMap) -> Iterator[Finding]:
     stuck = [f"{x}, {y}" for x, y in game_map.listed_spawns_cm if game_map.blocked(x, y)]
-    yield from _found("blocked-spawn", "a Town.txt spawn is blocked or outside the map", stuck)
+    yield from found("blocked-spawn", "a Town.txt spawn is blocked or outside the map", stuck)
 
 
-def _place(spawn: Spawn) -> str:
+def place_of(spawn: Spawn) -> str:
     return (
         f"{Path(spawn.file).name}, line {spawn.line}: number {spawn.vnum} at {spawn.x}, {spawn.y}"
     )
+
+
+def record_findings(files: SpawnFiles) -> Iterator[Finding]:
+    """What is wrong with spawn files on any map."""
+    records = (spawn for spawn in files.spawns if spawn.type is not SpawnType.EXCLUDED)
+    unknown = [place_of(spawn) for spawn in records if not files.line_ups(spawn)]
+    yield from found("damaged-file", "a spawn or group record cannot be used", files.problems)
+    yield from found("unknown-group", "a spawn names a group that no file defines", unknown)
 
 
 def _monster_spawns(game_map: GameMap, files: SpawnFiles) -> Iterator[Finding]:
@@ -159,22 +174,17 @@ def _monster_spawns(game_map: GameMap, files: SpawnFiles) -> Iterator[Finding]:
     for spawn in files.spawns:
         if spawn.type is SpawnType.EXCLUDED:
             continue
-        if not files.line_ups(spawn):
-            places["unknown-group", "a spawn names a group that no file defines"].append(
-                _place(spawn)
-            )
         if not spawn.respawn_s:
-            places[NOTE, "a record with no respawn time is not spawned"].append(_place(spawn))
+            places[NOTE, "a record with no respawn time is not spawned"].append(place_of(spawn))
         if spawn.type is SpawnType.ANYWHERE:
             continue
         if _outside(terrain, spawn.x, spawn.y):
-            places["blocked-spawn", "a spawn lies outside the map"].append(_place(spawn))
+            places["blocked-spawn", "a spawn lies outside the map"].append(place_of(spawn))
         elif cell_blocked(terrain, spawn.x, spawn.y):
             what = "a fixed spawn" if spawn.is_fixed else "the centre of a spawn area"
-            places["blocked-spawn", f"{what} is on a blocked cell"].append(_place(spawn))
-    yield from _found("damaged-file", "a spawn or group record cannot be used", files.problems)
+            places["blocked-spawn", f"{what} is on a blocked cell"].append(place_of(spawn))
     for (code, message), examples in places.items():
-        yield from _found(code, message, examples)
+        yield from found(code, message, examples)
 
 
 def _free_regions(terrain: Terrain) -> Regions:
@@ -229,6 +239,6 @@ def _grid_differences(game_map: GameMap) -> Iterator[Finding]:
                 sample = f"{column * CHUNK_CM + x}, {row * CHUNK_CM + y}"
                 where = f"{len(cells):,} in chunk {chunk_name(column, row)}, such as at {sample}"
                 chunks[message].append((len(cells), where))
-    for message, found in chunks.items():
-        examples = tuple(where for _, where in sorted(found, reverse=True)[:EXAMPLES_MAX])
-        yield Finding("client-server", message, sum(count for count, _ in found), examples)
+    for message, counted in chunks.items():
+        examples = tuple(where for _, where in sorted(counted, reverse=True)[:EXAMPLES_MAX])
+        yield Finding("client-server", message, sum(count for count, _ in counted), examples)

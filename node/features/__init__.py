@@ -16,9 +16,12 @@ from .recovery import Recovery
 from .sign_in import SignIn
 from .storage import DataFolder, Storage
 from .viewer import Viewer
+from .warp_npcs import WarpNpcs
 from .websocket import WebSockets
+from .world import WorldFolder
 
 _LOCAL_FEATURES: tuple[type[Feature], ...] = (
+    WorldFolder,
     Guards,
     SignIn,
     DataFolder,
@@ -27,6 +30,7 @@ _LOCAL_FEATURES: tuple[type[Feature], ...] = (
     Games,
     Spawns,
     Warps,
+    WarpNpcs,
     Monitoring,
     LossReport,
     WebSockets,

@@ -1,7 +1,8 @@
 """What happens in each zone: the game's code, the map's monsters and the configured warps."""
 
 import logging
-from pathlib import Path
+import weakref
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...server import Monsters, Player, Plugin, Server, Zone
@@ -10,6 +11,10 @@ from ...sim import Tick
 from ..config import Config, WarpConfig
 from ..feature import Feature, Opening
 from .recovery import AFRESH
+from .world import bestiary_of
+
+if TYPE_CHECKING:
+    from ...game import Game
 
 
 class Games(Feature):
@@ -21,24 +26,30 @@ class Games(Feature):
         from ...game import load_setup
 
         self._setup = load_setup(self.node.config.game or "")
+        self.by_zone = weakref.WeakValueDictionary[str, "Game"]()
+        """The games of the zones that are open."""
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         from ...game.hosting import held_actors, host_game
 
         node, saved = self.node, opening.game_state
+        bestiary = bestiary_of(self, opening.config)
         try:
-            game = host_game(node.server, zone, self._setup, saved, losses=node.losses)
+            game = host_game(
+                node.server, zone, self._setup, saved, losses=node.losses, bestiary=bestiary
+            )
         except InputError as error:
             hint = f"; {AFRESH}" if saved else ""
             raise InputError(f"the zone {zone.name}: {error}{hint}") from error
         opening.game_actors = held_actors(game)
+        self.by_zone[zone.name] = game
 
 
 class Spawns(Feature):
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        table, saved = opening.config.monster_table, opening.saved.get("monsters")
         if opening.config.monsters:
-            zone.add_plugin(Monsters(Path(table) if table else None, opening.game_actors, saved))
+            bestiary, saved = bestiary_of(self, opening.config), opening.saved.get("monsters")
+            zone.add_plugin(Monsters(bestiary, opening.game_actors, saved))
 
 
 class _Warps(Plugin):

@@ -6,27 +6,30 @@ files and rules give equal spawns.
 """
 
 import collections
+import copy
+import functools
 import heapq
 import itertools
-from collections.abc import Collection, Container, Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+import os
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ...kernel.intmath import SUB_BITS
+from ...kernel import I32, I64
 from ...maps.formats import spawn_files
 from ...maps.formats.spawn_files import SpawnFiles, SpawnType
 from ...maps.generator.noise import Dice
 from ...maps.oddities import Oddities
 from ...maps.query.blocking import nearest_free, point_blocked, segment_clear
 from ..actions import LANDING_RADIUS_CM
-from ..codes import EventKind, Kind, Temper
-from ..commands import Commands, Spawn
+from ..codes import CommandKind, EventKind, Kind, Temper
+from ..commands import ARGUMENTS, Commands, Spawn, heading_from_degrees
 from ..events import Tick
 from ..world import World
-from .species import DEFAULT_RADIUS_CM, MonsterTable
+from .species import DEFAULT_RADIUS_CM, MonsterTable, Species
+from .survivors import PACK_SPREAD_CM, Survivors
 
 POPULATION_MAX = 100_000
 """Records are left out, with a warning, once they could bring the number of actors past this."""
@@ -37,11 +40,12 @@ RESPAWNS_PER_TICK_MAX = 16
 
 _PLACE_TRIES = 16
 _ANYWHERE_TRIES = 256
-_PACK_SPREAD_CM = 400
+_MOULDS_MAX = 8_192
+_X, _Y, _HEADING = (3 + ARGUMENTS[CommandKind.SPAWN].index(name) for name in ("x", "y", "heading"))
+"""Columns of a spawn command."""
+_KINDS_BY_FILE = {"npc.txt": Kind.NPC, "stone.txt": Kind.STONE}
 
 Point = tuple[int, int]
-Pack = tuple[int, list[int]]
-"""A leader and its followers."""
 RecordKey = tuple[str, int, int, int]
 """What tells a record from others after its file has been edited: type, vnum, x and y."""
 
@@ -55,17 +59,66 @@ class Respawn(NamedTuple):
     """What remains of the old pack."""
 
 
+class Newcomer(NamedTuple):
+    """An actor whose spawn has been ordered."""
+
+    actor: int
+    kind: Kind
+    name: str
+    place: Point
+
+
 def _key_of(record: spawn_files.Spawn) -> RecordKey:
     return record.type.name.lower(), record.vnum, record.x, record.y
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Spawner:
     """A spawn record that can be used, and the packs among which it picks."""
 
     record: spawn_files.Spawn
     line_ups: list[tuple[int, ...]]
     default_kind: Kind
+
+
+class _Mould(NamedTuple):
+    """The commands that spawn one species, encoded once, since a world has thousands of each."""
+
+    kind: Kind
+    rows: I64
+
+    def cast(self, actor: int, place: Point, heading_degrees: int, arrival_ms: int) -> I64:
+        rows = self.rows.copy()
+        rows[:, 1], rows[:, 2] = actor, arrival_ms
+        rows[0, _X], rows[0, _Y] = place
+        rows[0, _HEADING] = heading_from_degrees(heading_degrees)
+        return rows
+
+
+@functools.lru_cache(_MOULDS_MAX)
+def _mould(species: Species, vnum: int, default_kind: Kind, aggressive: bool) -> _Mould:
+    commands, actor = Commands(), 1
+    kind = default_kind if species.kind is None else species.kind
+    radius_cm = DEFAULT_RADIUS_CM[kind] if species.radius_cm is None else species.radius_cm
+    commands.spawn(actor, 0, 0, Spawn(kind=kind, name=species.name, race=vnum, radius_cm=radius_cm))
+    commands.set_gait(actor, species.gait)
+    if species.speed_percent != 100:
+        commands.set_speed(actor, species.speed_percent)
+    if kind is Kind.MONSTER and species.run_cm_s != 0:
+        is_aggressive = aggressive or species.aggressive
+        commands.set_temper(actor, Temper.AGGRESSIVE if is_aggressive else Temper.CALM)
+    return _Mould(kind, commands.take().copy())
+
+
+@dataclass
+class FirstDraft:
+    """Who is where in an empty world. It is drawn once for all the channels of a map."""
+
+    packs: list[tuple[_Spawner, I32]] | None = None
+    dice: Dice = field(init=False)
+    oddities: Oddities = field(init=False)
+    reported: set[str] = field(default_factory=set)
+    """The warnings that any of those channels has logged."""
 
 
 class Population:
@@ -75,11 +128,19 @@ class Population:
     removed, a new pack comes after its record's time, and the old followers are removed then.
     """
 
-    def __init__(self, world: World, files: SpawnFiles, table: MonsterTable | None = None) -> None:
+    def __init__(
+        self,
+        world: World,
+        files: SpawnFiles,
+        table: MonsterTable | None = None,
+        *,
+        seed: int | None = None,
+    ) -> None:
+        """``seed`` is by default that of the world's rules."""
         self._world = world
         self._terrain = world.state.monster_terrain
         self._table = table or MonsterTable()
-        self._dice = Dice(world.rules.seed, "population")
+        self._dice = Dice(world.rules.seed if seed is None else seed, "population")
         self._oddities = Oddities()
         self._files = files
         self._excluded = [spawn for spawn in files.spawns if spawn.type is SpawnType.EXCLUDED]
@@ -108,32 +169,72 @@ class Population:
         ]
 
     def populate(
-        self, commands: Commands, spared: Container[int] = (), respawns: Iterable[Respawn] = ()
+        self,
+        commands: Commands,
+        spared: Container[int] = (),
+        respawns: Iterable[Respawn] = (),
+        first: FirstDraft | None = None,
     ) -> int:
         """Add the commands that spawn everybody. Returns how many actors the files then have.
 
         In a restored world existing actors stay, and only the missing are spawned: at once, unless
         they are among ``respawns``. An actor whose vnum the files use, but that no record has room
-        for, is removed unless it is ``spared``.
+        for, is removed unless it is ``spared``. Worlds with the same files, map and rules may share
+        one ``first``.
         """
-        spawners = list(self._spawners())
-        present = self._resume_respawns(spawners, respawns)
-        self._adopt_survivors(spawners, present, commands, spared)
-        for number, spawner in enumerate(spawners):
-            missing = spawner.record.count - present[number]
-            if not all(self._spawn_pack(spawner, commands) for _ in range(missing)):
-                self._oddities.note("a spawn with no free ground is left out", spawner.record.where)
+        respawns = list(respawns)
+        if respawns or self._world.ids():
+            draft = self._draft(commands, spared, respawns)
+        else:
+            draft = self._first_draft(commands, first or FirstDraft())
+        for spawner, members in draft:
+            self._spawn_pack(spawner, members, commands)
         self._spawn_due(self._world.tick, commands)
         return len(self._packs) + len(self._followers)
 
-    def _spawners(self) -> Iterator[_Spawner]:
+    def _draft(
+        self, commands: Commands, spared: Container[int], respawns: list[Respawn]
+    ) -> list[tuple[_Spawner, I32]]:
+        """Adopt those who are there, and draw the packs that are missing."""
+        spawners = list(self._spawners(each for each in self._files.spawns if each.respawn_s))
+        present = self._resume_respawns(spawners, respawns)
+        if self._world.ids():
+            self._adopt_survivors(spawners, present, commands, spared)
+        return [
+            (spawner, members)
+            for spawner, count in zip(spawners, present, strict=True)
+            for members in self._draw_packs(spawner, spawner.record.count - count)
+        ]
+
+    def _first_draft(self, commands: Commands, shared: FirstDraft) -> list[tuple[_Spawner, I32]]:
+        if shared.packs is None:
+            shared.packs = self._draft(commands, (), [])
+            shared.dice, shared.oddities = self._dice, self._oddities
+        self._dice, self._oddities = copy.copy(shared.dice), copy.deepcopy(shared.oddities)
+        return shared.packs
+
+    def spawn_once(self, commands: Commands) -> list[Newcomer]:
+        """Instead of ``populate``, for a dungeon: spawn every record, whatever its time."""
+        newcomers = []
+        for spawner in self._spawners(self._files.spawns):
+            for members in self._draw_packs(spawner, spawner.record.count):
+                ids = self._spawn_pack(spawner, members, commands)
+                for actor, (vnum, x, y, _) in zip(ids, members.tolist(), strict=True):
+                    kind, name = self._mould_of(vnum, spawner).kind, self._table.of(vnum).name
+                    newcomers.append(Newcomer(actor, kind, name, (x, y)))
+        return newcomers
+
+    def _spawners(self, records: Iterable[spawn_files.Spawn]) -> Iterator[_Spawner]:
         for problem in self._files.problems:
             self._oddities.note("a spawn or group record that cannot be used is left out", problem)
         room = POPULATION_MAX
-        for record in self._files.spawns:
-            if record.type is SpawnType.EXCLUDED or not record.respawn_s:
+        line_ups: dict[tuple[object, ...], list[tuple[int, ...]]] = {}  # shared by like records
+        for record in records:
+            if record.type is SpawnType.EXCLUDED:
                 continue
-            spawner = _Spawner(record, self._files.line_ups(record), _default_kind(record))
+            if (key := (record.type, record.is_fixed, record.vnum)) not in line_ups:
+                line_ups[key] = self._files.line_ups(record)
+            spawner = _Spawner(record, line_ups[key], _default_kind(record))
             most = record.count * max(map(len, spawner.line_ups), default=0)
             if not spawner.line_ups:
                 self._oddities.note("a spawn of an unknown group is left out", record.where)
@@ -205,7 +306,8 @@ class Population:
             _, _, spawner, followers = entry = heapq.heappop(self._due)
             for follower in followers:
                 commands.remove(follower)
-            if self._spawn_pack(spawner, commands):
+            if (members := self._draw_pack(spawner)) is not None:
+                self._spawn_pack(spawner, members, commands)
                 self._ordered.append(entry)
             else:
                 self._schedule(tick_number, spawner, [])
@@ -217,41 +319,43 @@ class Population:
         due = self._due_after(tick_number, spawner)
         heapq.heappush(self._due, (due, next(self._order), spawner, followers))
 
-    def _spawn_pack(self, spawner: _Spawner, commands: Commands) -> bool:
-        place = self._find_place(spawner.record)
-        if place is None:
-            return False
-        first, *others = self._dice.pick(spawner.line_ups)
-        leader, _ = self._spawn_one(spawner, first, place, commands)
-        followers: list[int] = []
-        self._packs[leader] = spawner, followers
-        for vnum in others:
-            follower, kind = self._spawn_one(spawner, vnum, self._beside(place), commands)
-            if kind is Kind.MONSTER:
-                commands.follow(follower, leader)
-            followers.append(follower)
-            self._followers[follower] = followers
-        return True
+    def _draw_packs(self, spawner: _Spawner, count: int) -> Iterator[I32]:
+        for _ in range(count):
+            if (members := self._draw_pack(spawner)) is None:
+                self._oddities.note("a spawn with no free ground is left out", spawner.record.where)
+                return
+            yield members
 
-    def _spawn_one(
-        self, spawner: _Spawner, vnum: int, place: Point, commands: Commands
-    ) -> tuple[int, Kind]:
-        species, record, actor = self._table.of(vnum), spawner.record, self._world.new_id()
-        kind = spawner.default_kind if species.kind is None else species.kind
-        heading = record.heading_degrees if record.is_fixed else self._dice.between(0, 359)
-        traits = Spawn(
-            kind=kind,
-            name=species.name,
-            heading_degrees=45 * self._dice.between(0, 7) if heading is None else heading,
-            race=vnum,
-            radius_cm=DEFAULT_RADIUS_CM[kind] if species.radius_cm is None else species.radius_cm,
-        )
-        commands.spawn(actor, *place, traits)
-        self._unconfirmed.append(actor)
-        commands.set_gait(actor, species.gait)
-        if kind is Kind.MONSTER and species.run_cm_s != 0:
-            commands.set_temper(actor, Temper.AGGRESSIVE if record.aggressive else Temper.CALM)
-        return actor, kind
+    def _draw_pack(self, spawner: _Spawner) -> I32 | None:
+        """A row of vnum, x, y and heading in degrees for each member, the leader first."""
+        record, dice = spawner.record, self._dice
+        place = self._find_place(record)
+        if place is None:
+            return None
+        members: list[tuple[int, ...]] = []
+        for vnum in dice.pick(spawner.line_ups):
+            x, y = self._beside(place) if members else place
+            heading = record.heading_degrees if record.is_fixed else dice.between(0, 359)
+            members.append((vnum, x, y, 45 * dice.between(0, 7) if heading is None else heading))
+        return np.array(members, np.int32)
+
+    def _spawn_pack(self, spawner: _Spawner, members: I32, commands: Commands) -> list[int]:
+        """Returns the members' ids."""
+        ids: list[int] = []
+        for vnum, x, y, heading_degrees in members.tolist():
+            actor, mould = self._world.new_id(), self._mould_of(vnum, spawner)
+            commands.extend(mould.cast(actor, (x, y), heading_degrees, commands.arrival_ms))
+            if ids and mould.kind is Kind.MONSTER:
+                commands.follow(actor, ids[0])
+            ids.append(actor)
+        leader, *followers = ids
+        self._packs[leader] = spawner, followers
+        self._followers |= dict.fromkeys(followers, followers)
+        self._unconfirmed += ids
+        return ids
+
+    def _mould_of(self, vnum: int, spawner: _Spawner) -> _Mould:
+        return _mould(self._table.of(vnum), vnum, spawner.default_kind, spawner.record.aggressive)
 
     def _find_place(self, record: spawn_files.Spawn) -> Point | None:
         """A free point of the record's area or, failing that, the one nearest to its centre."""
@@ -282,7 +386,8 @@ class Population:
     def _beside(self, place: Point) -> Point:
         """A point near a leader, on its side of any wall."""
         for _ in range(_PLACE_TRIES):
-            x, y = (at + self._dice.between(-_PACK_SPREAD_CM, _PACK_SPREAD_CM) for at in place)
+            x = place[0] + self._dice.between(-PACK_SPREAD_CM, PACK_SPREAD_CM)
+            y = place[1] + self._dice.between(-PACK_SPREAD_CM, PACK_SPREAD_CM)
             if segment_clear(self._terrain, *place, x, y):
                 return x, y
         return place
@@ -296,66 +401,20 @@ def _claim_order(spawner: _Spawner) -> tuple[bool, int]:
 
 
 def _default_kind(record: spawn_files.Spawn) -> Kind:
-    file = Path(record.file).name.lower()
-    if file == "stone.txt":
-        return Kind.STONE
-    return Kind.NPC if file == "npc.txt" and record.is_fixed else Kind.MONSTER
+    return _KINDS_BY_FILE.get(os.path.basename(record.file).lower(), Kind.MONSTER)
 
 
-class Survivors:
-    """The actors of a world, other than players, whose vnums the spawn files use.
-
-    A restored world does not say which spawn record made each, so a record claims the nearest packs
-    that it could have made.
-    """
-
-    def __init__(self, world: World, numbers: Collection[int], taken: Container[int]) -> None:
-        self._actors = actors = world.state.actors
-        self.unclaimed = {
-            actor
-            for actor in world.ids()
-            if actors.kind[actor] != Kind.PLAYER
-            and int(actors.race[actor]) in numbers
-            and actor not in taken
-        }
-        self._followers: dict[int, list[int]] = collections.defaultdict(list)
-        self._leaders: dict[int, set[int]] = collections.defaultdict(set)  # by vnum
-        brains = world.state.brains
-        targets = {a: int(brains.target[a]) for a in self.unclaimed if brains.rows.live[a]}
-        for actor in sorted(self.unclaimed):
-            target = targets.get(actor, 0)
-            if target in self.unclaimed and targets.get(target, 0) not in self.unclaimed:
-                self._followers[target].append(actor)
-            else:
-                self._leaders[int(actors.race[actor])].add(actor)
-
-    def claim(
-        self, record: spawn_files.Spawn, line_ups: list[tuple[int, ...]], room: int
-    ) -> list[Pack]:
-        """Take up to ``room`` packs for a record, nearest to its area first."""
-        numbers = {line_up[0] for line_up in line_ups}
-        leaders = np.array(sorted(a for n in numbers for a in self._leaders[n]), np.int64)
-        if not len(leaders):
-            return []
-        gaps_cm = self._gaps_cm(record, leaders)
-        # What cannot walk, and is far from the record, belongs to an earlier version of the files.
-        walks = np.asarray(self._actors.kind)[leaders] == Kind.MONSTER
-        near = walks | (gaps_cm <= LANDING_RADIUS_CM)
-        nearest = leaders[near][np.argsort(gaps_cm[near], kind="stable")[:room]]
-        packs = [(leader, self._followers.pop(leader, [])) for leader in nearest.tolist()]
-        for leader, followers in packs:
-            self._leaders[int(self._actors.race[leader])].remove(leader)
-            self.unclaimed -= {leader, *followers}
-        return packs
-
-    def _gaps_cm(self, record: spawn_files.Spawn, actors: np.ndarray) -> np.ndarray:
-        if record.type is SpawnType.ANYWHERE:
-            return np.zeros(len(actors), np.int64)
-        x, y = (
-            np.asarray(column)[actors].astype(np.int64) >> SUB_BITS
-            for column in (self._actors.x_sub, self._actors.y_sub)
-        )
-        gaps = np.maximum(
-            abs(x - record.x) - record.half_width, abs(y - record.y) - record.half_height
-        )
-        return np.asarray(gaps.clip(0))
+def guessed_kinds(files: SpawnFiles, table: MonsterTable) -> list[str]:
+    """A warning, if the files use numbers that the table lacks. Any of them may be an NPC."""
+    oddities = Oddities()
+    what = (
+        "a number that the monster table lacks" if table.species else "with no monster table, all"
+    )
+    for vnum, record in sorted(files.numbers.items()):
+        if vnum not in table.species:
+            oddities.note(
+                f"{what} is taken for an NPC in npc.txt, a stone in stone.txt,"
+                " and a wandering monster elsewhere",
+                f"{vnum} in {record.where}",
+            )
+    return oddities.summary()

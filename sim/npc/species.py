@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import InputError
-from ...maps.formats.mob_files import MOBS_MAX, Mob, Warp, is_mob_table, read_mobs
-from ...maps.formats.motions import MotionSpeeds, read_monster_speeds, read_speeds
+from ...maps.formats.mob_files import MOBS_MAX, Mob, Warp, is_mob_table, read_mobs, speeds_of
+from ...maps.formats.motions import MotionSpeeds, read_speeds
 from ...maps.formats.tables import Row, read_table
 from ...maps.formats.text import find_file, nearest_file
 from ...maps.oddities import Oddities
@@ -40,7 +40,6 @@ class Species:
     radius_cm: int | None = None
     speed_percent: int = 100
     aggressive: bool = False
-    warp: Warp | None = None
     row: Row | None = field(default=None, compare=False)
     """All of its columns."""
 
@@ -58,6 +57,8 @@ class MonsterTable:
     """Species by number. A number that is not listed has all the defaults."""
 
     species: Mapping[int, Species] = field(default_factory=dict)
+    warps: Mapping[int, Warp | None] = field(default_factory=dict)
+    """Each warp NPC, with None for one whose name gives no point."""
     warnings: tuple[str, ...] = ()
     """One line for each kind of oddity that reading tolerated."""
 
@@ -82,9 +83,10 @@ class MonsterTable:
             oddities = Oddities()
             mobs = read_mobs(path, oddities, names, encoding)
             motions = motions or nearest_file(path.parent, "data/monster")
-            speeds = read_monster_speeds(motions, (mob.folder for mob in mobs.values()), oddities)
+            speeds = speeds_of(mobs.values(), motions, oddities)
             described = {vnum: _of_mob(mob, speeds.get(mob.folder)) for vnum, mob in mobs.items()}
-            return cls(described, tuple(oddities.summary()))
+            warps = {vnum: mob.warp for vnum, mob in mobs.items() if mob.is_warp}
+            return cls(described, warps, tuple(oddities.summary()))
         species: dict[int, Species] = {}
         for row in read_table(path, ["vnum"], _COLUMNS, MOBS_MAX):
             vnum = row.integer("vnum", low=0, high=2**31 - 1)
@@ -119,15 +121,13 @@ def _of_mob(mob: Mob, speeds: MotionSpeeds | None) -> Species:
         min(cm_s * exact_percent / whole_percent, SPEED_CM_S_MAX)
         for cm_s in (run, (speeds and speeds.walk) or run / 2)
     )
-    moves = "NOMOVE" not in mob.flags
     return Species(
         _actor_name(mob.name),
         _KINDS.get(mob.type.lower(), Kind.NPC),
-        run_cm_s if moves else 0,
-        walk_cm_s if moves else None,
-        speed_percent=whole_percent if moves else 100,
+        run_cm_s if mob.moves else 0,
+        walk_cm_s if mob.moves else None,
+        speed_percent=whole_percent if mob.moves else 100,
         aggressive="AGGR" in mob.flags,
-        warp=mob.warp,
         row=mob.row,
     )
 
