@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ..errors import InputError
 from .common import compile_progress
 from .running import run, stop_signal
 
@@ -46,13 +47,21 @@ def serve(  # noqa: PLR0913
         str | None, typer.Argument(metavar="MAP", help="A map folder; by default the demo world.")
     ] = None,
     config: ConfigOption = None,
+    world: Annotated[
+        str | None, _text("DIR", "A whole Metin2 server's folder, instead of MAP.")
+    ] = None,
+    client_maps: Annotated[str | None, _text("DIR", "Clients' folders for its maps.")] = None,
+    channels: Annotated[int | None, _text("N", "How many zones each of its maps has.")] = None,
+    encoding: Annotated[
+        str | None, _text("CODEPAGE", "Of the monsters' names, such as cp1250.")
+    ] = None,
     assets: Annotated[
         list[str] | None,
         _text("DIR", "A tree to search for property and .mdatr files; repeatable."),
     ] = None,
     server: Annotated[str | None, _text("DIR", "A server's folder for the same map.")] = None,
     monster_table: Annotated[
-        str | None, _text("FILE.csv", "What the spawn files' numbers stand for.")
+        str | None, _text("FILE", "A mob_proto.txt or CSV file that describes the monsters.")
     ] = None,
     monsters: Annotated[
         bool | None, typer.Option(help="Spawn what the map's spawn files list, as by default.")
@@ -94,7 +103,9 @@ def serve(  # noqa: PLR0913
     game: Annotated[str | None, _text("FILE", "A Python file that defines setup(game).")] = None,
     view_cm: Annotated[int | None, _text("N", "How far a client sees; by default 5500.")] = None,
 ) -> None:
-    """Serve a map, or the zones of a configuration, until interrupted."""
+    """Serve a map, a server's folder or the zones of a configuration, until interrupted."""
+    if world and map_folder:
+        raise InputError("--world serves every map of a server, so it takes no MAP")
     with _collector_paused():
         from ..node import load_config
         from ..node.log_output import logging_to_stderr
@@ -105,6 +116,10 @@ def serve(  # noqa: PLR0913
         "zones.server": server,
         "zones.monster_table": monster_table,
         "zones.monsters": monsters,
+        "world.folder": world,
+        "world.client_maps": client_maps,
+        "world.channels": channels,
+        "world.encoding": encoding,
         "host": host,
         "port": port,
         "websocket.port": websocket_port,
@@ -149,7 +164,10 @@ def _announce(node: "Node") -> None:
     for name, (host, port) in node.addresses.items():
         log(logging.INFO, "listening", listener=name, host=host, port=port)
     flush_logs()
-    maps = ", ".join(dict.fromkeys(zone.map.name for zone in node.server.zones.values()))
+    names = list(dict.fromkeys(zone.map.name for zone in node.server.zones.values()))
+    maps = ", ".join(names)
+    if node.config.world.folder and names:
+        maps = f"{len(names)} of the maps in {node.config.world.folder}"
     print(f"Serving {maps or 'no zone yet'} on {node.config.host}:{node.port}", flush=True)
     if viewer := node.find(Viewer):
         print(f"The viewer is at {viewer.url}", flush=True)
