@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 from nodes import Caller, hosted, invoke
-from purses import TOTAL, count, get_rich, settings
+from purses import TOTAL, count, get_rich, settings, wait_for_commit
 from stored import STORED
 
 from truestep.errors import InputError
@@ -26,8 +26,10 @@ async def test_backups_taken_while_players_trade_restore_to_the_same_total(tmp_p
     with hosted(tmp_path, settings(ROTATING)) as node:
         market = Market(lambda: node.port, "", 6, seed=0)
         async with market.trading() as traders:
+            await traders.until("rotation", (tmp_path / "elsewhere/main.000002.tsr").exists)
             for number, history in enumerate(["--history", "--no-history"], 1):
                 await traders.until("trade", lambda n=number: market.report.warps > 15 * n)
+                await asyncio.to_thread(wait_for_commit, node)
                 arguments = tmp_path / f"{number}/data", "--config", tmp_path / "node.toml", history
                 made = await asyncio.to_thread(back_up, *arguments)
     shutil.rmtree(tmp_path / "elsewhere")
