@@ -27,6 +27,9 @@ class _Table(Struct):
 class MapDifferences(_Table):
     """In how a map's files are compiled. Versions that agree on these share a compiled map."""
 
+    seals_across_files: int = 2
+    """Slits are also sealed between barriers that come from different ``areadata.txt`` files."""
+
 
 class Differences(MapDifferences):
     """In the simulation, besides those above."""

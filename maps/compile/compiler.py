@@ -36,7 +36,7 @@ from ..terrain import (
     Layer,
     Terrain,
 )
-from .footprints import barriers_of
+from .footprints import barriers_of, sealed_across
 from .layout import (
     LAYERS,
     empty_layer,
@@ -247,6 +247,8 @@ class _Compilation:
             if len(words):
                 with blaming(self._files[name]):
                     barriers[name] = barriers_of(self._terrains[0], words)
+        if self._differences.seals_across_files:
+            barriers = sealed_across(barriers, self._extent.rows)
         self._add_layer("barriers", barriers)
         return objects
 

@@ -16,7 +16,7 @@ from ..query.ground import ground_heights_sub
 from ..terrain import SHAPE_BOX, SHAPE_CYLINDER, SHAPE_PLANE, SHAPE_SPHERE, SHAPE_WORDS, Terrain
 from .object_index import Mask, repeat_each
 from .placement import dot, sine_and_cosine
-from .slits import seals_between, seals_to_cells
+from .slits import seals_across, seals_between, seals_to_cells
 
 BODY_LOW_CM = 60
 BODY_HIGH_CM = 120
@@ -51,6 +51,17 @@ def barriers_of(terrain: Terrain, shape_words: I32) -> I32:
     words = np.concatenate([_wall_records(walls), *records]).astype(np.int32)
     seals = np.vstack([seals_between(words), seals_to_cells(terrain, walls)])
     return np.concatenate([words, _wall_records(seals)]).astype(np.int32)
+
+
+def sealed_across(barriers: dict[str, I32], rows: int) -> dict[str, I32]:
+    """Each file's barriers, with seals for the slits that they leave to those of other files."""
+    if not barriers:
+        return barriers
+    seals = seals_across(list(barriers.values()), rows)
+    return {
+        name: np.concatenate([words, _wall_records(walls)]).astype(np.int32)
+        for (name, words), walls in zip(barriers.items(), seals, strict=True)
+    }
 
 
 def _wall_records(walls: I64) -> I64:

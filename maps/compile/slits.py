@@ -8,12 +8,15 @@ A rail that runs beside a row of blocked cells leaves a slit too. In whole centi
 tell on which side of the rail a client that was pushed into it will come out.
 """
 
+import itertools
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...kernel import I32, I64, kernel
 from ...kernel.intmath import clamp, length, scale
 from ..query.blocking import cell_blocked
-from ..terrain import Terrain
+from ..terrain import CHUNK_CM, Terrain
 from .object_index import box_of, split_barriers
 
 SLIT_CM_MAX = 20
@@ -28,6 +31,10 @@ _NEIGHBOURS_MAX = 1_000
 """Each barrier is compared with at most this many of those that follow it from west to east."""
 _SEALS_PER_BARRIER, _SEALS_PER_WALL = 4, 8
 """On average, at the most. Further slits stay open."""
+_SEALS_ACROSS_MAX = 4_096
+"""Slits between files that are looked at in one map. Further ones stay open."""
+_NEARBY_MAX = 16
+_BOX_WORDS = _SEAL_WORDS = 6
 
 Wall = tuple[int, int, int, int]
 Seal = tuple[int, int, int, int, int]
@@ -100,33 +107,89 @@ def _narrowest(words: I32, first: int, second: int) -> Seal:
 
 
 @kernel
-def _find_seals(words: I32, boxes: I64, walls: I64) -> int:
-    """Fill ``walls``, and count them. A box is a record's offset, west, north, east and south."""
-    at = 0
-    for one in range(0, len(boxes), 5):
-        for two in range(one + 5, min(len(boxes), one + 5 * (_NEIGHBOURS_MAX + 1)), 5):
-            if boxes[two + 1] > boxes[one + 3] + SLIT_CM_MAX or at == len(walls):
+def _find_seals(words: I32, boxes: I64, seals: I64) -> int:
+    """Fill ``seals`` with the offsets of two barriers and the wall between, and count them."""
+    at, span = 0, _BOX_WORDS * (_NEIGHBOURS_MAX + 1)
+    for one in range(0, len(boxes), _BOX_WORDS):
+        for two in range(one + _BOX_WORDS, min(len(boxes), one + span), _BOX_WORDS):
+            if boxes[two + 1] > boxes[one + 3] + SLIT_CM_MAX or at == len(seals):
                 break
             apart_cm = max(boxes[two + 2] - boxes[one + 4], boxes[one + 2] - boxes[two + 4])
-            if apart_cm > SLIT_CM_MAX or _outlines_meet(words, boxes[one], boxes[two]):
+            if apart_cm > SLIT_CM_MAX or boxes[one + 5] == boxes[two + 5]:
+                continue
+            if _outlines_meet(words, boxes[one], boxes[two]):
                 continue
             width_cm, x0, y0, x1, y1 = _narrowest(words, boxes[one], boxes[two])
             if width_cm <= SLIT_CM_MAX and (x0 != x1 or y0 != y1):
-                walls[at], walls[at + 1], walls[at + 2], walls[at + 3] = x0, y0, x1, y1
-                at += 4
-    return at // 4
+                seals[at], seals[at + 1] = boxes[one], boxes[two]
+                seals[at + 2], seals[at + 3], seals[at + 4], seals[at + 5] = x0, y0, x1, y1
+                at += _SEAL_WORDS
+    return at // _SEAL_WORDS
+
+
+def _boxes(words: I32) -> I64:
+    """For each barrier: its offset, west, north, east, south, and a group of its own."""
+    boxes, at = [], 0
+    for outline in split_barriers(words):
+        boxes.append((at, *box_of(outline), at))
+        at += 1 + len(outline)
+    return np.array(boxes, np.int64).reshape(-1, _BOX_WORDS)
+
+
+def _seals_between_groups(words: I32, boxes: I64) -> I64:
+    seals = np.empty(_SEAL_WORDS * _SEALS_PER_BARRIER * len(boxes), np.int64)
+    count = _find_seals(words, boxes[np.argsort(boxes[:, 1], kind="stable")].ravel(), seals)
+    return seals[: _SEAL_WORDS * count].reshape(-1, _SEAL_WORDS)
 
 
 def seals_between(words: I32) -> I64:
     """Rows of x0, y0, x1, y1 for the walls that close the slits between some barriers."""
-    boxes, at = [], 0
-    for outline in split_barriers(words):
-        boxes.append((at, *box_of(outline)))
-        at += 1 + len(outline)
-    boxes.sort(key=lambda box: box[1])
-    walls = np.empty(4 * _SEALS_PER_BARRIER * len(boxes), np.int64)
-    count = _find_seals(words, np.array(boxes, np.int64).ravel(), walls)
-    return walls[: 4 * count].reshape(-1, 4)
+    return _seals_between_groups(words, _boxes(words))[:, 2:]
+
+
+@kernel
+def _are_joined(words: I32, first: int, second: int, same_file: bool) -> bool:
+    """Whether two barriers meet, or their file has sealed the slit between them."""
+    sealed = same_file and _narrowest(words, first, second)[0] <= SLIT_CM_MAX
+    return sealed or _outlines_meet(words, first, second)
+
+
+def _is_closed(words: I32, boxes: I64, seal: I64, sealed: set[frozenset[int]]) -> bool:
+    """Whether barriers near a slit join its two sides. Sealing it would only shut off a pocket."""
+    low, high = np.sort(seal[2:].reshape(2, 2), axis=0)
+    apart_cm = np.maximum(boxes[:, 1:3] - high, low - boxes[:, 3:5]).max(1)
+    files = dict(boxes[apart_cm <= SLIT_CM_MAX][:_NEARBY_MAX, ::5].tolist())
+    reached = [int(seal[0])]
+    for one in reached:
+        reached += [
+            two
+            for two, file in files.items()
+            if two not in reached
+            and ({one, two} in sealed or _are_joined(words, one, two, file == files.get(one)))
+        ]
+    return seal[1] in reached
+
+
+def seals_across(files: Sequence[I32], rows: int) -> list[I64]:
+    """For each file of barriers, the walls that close the slits between it and the others.
+
+    Each of the map's rows of chunks is searched by itself, so that neighbours stay few.
+    """
+    words = np.concatenate(files)
+    boxes = _boxes(words)
+    ends = np.cumsum([len(file) for file in files])
+    boxes[:, 5] = np.searchsorted(ends, boxes[:, 0], "right")
+    north, south = boxes[:, 2], boxes[:, 4] + SLIT_CM_MAX
+    first, last = ((edge // CHUNK_CM).clip(0, rows - 1) for edge in (north, south))
+    bands = (boxes[(first <= row) & (row <= last)] for row in range(rows))
+    slits = ((band, seal) for band in bands for seal in _seals_between_groups(words, band))
+    walls: list[list[I64]] = [[] for _ in files]
+    sealed: set[frozenset[int]] = set()
+    for band, seal in itertools.islice(slits, _SEALS_ACROSS_MAX):
+        if not _is_closed(words, band, seal, sealed):
+            sealed.add(frozenset(seal[:2].tolist()))
+            walls[np.searchsorted(ends, seal[0], "right")].append(seal[2:])
+    return [np.array(some, np.int64).reshape(-1, 4) for some in walls]
 
 
 @kernel

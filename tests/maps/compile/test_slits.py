@@ -9,6 +9,7 @@ from scenes import pillar, scene, thing, wall
 from worlds import Bench
 
 from truestep.maps.compile.slits import SLIT_CM_MAX, seals_between
+from truestep.sim import Rules
 
 
 def pen(x, y, dice):
@@ -76,3 +77,31 @@ def test_a_seal_spans_its_slit_and_barriers_that_meet_need_none(walls, seals):
 def test_a_heap_of_barriers_gets_a_bounded_number_of_seals():
     walls = [(2, 0, y % 20, 100, y % 20) for y in range(3000)]
     assert len(seals_between(np.array(walls, np.int32).ravel())) == 4 * len(walls)
+
+
+@pytest.mark.parametrize(("gap_cm", "is_open"), [(2, False), (15, False), (30, True)])
+@pytest.mark.parametrize("roll", [0, 90])
+def test_a_slit_between_two_chunks_files_is_closed_from_version_2(tmp_path, roll, gap_cm, is_open):
+    def point(along, across):
+        return (across, along) if roll else (along, across)
+
+    ends = 25_596 - 202, 25_596 + gap_cm + 202
+    walls = [thing(*point(along, 5000), wall(400), roll=roll) for along in ends]
+    ground = scene(tmp_path, *walls, columns=2, rows=2)
+    way = [point(25_596 + gap_cm // 2, across) for across in (4800, 5200)]
+    assert ground.can_walk(*way) == is_open and ground.for_rules(1).can_walk(*way)
+
+
+def test_whoever_stood_in_a_slit_under_version_1_can_walk_away_from_its_seal(tmp_path):
+    """The wall has two faces. A seal for each would shut in whoever is between them."""
+    walls = [thing(x, y, wall(400)) for x in (25_390, 25_810) for y in (5000, 5006)]
+    ground = scene(tmp_path, *walls, columns=2)
+    old, new = Bench(ground, Rules(version=1)), Bench(ground)
+    actors = [old.spawn(25_600, y) for y in range(4997, 5010)]
+    new.world.restore(old.world.snapshot())
+    assert not ground.can_walk((25_600, 4800), (25_600, 5200))
+    for actor in actors:
+        ends = (25_600, 4800), (25_600, 5200)
+        (away,) = (end for end in ends if ground.can_walk(new.place(actor), end))
+        new.commands.go(actor, *away)
+        assert new.run_out(actor)[-1] == away
