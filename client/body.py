@@ -7,13 +7,15 @@ import numpy as np
 from ..kernel import kernel
 from ..kernel.intmath import SUB, toward
 from ..protocol import Seen
-from ..sim import Gate, Kind, World
+from ..protocol.messages import Joined
+from ..sim import Gate, Kind, Rules, World
 from ..sim.codes import EVENT_WIDTH
 from ..sim.collision.obstacles import way_clear
 from ..sim.collision.solids import SOLIDS_MAX, index_solids
 from ..sim.state import Actors, Marks, Solids, State, position_cm, to_sub
 from ..sim.walking.classic import set_goal, travel
 from ..sim.world import Ground
+from ..versions import RULES_VERSION
 from .sending import Progress
 
 SOLID_KINDS = (Kind.STONE, Kind.DOOR)
@@ -50,9 +52,14 @@ def stride_to(state: State, actor: int, x_cm: int, y_cm: int, step_sub: int) -> 
     return stride(state, actor, step_sub)
 
 
-def private_world(ground: Ground, actors: int) -> World:
+def predicted_version(joined: Joined) -> int:
+    """The rules version by which the server expects this client to move."""
+    return min(joined.rules_version, RULES_VERSION)
+
+
+def private_world(ground: Ground, actors: int, rules_version: int) -> World:
     """A world that is never stepped, with room for ``stride`` to move ids below ``actors``."""
-    world = World(ground)
+    world = World(ground, Rules(version=rules_version))
     world.state.actors, world.state.marks = Actors.allocate(actors), Marks.allocate(actors)
     world.state.events = np.zeros(EVENT_WIDTH, np.int64)
     return world
@@ -73,8 +80,8 @@ def set_solids(state: State, in_view: Iterable[Seen]) -> None:
 class Body:
     """A position that only the sweep, or the server, can change."""
 
-    def __init__(self, ground: Ground) -> None:
-        self.state = private_world(ground, _SELF + 1).state
+    def __init__(self, ground: Ground, rules_version: int = RULES_VERSION) -> None:
+        self.state = private_world(ground, _SELF + 1, rules_version).state
 
     @property
     def position(self) -> tuple[int, int]:

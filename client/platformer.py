@@ -18,7 +18,7 @@ from ..sim.platformer.body import DISCS_MAX
 from ..sim.platformer.prediction import Predictor
 from ..sim.platformer.views import BODY_FIELDS, platform_boxes, put_platforms
 from ..sim.status.gates import CLEARS_KEYS, gates_in
-from .body import SOLID_KINDS
+from .body import SOLID_KINDS, predicted_version
 from .clock import BeatClock
 from .predictor import Frame
 from .sending import rot_of
@@ -45,6 +45,7 @@ class Platformer:
         self.offers: Sequence[str] = (
             *self.walker.offers,
             messages.OFFER_PLATFORMER,
+            messages.OFFER_RULES_2,
             *[messages.OFFER_WANTS_PLATFORMER] * ask,
         )
         self.model = Model.CLASSIC
@@ -53,7 +54,7 @@ class Platformer:
         self.rewinds = 0
         """How often it has gone back to the server's state and replayed its inputs."""
         self._ground: Queries | None = None
-        self._tick_hz = self._gates = 0
+        self._tick_hz = self._rules_version = self._gates = 0
         self._predictor: Predictor | None = None
         self._clock: BeatClock | None = None
         self._placement: messages.Change | None = None
@@ -130,6 +131,7 @@ class Platformer:
     def enter(self, joined: messages.Joined, ground: Queries) -> None:
         self.walker.enter(joined, ground)
         self._ground, self._tick_hz, self.model = ground, joined.tick_hz, Model.CLASSIC
+        self._rules_version = predicted_version(joined)
         self._predictor = self._clock = self._placement = self._update = None
         self._discs = []
 
@@ -142,7 +144,9 @@ class Platformer:
         """Take in what a session does not pass to other predictors."""
         try:
             if isinstance(message, messages.Physics) and self._ground is not None:
-                rules = Rules(tick_hz=self._tick_hz, platformer=message.rules)
+                rules = Rules(
+                    version=self._rules_version, tick_hz=self._tick_hz, platformer=message.rules
+                )
                 self._predictor = Predictor(self._ground.terrain, rules)
                 lead_ms = message.rules.lead_ms
                 self._clock = BeatClock(message.time_ms, local_ms, self._tick_hz, lead_ms)

@@ -25,7 +25,7 @@ from ..sim.status.gates import (
     CLEARS_KEYS,
     gates_in,
 )
-from .body import Body, set_solids
+from .body import Body, predicted_version, set_solids
 from .keyboard import (
     CAMERA_BITS,
     KEY_DESTINATION_CM,
@@ -155,7 +155,7 @@ class Walker:
         self._action = func, arg
 
     def enter(self, joined: Joined, ground: Queries) -> None:
-        self._ground, self._body = ground, Body(ground)
+        self._ground, self._body = ground, Body(ground, predicted_version(joined))
         self._sent_ms = joined.time_ms
         self.stop()
 

@@ -23,6 +23,8 @@ OFFER_PLATFORMER = "platformer"
 """With ``acks``: it can send the platformer model's inputs, should it be given that model."""
 OFFER_WANTS_PLATFORMER = "wants-platformer"
 """It asks for that model, which the server's settings or the load-test right may allow."""
+OFFER_RULES_2 = "rules-2"
+"""With ``platformer``: it predicts rules version 2 as well as 1, as Joined says."""
 OFFER_CHECKSUMS = "checksums"
 """With ``acks`` and ``exact``: it reports checksums of its predicted state."""
 RIGHT_LOAD_TEST = "load-test"
@@ -151,6 +153,8 @@ class Joined(Message, tag=65):
     tick_hz: int
     view_cm: int
     time_ms: int
+    rules_version: Annotated[int, msgspec.Meta(ge=1)] = 1
+    """The zone's. A client predicts this version, or the latest that it offered if that is less."""
 
 
 class Change(Message, tag=66):

@@ -4,6 +4,7 @@ from ..kernel import I64, kernel
 from ..kernel.intmath import SUB
 from ..maps.query.blocking import nearest_free
 from .codes import NAME_BYTES_MAX, Cause, EventKind, Verdict
+from .collision.cliffs import until_cliff
 from .collision.obstacles import terrain_for
 from .collision.solids import remove_solid
 from .collision.spots import free_spot, out_of_gap, stand_off
@@ -161,6 +162,9 @@ def knock_back(state: State, actor: int, dx_cm: int, dy_cm: int, syncing_ticks: 
     stop_at_position(state, actor)
     start = (actors.x_sub[actor], actors.y_sub[actor])
     x_sub, y_sub, _ = sweep(state, actor, start, (dx_cm * SUB, dy_cm * SUB), 0)
+    if state.limits.differences.cliffs_stop_pushes:
+        delta = until_cliff(terrain_for(state, actor), start, (x_sub - start[0], y_sub - start[1]))
+        x_sub, y_sub, _ = sweep(state, actor, start, delta, 0)
     put(state, actor, x_sub, y_sub)
     stand_clear(state, actor)
     if syncing_ticks > 0:

@@ -80,7 +80,7 @@ class World:
             records=Records.allocate(_FIRST_CAPACITY),
             packet=Packet(),
             search=make_search(),
-            mover=make_mover(self.rules.platformer, self.rules.tick_hz),
+            mover=make_mover(self.rules.platformer, self.rules.tick_hz, self.rules.version),
             solid_index=make_solid_index(),
             watch=make_watch(),
             router=bare_router(ground.terrain, monster_terrain),

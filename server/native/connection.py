@@ -107,6 +107,8 @@ class NativeConnection(Connection):
             self.traits |= Trait.EXACT
         if messages.OFFER_PLATFORMER in self._offers:
             self.traits |= Trait.INPUTS
+            if messages.OFFER_RULES_2 not in self._offers:
+                self.traits |= Trait.FIRST_RULES
         self._phase.send("hello")
         server, timeout_ms = f"truestep {__version__}", self.server.settings.timeout_ms
         rights = sorted(self.rights - {GUEST})
@@ -139,6 +141,7 @@ class NativeConnection(Connection):
             *(player.actor, player.name, zone.name, game_map.name),
             *(game_map.columns, game_map.rows, game_map.terrain.cell_cm, *game_map.base_cm),
             *(zone.rules.tick_hz, zone.settings.view_cm, self._stamp(self.server.clock())),
+            rules_version=zone.rules.version,
         )
         self.send(encode(joined))
         pilot_entered(self, player, self._offers)

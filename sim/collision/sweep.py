@@ -14,6 +14,16 @@ SLIDES_MAX = 2
 _BACK_OFFS_MAX = 4
 _STAND_OFF_SUB = 3 * SUB // 2
 
+SLOWEST_SLIDE = 8
+"""An actor whose slide makes less than one part in this of its step has been stopped."""
+LIP_CM = 6
+"""Walls overshoot their joints, and seals their slits, by less than this. Each leaves a lip."""
+_PAST_LIP_CM = 8
+_BACK_FROM_LIP_CM = 2  # or rounding could take the way out across the lip
+_OPEN_CM = 40  # clear for this far beyond, it is a lip and not a shallow corner
+
+Pair = tuple[int, int]
+
 
 @inlined_kernel
 def _leg_clear(state: State, actor: int, x: int, y: int, dx: int, dy: int) -> bool:
@@ -69,3 +79,53 @@ def sweep(
         if dx * delta_sub[0] + dy * delta_sub[1] <= 0:
             break  # a corner: sliding on would turn the actor back
     return x, y, True
+
+
+@kernel
+def _resized(vector: Pair, size_cm: int) -> Pair:
+    size = max(length(vector[0], vector[1]), 1)
+    return scale(vector[0], size_cm * SUB, size), scale(vector[1], size_cm * SUB, size)
+
+
+@kernel
+def _wall_ahead(state: State, actor: int, start_sub: Pair, way_sub: Pair) -> Pair:
+    """The normal of what is just ahead, or zeros."""
+    (x, y), (dx, dy) = start_sub, _resized(way_sub, _PAST_LIP_CM)
+    hit = first_obstacle(state, actor, to_cm(x), to_cm(y), to_cm(x + dx), to_cm(y + dy))
+    return (hit[1], hit[2]) if hit[0] < UNIT else (0, 0)
+
+
+@kernel
+def _step_aside(
+    state: State, actor: int, start_sub: Pair, way_sub: Pair, normal: Pair
+) -> tuple[int, int, bool]:
+    """Out from a wall and on along it, if the way leads along it and the ground there is open."""
+    (x, y), (out_x, out_y) = start_sub, _resized(normal, LIP_CM)
+    along = scale(way_sub[0], normal[1], UNIT) - scale(way_sub[1], normal[0], UNIT)
+    if abs(along) < max(length(way_sub[0], way_sub[1]) // SLOWEST_SLIDE, _OPEN_CM * SUB):
+        return x, y, False
+    tangent = (normal[1], -normal[0]) if along > 0 else (-normal[1], normal[0])
+    (far_x, far_y), (dx, dy) = _resized(tangent, _OPEN_CM), _resized(tangent, _PAST_LIP_CM)
+    back_x, back_y = _resized(tangent, _BACK_FROM_LIP_CM)
+    out_x, out_y = out_x - back_x, out_y - back_y
+    clear = (
+        _leg_clear(state, actor, x, y, out_x, out_y)
+        and _leg_clear(state, actor, x + out_x, y + out_y, far_x, far_y)
+        and _leg_clear(state, actor, x + out_x, y + out_y, dx, dy)
+    )
+    return (x + out_x + dx, y + out_y + dy, True) if clear else (x, y, False)
+
+
+@kernel
+def round_lip(state: State, actor: int, start_sub: Pair, way_sub: Pair) -> tuple[int, int, bool]:
+    """Where a slide that is caught between a wall and a lip on it goes on, and whether it can.
+
+    ``way_sub`` leads to the destination. Either of the two surfaces may be the wall.
+    """
+    first = _wall_ahead(state, actor, start_sub, way_sub)
+    slide = _along_wall(way_sub[0], way_sub[1], first[0], first[1])
+    second = _wall_ahead(state, actor, start_sub, slide)
+    if second == first or second == (0, 0):
+        return start_sub[0], start_sub[1], False
+    beyond = _step_aside(state, actor, start_sub, way_sub, first)
+    return beyond if beyond[2] else _step_aside(state, actor, start_sub, way_sub, second)

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernel import I64, Struct, kernel
-from .settings import PlatformerRules, Tuning, make_tuning
+from ...versions import Differences
+from .settings import STRIDE_SUB_MAX, PlatformerRules, Tuning, make_tuning
+from .vectors import ONE_BITS
 
 PIECES_MAX = 512
 """The most triangles and shapes within reach of one probe. Among more, a body cannot move."""
-PIECE_WORDS = 24
+PIECE_WORDS = 25
 DISCS_MAX = 64
 """The most doors and stones within reach of one step. Further ones are left out."""
 
@@ -95,6 +97,8 @@ class Mover(Struct):
     """A body in mid-step, and what is around it. Nothing here but the body outlasts a step."""
 
     tuning: Tuning
+    differences: Differences
+    """Those that this body is stepped with, which are the ones that its client predicts."""
     body: Body
 
     discs: I64
@@ -126,14 +130,36 @@ class Mover(Struct):
     """Keeps the compiler from dropping the reads that warm the cache."""
 
 
-def make_mover(rules: PlatformerRules, tick_hz: int) -> Mover:
+def make_mover(rules: PlatformerRules, tick_hz: int, rules_version: int) -> Mover:
     return Mover(
         tuning=make_tuning(rules, tick_hz),
+        differences=Differences.under(rules_version),
         body=Body(),
         discs=np.zeros(3 * DISCS_MAX, np.int64),
         pieces=np.empty(PIECES_MAX * PIECE_WORDS, np.int64),
         covered=np.zeros(6, np.int64),
     )
+
+
+@kernel
+def snap_sub_max(mover: Mover) -> int:
+    """The most that feet can follow the ground down in one probe."""
+    tuning = mover.tuning
+    return step_down_sub(mover, STRIDE_SUB_MAX) + tuning.platform_step_sub_max
+
+
+@kernel
+def step_down_sub(mover: Mover, stride_sub: int) -> int:
+    """How far feet follow still ground down in a stride: a step, or a walkable slope."""
+    tuning = mover.tuning
+    stair = tuning.legs_sub if mover.differences.even_steps else 0
+    return max(slope_sub(tuning, stride_sub), stair)
+
+
+@kernel
+def slope_sub(tuning: Tuning, stride_sub: int) -> int:
+    """The most that ground without a step rises or falls in a stride."""
+    return tuning.trace_sub + (stride_sub * tuning.walkable_slope >> ONE_BITS)
 
 
 @kernel

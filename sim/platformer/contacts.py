@@ -17,6 +17,7 @@ from .scenery import (
     NO_PIECE,
     OWNER,
     RAW_TO_SUB,
+    RISE,
     TILE_SUB,
     away_from_core,
     top_at,
@@ -47,10 +48,25 @@ def terrain_under(terrain: Terrain, x: int, y: int) -> Vector:
 
 
 @kernel
+def _is_leaving(mover: Mover, at: int) -> bool:
+    """Whether the body is drawing away from a lift. That has made all of its move for the tick
+    before the body begins its own, so the two may seem to touch."""
+    body, rise = mover.body, mover.pieces[at + RISE]
+    return bool(rise != 0 and body.footing != Footing.GROUND and body.vz_sub_s > rise)
+
+
+@kernel
+def can_land(mover: Mover) -> bool:
+    """Whether the floor that was last traced is not being left behind."""
+    at = mover.floor_piece
+    return mover.body.vz_sub_s <= 0 or (at != NO_PIECE and mover.pieces[at + RISE] != 0)
+
+
+@kernel
 def _trace_pieces(mover: Mover, x: int, y: int, knee_z: int) -> None:
     tuning, pieces = mover.tuning, mover.pieces
     for at in range(0, mover.piece_count * PIECE_WORDS, PIECE_WORDS):
-        if not (
+        if _is_leaving(mover, at) or not (
             pieces[at + LOW] <= x <= pieces[at + HIGH]
             and pieces[at + LOW + 1] <= y <= pieces[at + HIGH + 1]
         ):

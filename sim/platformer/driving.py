@@ -2,18 +2,19 @@
 
 from ...kernel import kernel
 from ...kernel.intmath import SUB, clamp, length, scale
-from ..codes import CHANGE_NUMBERS, EventKind
+from ..codes import CHANGE_NUMBERS, EventKind, Trait
 from ..collision.obstacles import terrain_for
 from ..collision.solids import list_solids
 from ..state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from ..status.chart import Observed, drive_chart
 from ..status.gates import CLEARS_KEYS
 from ..tables import has_row
+from ..validator.client import has_trait
 from ..validator.credit import count_distance
 from ..validator.track import put_track
 from ..walking.classic import continue_route, halt
 from .body import Footing, is_grounded
-from .physics import reach_cm, step_body
+from .physics import flight_sub_s, reach_cm, step_body
 from .scenery import touch_ground
 from .settings import STICK_FULL
 from .timing import apply_known_changes, grace_beats, now_beat
@@ -36,7 +37,18 @@ def is_platformer(state: State, actor: int) -> bool:
 
 
 @kernel
+def _choose_step(state: State, actor: int) -> None:
+    """A client predicts bit for bit, so its body is stepped by the rules that it has."""
+    zone, own = state.limits.differences, state.mover.differences
+    known = not (has_row(state.pilots.rows, actor) and has_trait(state, actor, Trait.FIRST_RULES))
+    own.lift_momentum = zone.lift_momentum if known else 0
+    own.even_steps = zone.even_steps if known else 0
+    own.even_arcs = zone.even_arcs if known else 0
+
+
+@kernel
 def load_body(state: State, actor: int) -> None:
+    _choose_step(state, actor)
     actors, rows, body = state.actors, state.bodies, state.mover.body
     body.x_sub, body.y_sub = actors.x_sub[actor], actors.y_sub[actor]
     body.z_sub, body.heading = actors.z_sub[actor], actors.heading[actor]
@@ -89,7 +101,9 @@ def show(state: State, actor: int, step_sub: Vector) -> None:
     rows.shown_z_cm[actor] = to_cm(actors.z_sub[actor])
     rise_sub_s = step_sub[2] * hz
     if rows.footing[actor] == Footing.AIR:  # half a tick on, a parabola fits the steps to come
-        rise_sub_s = rows.vz_sub_s[actor] - state.mover.tuning.gravity_sub_s // 2
+        _choose_step(state, actor)
+        rise_sub_s = flight_sub_s(state.mover, rows.vz_sub_s[actor])
+        rise_sub_s -= state.mover.tuning.gravity_sub_s // 2
     rows.shown_vx_cm_s[actor] = _shown_cm_s(step_sub[0] * hz)
     rows.shown_vy_cm_s[actor] = _shown_cm_s(step_sub[1] * hz)
     rows.shown_vz_cm_s[actor] = _shown_cm_s(rise_sub_s)

@@ -75,7 +75,7 @@ def _turn(mover: Mover) -> None:
 
 
 @kernel
-def _jump(mover: Mover, pressed: bool) -> None:
+def _jump(mover: Mover, pressed: bool, lift_sub_s: int) -> None:
     """A press is remembered for a while, and so is having been on the ground."""
     body, tuning = mover.body, mover.tuning
     grounded = is_grounded(body.footing)
@@ -83,7 +83,7 @@ def _jump(mover: Mover, pressed: bool) -> None:
     body.coyote_ticks = tuning.coyote_ticks if grounded else max(body.coyote_ticks - 1, 0)
     body.buffer_ticks = tuning.buffer_ticks if pressed else max(body.buffer_ticks - 1, 0)
     if able and wanted and tuning.jump_sub_s > 0:
-        body.vz_sub_s, body.footing = tuning.jump_sub_s, Footing.AIR.value
+        body.vz_sub_s, body.footing = tuning.jump_sub_s + lift_sub_s, Footing.AIR.value
         body.coyote_ticks, body.buffer_ticks = 0, 0
 
 
@@ -97,19 +97,38 @@ def _carried(body: Body, platforms: Platforms) -> Vector:
 
 
 @kernel
+def _lift_sub_s(mover: Mover, carried: Vector) -> int:
+    """The vertical speed that a body takes with it from its platform."""
+    return carried[2] * mover.tuning.tick_hz if mover.differences.lift_momentum else 0
+
+
+@kernel
+def flight_sub_s(mover: Mover, vz_sub_s: int) -> int:
+    """The speed at which a body in the air rises, over a step that it ends with a velocity."""
+    tuning = mover.tuning
+    if mover.differences.even_arcs and vz_sub_s > -tuning.fall_sub_s_max:
+        return max(vz_sub_s + tuning.arc_sub_s, -tuning.fall_sub_s_max)
+    return vz_sub_s
+
+
+@kernel
 def _move(mover: Mover, terrain: Terrain, carried: Vector) -> None:
     body, tuning = mover.body, mover.tuning
-    hz, riding = tuning.tick_hz, body.platform != 0
-    if body.footing != Footing.GROUND:
+    hz, riding, walking = tuning.tick_hz, body.platform != 0, body.footing == Footing.GROUND
+    rise_sub_s = body.vz_sub_s
+    if not walking:
         body.vz_sub_s = max(body.vz_sub_s - tuning.gravity_sub_s, -tuning.fall_sub_s_max)
         body.footing, body.surface, body.platform = Footing.AIR.value, Surface.NONE.value, 0
+        rise_sub_s = flight_sub_s(mover, body.vz_sub_s)
     dx = scale(body.vx_sub_s + body.drift_x_sub_s, 1, hz) + carried[0]
     dy = scale(body.vy_sub_s + body.drift_y_sub_s, 1, hz) + carried[1]
-    dz = 0 if body.vz_sub_s == 0 else scale(body.vz_sub_s, 1, hz)
+    dz = 0 if rise_sub_s == 0 else scale(rise_sub_s, 1, hz)
     mover.sink_sub = max(-carried[2], 0)
     sweep(mover, terrain, (dx, dy, dz), tuning.checks_max)
     if riding and body.footing == Footing.AIR:  # so that a jump on the spot lands on the spot
         body.drift_x_sub_s, body.drift_y_sub_s = carried[0] * hz, carried[1] * hz
+        if walking:
+            body.vz_sub_s += _lift_sub_s(mover, carried)
 
 
 @kernel
@@ -142,9 +161,10 @@ def step_body(
     else:
         _accelerate(mover)
     _turn(mover)
-    _jump(mover, jump)
+    carried = _carried(body, platforms)
+    _jump(mover, jump, _lift_sub_s(mover, carried))
     if disturbed or not is_still(body):
-        _move(mover, terrain, _carried(body, platforms))
+        _move(mover, terrain, carried)
 
 
 @kernel

@@ -24,6 +24,7 @@ from .scenery import (
     NO_PIECE,
     OWNER,
     RADIUS,
+    RISE,
     SHAPE,
     forget_scenery,
     open_piece,
@@ -115,6 +116,9 @@ def _add_platform(mover: Mover, platforms: Platforms, platform: int) -> None:
         for word in range(9):
             pieces[at + AXES + word] = ONE if word % 4 == 0 else 0
         write(pieces, at + HALVES, (half_x, half_y, half_z))
+        if mover.differences.lift_momentum and platforms.route_z_cm[platform] != 0:
+            before = platform_at(platforms, platform, mover.body.beat - 1)
+            pieces[at + RISE] = (top - before[2]) * mover.tuning.tick_hz
 
 
 @kernel

@@ -30,7 +30,7 @@ class Predictor:
         self.platforms = Platforms.allocate()
         self.ack = 0
         """The number of the last change that it has taken."""
-        self._mover = make_mover(rules.platformer, rules.tick_hz)
+        self._mover = make_mover(rules.platformer, rules.tick_hz, rules.version)
         self.body = self._mover.body
         self._bumped = 0
         self._history: deque[Input] = deque(maxlen=HISTORY_S * rules.tick_hz)

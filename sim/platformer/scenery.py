@@ -1,6 +1,7 @@
 """Pieces: the floors, shapes and steep terrain within a body's reach, as convex solids.
 
-A piece is ``PIECE_WORDS`` integers: its kind, its owner, its grip, its bounding box, and then
+A piece is ``PIECE_WORDS`` integers: its kind, its owner, its grip, its bounding box, its rise (a
+platform's vertical speed), and then
 
 - a triangle: three corners and the upward unit normal;
 - a box: the centre, three unit axes and three half sizes (a plane is a very thin box);
@@ -28,7 +29,7 @@ from ...maps.terrain import (
     record_at,
     slot_at,
 )
-from .body import PIECE_WORDS, PIECES_MAX, Mover
+from .body import PIECE_WORDS, PIECES_MAX, Mover, snap_sub_max
 from .settings import STRIDE_SUB_MAX
 from .vectors import ONE, ONE_BITS, Vector, cross, dot, minus, moved, unit
 
@@ -36,7 +37,7 @@ TILE_SUB = TILE_CM * SUB
 RAW_TO_SUB = HEIGHT_SCALE_BITS - SUB_BITS
 NO_PIECE = -1
 
-KIND, OWNER, GRIP, LOW, HIGH, SHAPE = 0, 1, 2, 3, 6, 9
+KIND, OWNER, GRIP, LOW, HIGH, RISE, SHAPE = 0, 1, 2, 3, 6, 9, 10
 TRIANGLE, BOX, SPHERE, CYLINDER = 0, 1, 2, 3
 MAP_OWNER, DISC_OWNER = 0, -1
 """Any other owner is a platform's id."""
@@ -190,7 +191,7 @@ def open_piece(mover: Mover, kind: int, low: Vector, high: Vector) -> int:
     pieces, at = mover.pieces, mover.piece_count * PIECE_WORDS
     mover.piece_count += 1
     pieces[at + KIND], pieces[at + OWNER] = kind, MAP_OWNER
-    pieces[at + GRIP] = mover.tuning.object_grip
+    pieces[at + GRIP], pieces[at + RISE] = mover.tuning.object_grip, 0
     write(pieces, at + LOW, low)
     write(pieces, at + HIGH, high)
     return at
@@ -303,7 +304,7 @@ def _gather(mover: Mover, terrain: Terrain, start: Vector, end: Vector) -> None:
     tuning, box = mover.tuning, mover.covered
     for axis in range(3):
         # On the way the feet may climb a step, or follow the ground down.
-        margin = 2 * tuning.snap_sub_max + tuning.legs_sub if axis == 2 else _MARGIN_SUB
+        margin = 2 * snap_sub_max(mover) + tuning.legs_sub if axis == 2 else _MARGIN_SUB
         box[axis] = min(start[axis], end[axis]) - margin
         box[3 + axis] = max(start[axis], end[axis]) + margin
     mover.piece_count, mover.crowded = mover.actor_pieces, 0
@@ -347,7 +348,7 @@ def _covers(mover: Mover, feet: Vector) -> bool:
     """Whether the pieces are complete for feet here, and for the trace above and below them."""
     tuning, box = mover.tuning, mover.covered
     within = box[0] <= feet[0] <= box[3] and box[1] <= feet[1] <= box[4]
-    return bool(within and box[2] + tuning.snap_sub_max <= feet[2] <= box[5] - tuning.legs_sub)
+    return bool(within and box[2] + snap_sub_max(mover) <= feet[2] <= box[5] - tuning.legs_sub)
 
 
 @kernel

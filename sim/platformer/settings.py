@@ -20,6 +20,8 @@ STICK_FULL = 1_000
 """The length of a stick that is pushed all the way."""
 STRIDE_SUB_MAX = SERVER_CELL_CM * SUB
 """No probe is longer, so none can step over a cell."""
+ARC_HZ = 25
+"""Taking gravity before each move costs a flight half a tick of it. Every rate pays as this one."""
 
 _RANGES = {
     "speed_cm_s": (0, SPEED_CM_S_MAX),
@@ -147,6 +149,8 @@ class Tuning(Struct):
     air_grip: int
     dead_zone: int
     gravity_sub_s: int
+    arc_sub_s: int
+    """Added to the vertical speed of a step in the air, to follow the arc of ``ARC_HZ``."""
     fall_sub_s_max: int
     slide_sub_s_max: int
     jump_sub_s: int
@@ -165,8 +169,6 @@ class Tuning(Struct):
     height_sub: int
     legs_sub: int
     trace_sub: int
-    snap_sub_max: int
-    """The most that feet can follow the ground down in one probe."""
     step_sub_min: int
     step_sub_max: int
     checks_max: int
@@ -210,8 +212,6 @@ def make_tuning(rules: PlatformerRules, tick_hz: int) -> Tuning:
         _cosine(degrees) - 2
         for degrees in (rules.walkable_degrees, rules.steep_degrees, rules.wall_degrees)
     )
-    walkable_slope, trace = _slope(walkable_z, ONE), sub(rules.ground_trace_cm)
-    platform_step = min(radius * 3 // 4, legs, STRIDE_SUB_MAX)
     return Tuning(
         tick_hz=tick_hz,
         speed_sub_s=sub(rules.speed_cm_s),
@@ -220,6 +220,7 @@ def make_tuning(rules: PlatformerRules, tick_hz: int) -> Tuning:
         air_grip=rules.air_control_percent,
         dead_zone=round(rules.dead_zone * STICK_FULL),
         gravity_sub_s=sub(rules.gravity_cm_s2 / tick_hz),
+        arc_sub_s=sub(rules.gravity_cm_s2 * (ARC_HZ - tick_hz) / (2 * ARC_HZ * tick_hz)),
         fall_sub_s_max=sub(rules.fall_cm_s_max),
         slide_sub_s_max=sub(rules.slide_cm_s_max),
         jump_sub_s=sub(rules.jump_cm_s),
@@ -230,18 +231,17 @@ def make_tuning(rules: PlatformerRules, tick_hz: int) -> Tuning:
         walkable_z=walkable_z,
         steep_z=steep_z,
         wall_z=wall_z,
-        walkable_slope=walkable_slope,
+        walkable_slope=_slope(walkable_z, ONE),
         clear_slope=clear_slope,
         radius_sub=radius,
         height_sub=sub(rules.height_cm),
         legs_sub=legs,
-        trace_sub=trace,
-        snap_sub_max=trace + platform_step + STRIDE_SUB_MAX * walkable_slope // ONE,
+        trace_sub=sub(rules.ground_trace_cm),
         step_sub_min=sub(rules.sweep_step_cm_min),
         step_sub_max=sub(rules.sweep_step_cm_max),
         checks_max=rules.checks_max,
         probe_sub=min(radius // 2, legs * ONE // clear_slope, STRIDE_SUB_MAX),
-        platform_step_sub_max=platform_step,
+        platform_step_sub_max=min(radius * 3 // 4, legs, STRIDE_SUB_MAX),
         geometry_only=rules.geometry_only,
         object_grip=rules.object_grip_percent,
         tolerance_sub=sub(rules.tolerance_cm),

@@ -9,14 +9,15 @@ Moving across is resolved across only, so no run-up can climb a steep slope.
 from ...kernel import kernel
 from ...kernel.intmath import clamp, isqrt, length, scale
 from ...maps.terrain import Terrain
-from .body import Footing, Mover, Surface, classify
-from .contacts import capsule_depth, fence, obstruction, stand, trace_floor
-from .scenery import look_ahead, look_around
+from .body import Footing, Mover, Surface, classify, slope_sub, step_down_sub
+from .contacts import can_land, capsule_depth, fence, obstruction, stand, trace_floor
+from .scenery import NO_PIECE, look_ahead, look_around
 from .settings import STRIDE_SUB_MAX, Tuning
 from .vectors import ONE, ONE_BITS, Vector, dot, minus, moved
 
 PUSHES_MAX = 6
 """A probe that still overlaps something after this many pushes is refused."""
+_RISER_HALVINGS = 8  # finds a riser to a 256th of a probe
 _SKIN_SUB = 16  # a push goes this much too far, which is more than any rounding
 
 
@@ -63,26 +64,57 @@ def _arrive(mover: Mover, terrain: Terrain, feet: Vector) -> None:
     """Take the spot that was last tried."""
     body = mover.body
     body.x_sub, body.y_sub, body.z_sub = feet
-    if mover.floor_walkable != 0 and feet[2] == mover.floor_z and body.vz_sub_s <= 0:
+    if mover.floor_walkable != 0 and feet[2] == mover.floor_z and can_land(mover):
         stand(mover, terrain)
     elif body.footing == Footing.GROUND:
         body.footing, body.surface, body.platform = Footing.AIR.value, Surface.NONE.value, 0
 
 
 @kernel
+def _foot_of_riser(mover: Mover, terrain: Terrain, top: Vector) -> Vector:
+    """The last point before the feet step up, on their way to a spot."""
+    body = mover.body
+    foot, (x, y, _) = (body.x_sub, body.y_sub, body.z_sub), top
+    for _ in range(_RISER_HALVINGS):
+        middle_x, middle_y = (foot[0] + x) // 2, (foot[1] + y) // 2
+        trace_floor(mover, terrain, middle_x, middle_y)
+        if 2 * mover.floor_z > body.z_sub + top[2]:
+            x, y = middle_x, middle_y
+        else:
+            foot = middle_x, middle_y, max(mover.floor_z, body.z_sub)
+    return foot
+
+
+@kernel
+def _try_stride(mover: Mover, terrain: Terrain, x: int, y: int, distance: int) -> tuple[int, int]:
+    """``_try_spot`` for a move across. A stair is judged alike, however long the stride."""
+    body, grounded = mover.body, mover.body.footing == Footing.GROUND
+    feet = x, y, body.z_sub
+    snap = step_down_sub(mover, distance) + mover.sink_sub if grounded else 0
+    z, depth = _try_spot(mover, terrain, feet, snap)
+    if not (grounded and mover.differences.even_steps and mover.piece_count > 0):
+        return z, depth
+    slope = slope_sub(mover.tuning, distance) + mover.sink_sub
+    if depth > 0 and body.z_sub - z > slope:  # no room on the step below, so it walks off this one
+        return _try_spot(mover, terrain, feet, slope)
+    if depth <= 0 and z - body.z_sub > mover.tuning.trace_sub and mover.floor_piece != NO_PIECE:
+        foot = _foot_of_riser(mover, terrain, (x, y, z))
+        trace_floor(mover, terrain, x, y)
+        depth = capsule_depth(mover, foot)
+    return z, depth
+
+
+@kernel
 def _stride(mover: Mover, terrain: Terrain, dx: int, dy: int, distance: int) -> None:
-    """Move across. On the ground the trace is longer by what a walkable slope can fall away."""
+    """Move across. On the ground, the feet follow it up and down."""
     body, tuning = mover.body, mover.tuning
-    snap = 0
-    if body.footing == Footing.GROUND:
-        snap = tuning.trace_sub + mover.sink_sub + (distance * tuning.walkable_slope >> ONE_BITS)
     x, y = body.x_sub + dx, body.y_sub + dy
     for attempt in range(PUSHES_MAX + 1):
         x, y = fence(mover, terrain, x, y, _reach(tuning, distance))
         # Being pushed back past the start would make a body jitter against what it leans on.
         if attempt == PUSHES_MAX or (x - body.x_sub) * dx + (y - body.y_sub) * dy < 0:
             x, y = body.x_sub, body.y_sub
-        z, depth = _try_spot(mover, terrain, (x, y, body.z_sub), snap)
+        z, depth = _try_stride(mover, terrain, x, y, distance)
         if depth <= 0:
             _arrive(mover, terrain, (x, y, z))
             break

@@ -9,7 +9,7 @@ from ...maps.query.ground import ground_z_sub, prefetch_ground
 from ..codes import DESTINATION_CM_MAX, EventKind
 from ..collision.obstacles import terrain_for
 from ..collision.spots import stand_off
-from ..collision.sweep import SLIDES_MAX, sweep
+from ..collision.sweep import SLIDES_MAX, SLOWEST_SLIDE, round_lip, sweep
 from ..npc.tables import ROUTE_POINTS_MAX
 from ..state import State, emit, mark_motion, position_cm, to_cm, to_sub
 from ..tables import close_row, has_row
@@ -17,8 +17,6 @@ from ..tables import close_row, has_row
 Stride = tuple[int, int, bool]
 """A displacement, and whether it is the last one to the destination."""
 
-_SLOWEST_SLIDE = 8
-"""An actor whose slide makes less than one part in this of its step has been stopped."""
 _SLIDE_REPORT_TICKS = 4
 """Observers expect a straight line, so they are told of a slide this often."""
 _BODY_REACH_CM = 100
@@ -126,7 +124,7 @@ def _take_stride(state: State, actor: int, stride: Stride) -> bool:
     if not hit:
         if last_step:
             _arrive(state, actor, False)
-    elif last_step or _stalled(new_x - x, new_y - y, dx, dy):
+    elif last_step or (_stalled(new_x - x, new_y - y, dx, dy) and not _pass_lip(state, actor)):
         _arrive(state, actor, True)
     elif state.totals.tick - state.marks.motion_tick[actor] >= _SLIDE_REPORT_TICKS:
         mark_motion(state, actor)
@@ -134,11 +132,24 @@ def _take_stride(state: State, actor: int, stride: Stride) -> bool:
 
 
 @kernel
+def _pass_lip(state: State, actor: int) -> bool:
+    """Take an actor that has been stopped round the lip that did it, if one did."""
+    if not state.limits.differences.rounds_lips:
+        return False
+    actors = state.actors
+    x, y = actors.x_sub[actor], actors.y_sub[actor]
+    way = to_sub(actors.goal_x_cm[actor]) - x, to_sub(actors.goal_y_cm[actor]) - y
+    x, y, passed = round_lip(state, actor, (x, y), way)
+    put(state, actor, x, y)
+    return passed
+
+
+@kernel
 def _stalled(moved_x: int, moved_y: int, wanted_x: int, wanted_y: int) -> bool:
     # A slide at angle a to the step covers cos(a) of it, and cos(a) of that is progress.
     progress = moved_x * wanted_x + moved_y * wanted_y
     wanted = wanted_x * wanted_x + wanted_y * wanted_y
-    return progress * _SLOWEST_SLIDE * _SLOWEST_SLIDE <= wanted
+    return progress * SLOWEST_SLIDE * SLOWEST_SLIDE <= wanted
 
 
 @inlined_kernel

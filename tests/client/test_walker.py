@@ -9,7 +9,8 @@ from wires import Stage
 
 from truestep.client import Key
 from truestep.errors import InputError
-from truestep.sim import Func, Gate, Kind, Spawn
+from truestep.maps import load_map
+from truestep.sim import Func, Gate, Kind, Rules, Spawn
 
 HOME = (10_000, 10_000)
 STYLES = pytest.mark.parametrize("exact", [True, False], ids=["exact", "classic"])
@@ -205,3 +206,16 @@ def test_an_exact_walker_reports_each_corner_so_that_its_claims_see_one_another(
     claims = [(m.exact_x, m.exact_y) if m.func else (m.x, m.y) for m in seat.moves]
     assert claims[-1] == (750, 250) and seat.session.corrections == 0
     assert all(maze.can_walk(*leg) for leg in itertools.pairwise(claims))
+
+
+@STYLES
+@pytest.mark.parametrize(("version", "passes"), [(1, False), (2, True)])
+def test_keys_slide_round_the_corner_of_a_house_as_the_zones_rules_do(exact, version, passes):
+    seat = Seat(Stage(load_map(), Rules(version=version)), place=(30_400, 36_400), exact=exact)
+    seat.player.camera_degrees, seat.player.camera_follows = 180, False
+    seat.player.press(Key.UP | Key.LEFT)
+    seat.run(5_000)
+    seat.player.stop()
+    seat.settle()
+    assert (seat.player.position[0] < 30_000) == passes
+    assert seat.session.corrections == 0 and seat.on_server == seat.player.position

@@ -1,6 +1,7 @@
 """Programs for the first release's client library: `players.py PROGRAM PORT [TOKEN]`.
 
-They run under the release, never under this checkout, and print what they saw as lines of JSON.
+They run under the release, and print what they saw as lines of JSON. Those for `course.py` also run
+under this checkout.
 """
 
 import asyncio
@@ -55,6 +56,47 @@ async def platformer(port):
         player.steer(0, 0)
         await wait_ms(client, 1_500)
         report(client, start=start)
+
+
+async def corner(port):
+    """Slides along a house of the demo town, to its outer corner."""
+    login = Login(checksums=True, place=(30_400, 36_400))
+    async with connect("127.0.0.1", port, "flo", Walker(), login) as client:
+        client.player.click(28_700, 34_700)
+        await client.until(lambda: client.player.idle)
+        await wait_ms(client, 2_200)
+        report(client)
+
+
+async def stairs(port):
+    """Goes up the stairs of `course.py`, and down at half stick."""
+    async with connect("127.0.0.1", port, "gil", Platformer(), Login(checksums=True)) as client:
+        player, (x, _, z) = client.player, client.player.feet
+        player.steer(-0.5, 0)
+        await client.until(lambda: player.feet[2] > z + 135)
+        player.steer(0.5, 0)
+        footings = set()
+        await client.until(lambda: footings.add(player.body.grounded) or player.feet[0] > x - 150)
+        player.steer(0, 0)
+        await wait_ms(client, 500)
+        report(client, fell=False in footings, rewinds=player.rewinds)
+
+
+async def lift(port):
+    """Boards the lift of `course.py`, and jumps as it rises."""
+    async with connect("127.0.0.1", port, "hal", Platformer(), Login(checksums=True)) as client:
+        player, (x, y, z) = client.player, client.player.feet
+        await client.until(lambda: player.steer_toward(x + 500, y) or player.feet[2] > z + 200)
+        await client.until(lambda: player.steer_toward(x + 500, y) or player.feet[2] < z + 20)
+        await client.until(lambda: player.feet[2] > z + 30)
+        number, heights = player.body.platform, []
+        player.jump()
+        await client.until(lambda: not player.body.grounded)
+        while not player.body.grounded:
+            heights.append(player.feet[2] - player.platforms[number].at[2])
+            await wait_ms(client, 10)
+        await wait_ms(client, 500)
+        report(client, jump_cm=max(heights), rewinds=player.rewinds)
 
 
 async def terrain(port):

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from truestep.maps import load_map
 from truestep.protocol import messages
 
 PLAYERS = Path(__file__).with_name("players.py")
+COURSE = PLAYERS.with_name("course.py")
 SETTINGS = """
 data = "data"
 http.port = 0
@@ -44,16 +47,29 @@ def counted(server, metric):
     return sum(map(float, re.findall(rf"^truestep_{metric}\b.* (\S+)$", metrics, re.MULTILINE)))
 
 
-def play(server, program):
-    """What a program saw. The server must have taken its packets and checksums, and minded none."""
+def start_here(*arguments):
+    return subprocess.Popen([sys.executable, *map(str, arguments)], **release.PIPES, text=True)
+
+
+def play_together(server, programs, start):
+    """What each saw. The server must have taken their packets and checksums, and minded none."""
     names = "packets_total", "desyncs_total", "refusals_total"
     before = [counted(server, name) for name in names]
-    seen = json.loads(release.finish(release.start(PLAYERS, program, server.port)))
+    running = [start(PLAYERS, program, server.port) for program in programs]
+    try:
+        reports = [json.loads(release.finish(process)) for process in running]
+    finally:
+        for process in running:
+            process.kill()
     packets, *faults = (
         counted(server, name) - old for name, old in zip(names, before, strict=True)
     )
-    assert (seen["corrections"], *faults) == (0, 0, 0), server.log
-    return seen | {"packets": packets}
+    assert (sum(seen["corrections"] for seen in reports), *faults) == (0, 0, 0), server.log
+    return [seen | {"packets": packets} for seen in reports]
+
+
+def play(server, program):
+    return play_together(server, [program], release.start)[0]
 
 
 def test_a_walker_predicts_exactly_and_is_seen_where_it_stands(server):
@@ -65,6 +81,29 @@ def test_a_walker_predicts_exactly_and_is_seen_where_it_stands(server):
 def test_a_platformer_predicts_exactly(server):
     seen = play(server, "platformer")
     assert seen["position"][0] < seen["start"][0] - 300 and seen["packets"]
+
+
+@pytest.mark.parametrize(
+    ("client", "host", "rules"),
+    [
+        ("release", "today", 2),
+        ("today", "today", 2),
+        ("today", "today", 1),
+        ("today", "release", 1),
+    ],
+)
+def test_each_client_predicts_its_own_rules_exactly(tmp_path, client, host, rules):
+    file = tmp_path / "truestep.toml"
+    file.write_text(f'http.port = 0\nserver.player_model = "choice"\nrules.version = {rules}')
+    start = release.start if client == "release" else start_here
+    environment = release.ENVIRONMENT if host == "release" else None
+    with Served("--config", file, "--game", COURSE, environment=environment) as server:
+        corner, stairs, lift = play_together(server, ("corner", "stairs", "lift"), start)
+    first_rules = client == "release" or rules == 1
+    assert corner["position"] == ([30_100, 35_501] if first_rules else [28_700, 34_700])
+    assert stairs["rewinds"] == lift["rewinds"] == 1  # on joining
+    assert stairs["fell"] == first_rules
+    assert (lift["jump_cm"] < 60) if first_rules else (110 < lift["jump_cm"] < 119)
 
 
 def test_streamed_terrain_is_what_the_release_compiles(server):

@@ -15,6 +15,7 @@ COMMIT = "29d2d26"
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / ".venv" / f"release-{COMMIT}" / "truestep"
 ENVIRONMENT = {"PYTHONPATH": str(FOLDER.parent)}
+PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 
 def unpack():
@@ -39,9 +40,8 @@ def unpack():
 
 def start(*arguments, **options):
     """A Python process in which `truestep` is the release."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.Popen(command, env=os.environ | ENVIRONMENT, text=True, **pipes, **options)
+    return subprocess.Popen(command, env=os.environ | ENVIRONMENT, text=True, **PIPES, **options)
 
 
 def finish(process, typed=None):

@@ -99,6 +99,12 @@ async def test_an_honest_walker_is_never_refused_along_walls(browser, cluttered)
     assert refusals == []
 
 
+async def test_the_browsers_walker_slides_round_the_corner_of_a_house(browser):
+    plan = {"starts": [(30_400, 36_400, 450 * 256)], "seconds": 6, "held": [-1, -1]}
+    (walk,) = (await run_walkers(browser, load_map(), **plan))["walks"]
+    assert walk[-1][4] < 30_000
+
+
 @pytest.mark.parametrize("fault", [{"blind": True}, {"haste": 1.5}])
 async def test_a_walker_that_ignores_walls_or_hurries_is_refused(browser, cluttered, fault):
     refusals, _ = await refusals_of_walks(browser, cluttered, MIDDLE_CM, seconds=10, **fault)

@@ -1,5 +1,5 @@
 // Runs in the page: play mode's own collision and walker, on a clock of their own.
-async ({ digest, chunks, discs, ways, starts, seconds, haste, blind, frameMsMax }) => {
+async ({ digest, chunks, discs, ways, starts, seconds, haste, blind, frameMsMax, held }) => {
   const { Chunk } = await import("/chunk.js");
   const { Ground } = await import("/play/ground.js");
   const { Walker } = await import("/play/walker.js");
@@ -28,7 +28,8 @@ async ({ digest, chunks, discs, ways, starts, seconds, haste, blind, frameMsMax 
     walker.change({ cause: 2, x, y, speedSubS, gates: 0 });
     walker.haste = haste;
     for (let nowMs = 5000, steerMs = 0; nowMs < 5000 + seconds * 1000; ) {
-      if (nowMs >= steerMs) {
+      if (held) walker.direction = held;
+      else if (nowMs >= steerMs) {
         const keys = [below(3) - 1, below(3) - 1];
         walker.direction = below(2) && (keys[0] || keys[1]) ? keys : null;
         if (!walker.direction) walker.click([x + below(4000) - 2000, y + below(4000) - 2000]);

@@ -50,7 +50,8 @@ class PlatformerSwarm(Swarm):
             put_platforms(self._state.platforms, message.rows)
         elif message.rules != self._rules:
             self._rules = message.rules
-            self._state.mover = make_mover(message.rules, self._state.limits.tick_hz)
+            tick_hz, version = self._state.limits.tick_hz, self._world.rules.version
+            self._state.mover = make_mover(message.rules, tick_hz, version)
             wraps = round((message.time_ms - now_ms - self._batch.clock_offset_ms) / STAMPS)
             self._batch.clock_offset_ms += wraps * STAMPS
 
@@ -95,7 +96,8 @@ class PlatformerDriver(NativeDriver):
     _upkeeps = 0
 
     def offers(self, bot: int) -> list[str]:
-        return [*super().offers(bot), messages.OFFER_PLATFORMER, messages.OFFER_WANTS_PLATFORMER]
+        offers = [*super().offers(bot), messages.OFFER_PLATFORMER, messages.OFFER_RULES_2]
+        return [*offers, messages.OFFER_WANTS_PLATFORMER]
 
     def due(self, now_ms: int) -> Frames:
         if self._solids[0]:

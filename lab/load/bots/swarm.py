@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ....client.body import private_world, set_solids
+from ....client.body import predicted_version, private_world, set_solids
 from ....client.sending import MOVING_MS
 from ....kernel import I64
 from ....kernel.intmath import SUB
@@ -35,7 +35,7 @@ class Swarm:
 
     def __init__(self, roles: list[Role], site: Site, scripts: Scripts) -> None:
         count = len(roles)
-        self._world = private_world(site.ground(), count)
+        self._world = private_world(site.ground(), count, predicted_version(site.joined))
         self._state = self._world.state
         self.bots = bots = Bots.allocate(count)
         bots.behaviour[:] = [role.behaviour for role in roles]

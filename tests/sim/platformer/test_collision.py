@@ -11,7 +11,7 @@ from scenes import ball, crate, deck, pillar, scene, thing, wall, write_cluttere
 
 from truestep import InputError
 from truestep.maps import load_map
-from truestep.sim import Kind, Model, Platform, Surface
+from truestep.sim import Kind, Model, Platform, Rules, Surface
 
 RADIUS, HEIGHT = 34, 176
 
@@ -96,10 +96,12 @@ def test_a_jump_just_after_the_edge_still_works(tmp_path, late_ticks, jumps):
     assert (runner.run(10, 1, 0, jump=True)[:, 2].max() > 1050) == jumps
 
 
-@pytest.mark.parametrize(("drop", "snaps"), [(4, True), (10, False)])
-def test_the_ground_trace_snaps_down_five_centimetres(tmp_path, drop, snaps):
+@pytest.mark.parametrize(
+    ("version", "drop", "snaps"), [(1, 4, True), (1, 10, False), (2, 45, True), (2, 46, False)]
+)
+def test_slow_feet_follow_the_ground_down_a_step(tmp_path, version, drop, snaps):
     game_map = scene(tmp_path, thing(5000, 5000, floor=deck(200, 200, drop)))
-    runner = Runner(game_map, 5090, 5000)
+    runner = Runner(game_map, 5090, 5000, rules=Rules(version=version))
     runner.run_until(lambda: runner.feet[0] > 5100, 0.03, 0)
     assert runner.body.grounded == snaps
 

@@ -118,6 +118,7 @@ class FloatBody:
             self.yaw += max(-720 * dt, min(gap, 720 * dt))
         if jump or self.feet[2] > 0:
             velocity[2] = (500 if jump else velocity[2]) - 980 * dt
+            self.feet[2] += 980 * (dt - 1 / 25) / 2 * dt
         self.feet += velocity * dt
         if velocity[2] < 0 and self.feet[2] <= 5:
             self.feet[2] = velocity[2] = 0

@@ -201,15 +201,21 @@ def test_scenario_17_a_knock_back_ends_on_the_last_legal_spot(tmp_path, push, en
     ],
     ids=["foot", "brink", "up", "down", "edge"],
 )
-def test_scenario_17_a_knock_back_at_a_cliff_ends_where_a_walk_does(tmp_path, start, push, end):
-    """Cells block and slopes do not, and this cliff's face is marked only as far as y = 1000."""
+@pytest.mark.parametrize("version", [1, 2])
+def test_scenario_17_a_knock_back_at_a_cliff(tmp_path, start, push, end, version):
+    """The cliff's face is blocked only as far as y = 1000. Beyond, it stops a push but no walk."""
     cells, heights = np.zeros((256, 256)), np.zeros((129, 129))
     cells[:10, 20:22], heights[:, 11:] = 1, 2000
-    bench = Bench(load_map(write_map(tmp_path, cells=cells, heights=heights)))
+    bench = Bench(
+        load_map(write_map(tmp_path, cells=cells, heights=heights)), Rules(version=version)
+    )
     pushed, walker = bench.spawn(*start), bench.spawn(*start)
     bench.commands.knock_back(pushed, *push)
     bench.commands.go(walker, start[0] + push[0], start[1] + push[1])
     bench.run_out(walker)
+    if version > 1 and start[1] > 1000:
+        assert abs(bench.world.actor(pushed).z - bench.map.height(*start)) <= 100
+        pushed = walker
     for view in map(bench.world.actor, (pushed, walker)):
         assert (view.x, view.y, view.z) == pytest.approx(end, abs=2)
         assert not bench.map.blocked(view.x, view.y)

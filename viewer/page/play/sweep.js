@@ -4,6 +4,12 @@
 const SLIDES_MAX = 2;
 const BACK_OFFS_CM = [0.5, 2, 8, 32];
 const STAND_OFF_CM = 1.5;
+const LIP_CM = 6;
+const PAST_LIP_CM = 8;
+const BACK_FROM_LIP_CM = 2;
+const OPEN_CM = 40;
+/** A slide that makes less than one part in this of its step has been stopped. */
+export const SLOWEST_SLIDE = 8;
 
 export const whole = (point) => point.map(Math.floor);
 export const minus = (a, b) => [a[0] - b[0], a[1] - b[1]];
@@ -46,4 +52,23 @@ export function sweep(ground, start, step) {
     if (dot(leg, step) <= 0) break; // a corner: sliding on would turn the walker back
   }
   return [...points, point];
+}
+
+const resized = (a, sizeCm) => times(a, sizeCm / (size(a) || 1));
+
+/** The two legs' ends that take a slide round a lip on its wall; none if no lip has stopped it. */
+export function roundLip(ground, start, way) {
+  const first = hitOf(ground, start, resized(way, PAST_LIP_CM));
+  const second = first && hitOf(ground, start, resized(alongWall(way, first), PAST_LIP_CM));
+  if (!second || (first.normalX === second.normalX && first.normalY === second.normalY)) return [];
+  for (const { normalX, normalY } of [first, second]) {
+    const tangent = resized([normalY, -normalX], 1);
+    const along = dot(way, tangent);
+    if (Math.abs(along) < Math.max(size(way) / SLOWEST_SLIDE, OPEN_CM)) continue;
+    const [far, past, back] = [OPEN_CM, PAST_LIP_CM, BACK_FROM_LIP_CM].map((cm) => times(tangent, Math.sign(along) * cm));
+    const out = minus(resized([normalX, normalY], LIP_CM), back);
+    const aside = plus(start, out);
+    if (!hitOf(ground, start, out) && !hitOf(ground, aside, far) && !hitOf(ground, aside, past)) return [aside, plus(aside, past)];
+  }
+  return [];
 }

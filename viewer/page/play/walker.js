@@ -3,7 +3,7 @@
 // It also reports the last point from which the one reported before can be seen. So the server can
 // follow it in straight lines, even through a gap too narrow for the server's search to find.
 
-import { dot, minus, plus, size, sweep, times, whole } from "./sweep.js";
+import { SLOWEST_SLIDE, dot, minus, plus, roundLip, size, sweep, times, whole } from "./sweep.js";
 import { CAUSE, FUNC, STAMPS, TAG } from "./wire.js";
 
 const SUB = 256;
@@ -12,8 +12,6 @@ const WAITING_MS = 100;
 const KEY_DESTINATION_CM = 300;
 const DESTINATION_CM_MAX = 1000;
 const CLICK_CM_MIN = 40;
-/** A slide that makes less than one part in this of its step has been stopped. */
-const SLOWEST_SLIDE = 8;
 const ROT_STEPS = 72;
 
 const middleOf = (point) => plus(whole(point), [0.5, 0.5]);
@@ -105,9 +103,12 @@ export class Walker {
     const points = sweep(this.#ground, this.point, step);
     const [point, touched] = [points.at(-1), points.length > 1];
     const stalled = dot(minus(point, this.point), step) * SLOWEST_SLIDE ** 2 <= dot(step, step);
+    const ahead = this.direction ? times(way, KEY_DESTINATION_CM / size(way)) : minus(this.goal, point);
+    const lip = !arriving && touched && stalled ? roundLip(this.#ground, point, ahead) : [];
+    points.push(...lip);
     this.#face(way);
-    this.point = point;
-    if (!arriving && !(touched && stalled)) return { progress: "moving", points };
+    this.point = points.at(-1);
+    if (!arriving && (lip.length || !(touched && stalled))) return { progress: "moving", points };
     this.goal = null;
     return { progress: touched ? "blocked" : "standing", points };
   }
