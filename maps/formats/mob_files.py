@@ -95,7 +95,7 @@ def read_mobs(
     """
     names = names or _names_beside(path, oddities)
     named = _read_names(names, encoding or NAMES_CODE_PAGE, oddities) if names else {}
-    text = _table_text(path, TABLE_CODE_PAGE if named else encoding or TABLE_CODE_PAGE)
+    text = _table_text(path, TABLE_CODE_PAGE if names else encoding or TABLE_CODE_PAGE)
     mobs: dict[int, Mob] = {}
     for row in _rows(path, text, oddities):
         try:
@@ -173,8 +173,10 @@ def _read_names(path: Path, code_page: str, oddities: Oddities) -> dict[int, str
     for index, (line, cells) in enumerate(read_cells(path, code_page, TEXT_BYTES_MAX)):
         try:
             vnum = to_integer(cells[0], f"{path}, line {line}", 0, _VNUM_MAX)
-            names.setdefault(vnum, "".join(cells[1:2]))
+            names.setdefault(vnum, next(filter(None, cells[1:]), ""))
         except InputError as error:
             if index:
                 oddities.note("an unusable line of the names is left out", str(error))
+    if not any(names.values()):
+        oddities.note("the names are missing, so the table's own are used", str(path))
     return names

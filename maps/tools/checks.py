@@ -80,8 +80,10 @@ def check_map(
     return sorted(findings, key=lambda finding: not finding.is_fault)
 
 
-def findings_on(game_map: GameMap, spawns: SpawnFiles) -> list[Finding]:
-    """Those on a map that was loaded with ``keep_going``."""
+def findings_on(
+    game_map: GameMap, spawns: SpawnFiles, landings: Sequence[tuple[int, int]] = ()
+) -> list[Finding]:
+    """Those on a map that was loaded with ``keep_going``. Warps put players at ``landings``."""
     return [
         *found("damaged-file", "a damaged file blocks its chunk", game_map.damage),
         *from_oddities(game_map.oddities()),
@@ -90,7 +92,7 @@ def findings_on(game_map: GameMap, spawns: SpawnFiles) -> list[Finding]:
         *_town_spawns(game_map),
         *record_findings(spawns),
         *_monster_spawns(game_map, spawns),
-        *_unreachable(game_map),
+        *_unreachable(game_map, landings),
         *_grid_differences(game_map),
     ]
 
@@ -198,10 +200,10 @@ def _free_regions(terrain: Terrain) -> Regions:
     )
 
 
-def _unreachable(game_map: GameMap) -> Iterator[Finding]:
+def _unreachable(game_map: GameMap, landings: Sequence[tuple[int, int]]) -> Iterator[Finding]:
     cell_cm = game_map.terrain.cell_cm
     regions = _free_regions(game_map.terrain)
-    starts = (game_map.spawn_cm, *game_map.empire_spawns_cm)
+    starts = (game_map.spawn_cm, *game_map.empire_spawns_cm, *landings)
     reached = {regions.label_at(x // cell_cm, y // cell_cm) for x, y in starts}
     areas_m2 = Counter(
         {label: cells * cell_cm**2 // 10_000 for label, cells in regions.sizes().items()}

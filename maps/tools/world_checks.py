@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ..formats.mob_files import Mob, read_mobs, speeds_of
-from ..formats.spawn_files import SpawnFiles, SpawnReader, spawn_folder_of
+from ..formats.spawn_files import Spawn, SpawnFiles, SpawnReader, spawn_folder_of
 from ..game_map import GameMap
 from ..oddities import EXAMPLES_MAX, Oddities
-from ..world import WorldFiles, landing_of
+from ..world import Landing, WorldFiles, landing_of
 from .checks import NOTE, Finding, findings_on, found, from_oddities, place_of, record_findings
 
 
@@ -21,6 +21,12 @@ class TableOptions(NamedTuple):
     path: Path | None = None
     names: Path | None = None
     encoding: str | None = None
+
+
+class _WarpNpc(NamedTuple):
+    mob: Mob
+    spawn: Spawn
+    landing: Landing
 
 
 def check_world(files: WorldFiles, table: TableOptions) -> list[Finding]:
@@ -36,10 +42,13 @@ def check_world(files: WorldFiles, table: TableOptions) -> list[Finding]:
                 code = "damaged-file" if listed.server else "missing-map"
                 findings += found(code, "a map is left out", [f"{listed.name}: {error}"])
         served = [game_map for game_map in maps if not game_map.damage]
-        for game_map in maps:
-            spawns = reader.of_folder(spawn_folder_of(game_map))
-            own = [*findings_on(game_map, spawns), *_unknown_numbers(spawns, mobs)]
-            own += _dead_warps(game_map, spawns, mobs, served)
+        spawns_of = {each: reader.of_folder(spawn_folder_of(each)) for each in maps}
+        warps = {each: list(_warps(each, spawns_of[each], mobs, served)) for each in maps}
+        ends = [warp.landing for standing in warps.values() for warp in standing]
+        for game_map, spawns in spawns_of.items():
+            landings = [end.place for end in ends if end.place and end.map is game_map]
+            own = [*findings_on(game_map, spawns, landings), *_unknown_numbers(spawns, mobs)]
+            own += _dead_warps(warps[game_map])
             findings += (_on_map(game_map.name, finding, spawns) for finding in own)
             if game_map.damage:
                 cause = f"{game_map.name}: {game_map.damage[0]}"
@@ -89,16 +98,21 @@ def _unknown_numbers(spawns: SpawnFiles, mobs: Mapping[int, Mob]) -> Iterator[Fi
     yield from found("unknown-monster", "a spawn uses a number that the table lacks", examples)
 
 
-def _dead_warps(
+def _warps(
     origin: GameMap, spawns: SpawnFiles, mobs: Mapping[int, Mob], maps: list[GameMap]
-) -> Iterator[Finding]:
+) -> Iterator[_WarpNpc]:
     for vnum, spawn in sorted(spawns.numbers.items()):
-        if vnum not in mobs or not (mob := mobs[vnum]).is_warp:
-            continue
+        if (mob := mobs.get(vnum)) and mob.is_warp:
+            landing = landing_of(mob.warp, origin, maps) if mob.warp else Landing(None, None)
+            yield _WarpNpc(mob, spawn, landing)
+
+
+def _dead_warps(warps: list[_WarpNpc]) -> Iterator[Finding]:
+    for mob, spawn, landing in warps:
         example = [f"{place_of(spawn)}, named {mob.name!r}"]
         if mob.warp is None:
             yield from found("dead-warp", "a warp NPC's name has no two numbers", example)
-        elif (landing := landing_of(mob.warp, origin, maps)).map is None:
+        elif landing.map is None:
             where = "on no map that is served" if mob.warp.is_global else "outside its own map"
             yield from found("dead-warp", f"a warp NPC leads to a point {where}", example)
         elif landing.place is None:

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from commandline import truestep, truestep_json
-from server_folders import MAPS, MOBS, names, proto, record, server_map, write_world
+from server_folders import MAPS, MOBS, TOWN_BASE, names, proto, record, server_map, write_world
 
 from truestep import InputError
 from truestep.maps.formats import writers
@@ -43,6 +43,8 @@ def test_a_servers_table_gives_kinds_speeds_and_warps(tmp_path):
         ({NAMES: names().partition(b"\n")[2]}, "cp1254", "Dağ Köpeği", ""),
         ({NAMES: names().replace(b"Fast", b"\x81")}, "cp1254", "Dağ Köpeği", "number 102"),
         ({NAMES: b"VNUM\tNAME\n102\tFast\n"}, "cp1254", "늑대", ""),
+        ({NAMES: b""}, "cp1254", "늑대", "the names are missing"),
+        ({NAMES: b"101\t\tAligned\n"}, None, "Aligned", ""),
         ({NAMES: None}, None, "늑대", ""),
         ({NAMES: None, PROTO: proto(encoding="cp1251", name="Волк")}, "cp1251", "Волк", ""),
         ({NAMES: None, "conf/mob_names_de.txt": names()}, None, "늑대", "mob_names_de.txt"),
@@ -156,6 +158,15 @@ def test_each_fault_of_a_world_is_found_alone(tmp_path, changes, code, words):
     (finding,) = findings_of(write_world(tmp_path, changes))
     assert finding[0] == code
     assert words in " ".join(finding[1:])
+
+
+def test_a_room_that_a_warp_npc_leads_to_counts_as_reachable(tmp_path):
+    cells = np.zeros((512, 512), np.uint32)
+    cells[:, 300] = 1
+    split = server_map(f"{MAPS}/town", TOWN_BASE, cells)
+    assert findings_of(write_world(tmp_path, split)) == []
+    (finding,) = findings_of(write_world(tmp_path, split | renamed(10501, ". 30 30")))
+    assert finding[0] == "unreachable"
 
 
 def test_a_damaged_map_is_named_along_with_the_warps_that_led_to_it(tmp_path):
