@@ -77,7 +77,7 @@ def serve(  # noqa: PLR0913
     ] = None,
     classic_sequence: Annotated[
         Literal["on", "off"] | None,
-        _text("on|off", "Whether they send sequence bytes; by default off."),
+        _text("on|off", "Whether they send sequence bytes; by default recognised."),
     ] = None,
     http_port: Annotated[int | None, _text("N", "Serve health, metrics and admin.")] = None,
     viewer_port: Annotated[int | None, _text("N", "Serve the viewer, on loopback.")] = None,
