@@ -17,7 +17,7 @@ from .workspace import FIRST_RING, GOAL, RING_NODES, START, Workspace, leg_clear
 _NODE_BITS = 28
 _NO_REGION = 1 << 40
 _FAR_CM = 1 << 40
-_HASTE_BITS = 6  # estimates count a 64th more: routes at most that much longer, found far sooner
+_HASTE_BITS = 5  # estimates count a 32nd more: routes at most that much longer, found far sooner
 _SHORT_SEARCH_NODES = 512
 
 

@@ -136,7 +136,7 @@ def _keep_guards(state: State) -> None:
 @kernel
 def _has_turn(state: State, actor: int, phase: int) -> bool:
     """Players' chasers are spread over the ticks of a round, with each player's in one tick."""
-    if state.chases.rows.live[actor] == 0 or state.actors.gates[actor] != 0:
+    if state.actors.gates[actor] != 0:
         return False
     target = state.brains.target[actor]
     if state.actors.kind[target] == Kind.PLAYER and state.chases.has_place[actor] != 0:
@@ -147,12 +147,16 @@ def _has_turn(state: State, actor: int, phase: int) -> bool:
 
 
 @kernel
-def _claim_for_others(state: State, phase: int) -> None:
+def _claim_for_others(state: State, phase: int, count: int) -> None:
+    """For the followers that are awake, other than the first ``count`` in ``crowd.turns``."""
+    turns, next_turn = state.crowd.turns, 0
     forget_claims(state)
     for actor in range(state.brains.rows.top):
-        if state.brains.target[actor] == 0 or _has_turn(state, actor, phase):
-            continue
-        if _follows_player(state, actor) or (phase == 0 and _is_awake(state, actor)):
+        if next_turn < count and turns[next_turn] == actor:
+            next_turn += 1
+        elif state.brains.target[actor] != 0 and (
+            _is_awake(state, actor) if phase == 0 else _follows_player(state, actor)
+        ):
             claim_place(state, actor)
 
 
@@ -160,10 +164,10 @@ def _claim_for_others(state: State, phase: int) -> None:
 def _steer_chasers(state: State, phase: int) -> None:
     turns, count = state.crowd.turns, 0
     for actor in range(state.chases.rows.top):
-        if _has_turn(state, actor, phase):
+        if state.chases.rows.live[actor] != 0 and _has_turn(state, actor, phase):
             turns[count], count = actor, count + 1
     if count > 0:
-        _claim_for_others(state, phase)
+        _claim_for_others(state, phase, count)
     for at in range(count):
         hold_place(state, turns[at])
     for at in range(count):

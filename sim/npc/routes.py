@@ -255,22 +255,28 @@ def _renew(state: State, actor: int) -> None:
 
 
 @kernel
-def _serve(state: State, queue: int) -> None:
-    """Spend a queue's budget, in turn by id. A search may overdraw it, and later ticks repay."""
+def _serve(state: State, queue: int) -> int:
+    """Spend a queue's budget, in turn by id. A search may overdraw it, and later ticks repay.
+
+    Returns a bit for each queue that its routes have gone on to.
+    """
     routes, searches = state.routes, state.searches
     debt, top = searches.debt[queue] - WORK_PER_S[queue] // state.limits.tick_hz, routes.rows.top
     first = turn = min(searches.turn[queue], top)
+    waiting = 0
     for step in range(top):
         actor = first + step if first + step < top else first + step - top
         if debt >= 0:
             break
         if routes.queue[actor] == queue and state.actors.gates[actor] == 0:
             debt, turn = debt + _plan(state, actor), actor + 1
+            waiting |= 1 << routes.queue[actor]
     if debt < 0:
         close_row(searches.rows, queue)
     else:
         open_row(searches.rows, queue)
         searches.debt[queue], searches.turn[queue] = debt, turn
+    return waiting
 
 
 @kernel
@@ -279,8 +285,12 @@ def plan_routes(state: State) -> None:
     routes = state.routes
     if routes.rows.top + state.searches.rows.top == 0:
         return
+    waiting = 0  # a bit for each queue that has a route in it
     for actor in range(routes.rows.top):
-        if routes.rows.live[actor] != 0 and routes.queue[actor] + state.actors.gates[actor] == 0:
-            _renew(state, actor)
+        if routes.rows.live[actor] != 0 and state.actors.gates[actor] == 0:
+            if routes.queue[actor] == 0:
+                _renew(state, actor)
+            waiting |= 1 << routes.queue[actor]
     for queue in range(_FIRST_QUEUE, _LAST_QUEUE + 1):
-        _serve(state, queue)
+        if waiting >> queue & 1 != 0 or has_row(state.searches.rows, queue):
+            waiting |= _serve(state, queue)
