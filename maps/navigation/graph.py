@@ -6,8 +6,17 @@ is a straight leg that can be walked both ways.
 """
 
 from ...kernel import I32, U8, U16, Struct, inlined_kernel, kernel
-from ..query.blocking import segment_clear
-from ..terrain import CHUNK_CM, NO_SLOT, Terrain, slot_at, unsigned
+from ..query.blocking import segment_clear, to_border
+from ..terrain import (
+    CHUNK_CM,
+    MARK_BARRIER,
+    MARK_BLOCKED,
+    NO_SLOT,
+    Terrain,
+    marks_at,
+    slot_at,
+    unsigned,
+)
 
 SECTOR_CM = 1_600
 SECTORS = CHUNK_CM // SECTOR_CM
@@ -70,11 +79,38 @@ def _is_open_box(graph: Graph, left: int, top: int, right: int, bottom: int) -> 
 
 
 @kernel
+def _marks_along(terrain: Terrain, x0: int, y0: int, x1: int, y1: int) -> int:
+    """The marks of a segment's cells, as far as the first blocked one.
+
+    Where it runs exactly through a corner, it gives ``MARK_BARRIER`` to call for the full test.
+    """
+    cell_cm, span_x, span_y = terrain.cell_cm, 2 * abs(x1 - x0), 2 * abs(y1 - y0)
+    step_x, step_y = (cell_cm if x1 > x0 else -cell_cm), (cell_cm if y1 > y0 else -cell_cm)
+    x_sooner_by = (
+        to_border(y0, y1 - y0, cell_cm) * span_x - to_border(x0, x1 - x0, cell_cm) * span_y
+    )
+    x, y, marks = x0, y0, marks_at(terrain, x0, y0)
+    for _ in range(abs(x1 // cell_cm - x0 // cell_cm) + abs(y1 // cell_cm - y0 // cell_cm)):
+        if marks & MARK_BLOCKED != 0:
+            break
+        if x_sooner_by == 0:
+            return MARK_BARRIER
+        across = int(x_sooner_by > 0)  # no branch: the order of the steps is as good as random
+        x, y = x + across * step_x, y + (1 - across) * step_y
+        x_sooner_by += 2 * cell_cm * (span_x - across * (span_x + span_y))
+        marks |= marks_at(terrain, x, y)
+    return marks
+
+
+@kernel
 def sees(graph: Graph, x0: int, y0: int, x1: int, y1: int) -> bool:
-    """``segment_clear``, at less cost over open ground."""
+    """``segment_clear``, at less cost over open ground and among mere cells."""
     if _is_open_box(graph, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)):
         return True
-    return segment_clear(graph.terrain, x0, y0, x1, y1)
+    marks = _marks_along(graph.terrain, x0, y0, x1, y1)
+    if marks & MARK_BLOCKED != 0:
+        return False
+    return marks & MARK_BARRIER == 0 or segment_clear(graph.terrain, x0, y0, x1, y1)
 
 
 @kernel

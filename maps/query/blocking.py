@@ -77,7 +77,7 @@ def _bucket_hit(
 
 
 @kernel
-def _to_border(position: int, change: int, cell_cm: int) -> int:
+def to_border(position: int, change: int, cell_cm: int) -> int:
     """Half centimetres from a point to the border by which it will leave its cell."""
     within = 2 * (position % cell_cm) + 1
     return 2 * cell_cm - within if change > 0 else within
@@ -104,7 +104,7 @@ def _trace(terrain: Terrain, x0: int, y0: int, x1: int, y1: int) -> tuple[int, i
         return 0, x0 - x1, y0 - y1
     cell_cm = terrain.cell_cm
     span_x, span_y = 2 * abs(x1 - x0), 2 * abs(y1 - y0)
-    reach_x, reach_y = _to_border(x0, x1 - x0, cell_cm), _to_border(y0, y1 - y0, cell_cm)
+    reach_x, reach_y = to_border(x0, x1 - x0, cell_cm), to_border(y0, y1 - y0, cell_cm)
     x, y, tested_bucket, best = x0, y0, (-1, -1), (UNIT, 0, 0)
     while True:
         bucket = x // BUCKET_CM, y // BUCKET_CM

@@ -17,7 +17,7 @@ from shortest import corners_of, free_cells, shortest_cm
 from truestep.maps import SearchGaveUp, StreamedTerrain, load_map
 from truestep.maps.game_map import graphs_of
 from truestep.maps.navigation import building
-from truestep.maps.navigation.graph import Graph
+from truestep.maps.navigation.graph import Graph, sees
 from truestep.maps.query.blocking import point_blocked, segment_clear
 from truestep.maps.query.regions import find_regions
 
@@ -101,6 +101,18 @@ def test_routes_among_shapes_are_within_a_tenth_of_the_best(tmp_path):
             assert shortest_cm(world.terrain, corners, start, goal, 5_000) == math.inf
         else:
             assert is_near_best(world.terrain, corners, start, path), (start, goal)
+
+
+def test_the_graphs_quick_test_of_a_leg_agrees_with_movements(tmp_path):
+    graph, dice = graphs_of(load_map(write_cluttered_scene(tmp_path)))[0], random.Random(1)
+    answers = []
+    for _ in range(30_000):
+        x, y = (dice.choice((-200, 24_000)) + dice.randrange(0, 3_000, 25) for _ in "xy")
+        grain = dice.choice((1, 25))  # coarse ends often put a leg through a corner
+        leg = x, y, *(at + grain * dice.randint(-900 // grain, 900 // grain) for at in (x, y))
+        answers.append(sees(graph, *leg))
+        assert answers[-1] == segment_clear(graph.terrain, *leg), leg
+    assert 5_000 < sum(answers) < 25_000
 
 
 def test_the_exact_search_finds_out_a_detour(tmp_path):
@@ -228,9 +240,9 @@ def test_a_graph_and_its_routes_are_the_same_with_the_jit_off(tmp_path):
 
 
 PINNED = {
-    "yard": "9d6af2d1341cc892",
-    "both-grids": "3f8b1e60a80d5cd0",
-    "server-grid": "0cdceedc25d96fce",
+    "yard": "aa6f660cd4b68d0f",
+    "both-grids": "2d8b88eac70445c9",
+    "server-grid": "f53046d51b4a1b08",
     "ruin": "fd9f379e73debc06",
     "rock": "35f0c0148f2ca2d7",
     "slopes": "b224a9cfb8c7cbad",

@@ -3,9 +3,12 @@
 import itertools
 import math
 import random
+import re
 
 import numpy as np
 import pytest
+from commandline import truestep_json
+from games import EXAMPLES, revived
 from grids import map_from_rows, open_map, two_grids, write_map
 from scenes import scene, thing, wall, write_cluttered_scene
 
@@ -347,6 +350,35 @@ def test_routes_chases_and_guards_go_on_alike_from_any_snapshot(tmp_path):
             assert game.step().events == copy.step().events
         assert copy.hash() == game.world.hash()
     assert all(of(heard, kind) for kind in (Arrived, Aggroed, Leashed))
+
+
+def test_a_walk_and_a_chase_go_on_after_a_crash(halls):
+    game, _ = watched(halls)
+    wolf, guard = game.spawn(1500, 250), game.spawn(500, 850)
+    wolf.walk_to(1500, 850)
+    guard.guard(sight_cm=3_000, leash_cm=9_000)
+    ann = game.spawn(2_500, 1_000, kind=Kind.PLAYER)
+    game.run(30)
+    ann.walk_to(1_000, 150)  # an order that has yet to reach the world
+    game, heard = revived(game), []
+    game.on(Arrived)(heard.append)
+    game.run(400)
+    assert {event.actor.id for event in heard} == {wolf.id, guard.id, ann.id}
+    assert game.actor(wolf.id).position == (1500, 850)
+    assert game.actor(guard.id).distance_to((1_000, 150)) <= 150
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (EXAMPLES.parent / "docs/navigation.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    told = re.findall(r"^(\w+)\(actor=<Actor 1,", capsys.readouterr().out, re.MULTILINE)
+    assert told[0] == "Aggroed" and told[-2:] == ["Leashed", "Arrived"]
+
+
+def test_the_benchmark_keeps_its_crowd_running():
+    costs = truestep_json("bench", "navigation", "--players", 5, "--monsters", 50, "--ticks", 100)
+    assert costs["routes"]["median_m"] > 300 and costs["chase"]["no_way"] == 0
+    assert costs["chase"]["players_moving"] > 0.9 and costs["chase"]["monsters_moving"] > 0.8
 
 
 def test_rules_version_1_has_no_routes_or_guards(field):
