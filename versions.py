@@ -36,6 +36,8 @@ class Differences(MapDifferences):
 
     race_command: int = 2
     """``SET_RACE`` is carried out."""
+    looks_and_acts: int = 2
+    """``SET_LOOK`` and ``ACT`` are carried out."""
     one_account: int = 2
     """Time that a player has spent under one model cannot be spent again under the other, nor
     after leaving. In version 1 a platformer also earns classic credit."""

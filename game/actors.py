@@ -21,7 +21,7 @@ from ..machines import Machine, Spec
 from ..machines.shield import is_logged
 from ..server.players import JoinReason, LeaveReason
 from ..sim import ActorView, BodyView, Commands, Gait, Gate, Kind, Model, Temper, Tick
-from ..sim.codes import CommandKind, EventKind
+from ..sim.codes import CommandKind, EventKind, Func
 from ..sim.commands import decode_name, heading_to_degrees
 from ..sim.platformer.views import view_body
 from ..sim.ranges import check_range
@@ -217,6 +217,18 @@ class Actor:
     def set_race(self, race: int) -> None:
         """Change the number that tells clients how it looks. A player keeps it."""
         self.commands.set_race(self.id, race)
+
+    def set_look(self, **parts: int) -> None:
+        """Change its `armour`, `weapon`, `head` or `hair`, by number. A player keeps them."""
+        self.commands.set_look(self.id, **parts)
+
+    def set_mount(self, race: int | None) -> None:
+        """Show it riding a mount of this race, or on foot. Its speed is still its gait's."""
+        self.commands.set_look(self.id, mount=race or 0)
+
+    def act(self, func: int = Func.ATTACK, arg: int = 0) -> None:
+        """Show an attack or a skill of an actor that has no client. See `Attacked`."""
+        self.commands.act(self.id, func, arg)
 
     def move_to(self, x: float, y: float) -> None:
         """Head straight for a point. An actor that is gated, or has a client, ignores this."""

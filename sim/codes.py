@@ -140,6 +140,8 @@ class CommandKind(enum.IntEnum):
     RESTORE = 22
     WALK = 30
     GUARD = 31
+    SET_LOOK = 32
+    ACT = 33
     SET_MODEL = 40
     INPUT = 41
     STEER = 42

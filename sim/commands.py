@@ -21,9 +21,11 @@ from .codes import (
     NAME_BYTES_MAX,
     SIGHT_CM_MAX,
     CommandKind,
+    Func,
     Kind,
     Temper,
 )
+from .looks import LOOK_NUMBER_MAX, Look
 from .platformer.body import Input, Model
 from .platformer.platforms import PLATFORMS_MAX, Platform
 from .platformer.settings import STICK_FULL
@@ -59,6 +61,8 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.RESTORE: ("chosen", "spent_ms"),
     CommandKind.WALK: ("x", "y"),
     CommandKind.GUARD: ("sight_cm", "leash_cm", "near_cm", "home_x", "home_y"),
+    CommandKind.SET_LOOK: ("part", "number"),
+    CommandKind.ACT: ("func", "arg"),
     CommandKind.SET_MODEL: ("model", "for_login"),
     CommandKind.INPUT: Input._fields,
     CommandKind.STEER: ("stick_x", "stick_y", "jump"),
@@ -189,6 +193,22 @@ class Commands:
         """Change an actor's look. Observers are introduced to it afresh."""
         check_range("a race", race, -(2**31), 2**31 - 1)
         self.add(CommandKind.SET_RACE, actor, race)
+
+    def set_look(self, actor: int, **parts: int) -> None:
+        """Change some of the fields of ``Look``."""
+        for name, number in parts.items():
+            if name not in Look._fields:
+                raise InputError(f"a look has no {name!r}; it has {', '.join(Look._fields)}")
+            check_range(name, number, 0, LOOK_NUMBER_MAX)
+        for name, number in parts.items():
+            self.add(CommandKind.SET_LOOK, actor, Look._fields.index(name), number)
+
+    def act(self, actor: int, func: int, arg: int = 0) -> None:
+        """Show an attack, skill or emote of an actor that has no client. A gate may refuse it."""
+        if not (Func.ATTACK <= func <= Func.EMOTION or Func.SKILL <= func <= 255):
+            raise InputError(f"func is {func}, but must be from 2 to 5, or from 128 to 255")
+        check_range("arg", arg, 0, 255)
+        self.add(CommandKind.ACT, actor, func, arg)
 
     def remove(self, actor: int) -> None:
         self.add(CommandKind.REMOVE, actor)

@@ -18,6 +18,7 @@ from .codes import (
     Verdict,
 )
 from .collision.solids import SOLID_RADIUS_CM_MAX, add_solid, is_solid, room_for_solid
+from .looks import act, set_look
 from .npc.brains import set_temper
 from .npc.following import follow
 from .npc.guarding import set_guard
@@ -127,6 +128,8 @@ def _steering_command(state: State, kind: int, actor: int, row: I64, at: int) ->
         return set_guard(
             state, actor, ranges_cm, _coordinate(row[at + 3]), _coordinate(row[at + 4])
         )
+    if kind == CommandKind.ACT and state.limits.differences.looks_and_acts:
+        return act(state, actor, row[at], row[at + 1])
     gates = state.actors.gates[actor]
     if kind == CommandKind.GO and gates == 0:
         x_cm = clamp(row[at], 0, state.terrain.width_cm - 1)
@@ -184,6 +187,8 @@ def _actor_command(state: State, kind: int, actor: int, row: I64, at: int) -> in
     if kind == CommandKind.SET_RACE and state.limits.differences.race_command:
         actions.set_race(state, actor, _int32(row[at]))
         return Verdict.ACCEPTED
+    if kind == CommandKind.SET_LOOK and state.limits.differences.looks_and_acts:
+        return set_look(state, actor, row[at], row[at + 1])
     if kind == CommandKind.TELEPORT:
         return actions.teleport(state, actor, _coordinate(row[at]), _coordinate(row[at + 1]))
     if kind == CommandKind.KNOCK_BACK:

@@ -127,7 +127,7 @@ _RULE_SENTENCES = {
 
 @dataclass(frozen=True, slots=True)
 class Fought(Event):
-    """An attack, combo or skill packet, at the position that the validator accepted."""
+    """An attack, combo or skill: a packet, at the position that was accepted, or an ``ACT``."""
 
     func: int
     arg: int

@@ -12,9 +12,10 @@ import numpy as np
 from ..kernel import kernel
 from ..kernel.intmath import SUB, clamp, scale
 from .codes import ABSENT
+from .looks import Look
 from .platformer.body import Footing
 from .platformer.timing import spent_until_ms
-from .state import Records, State, position_cm, to_cm
+from .state import LOOK_PARTS, Records, State, position_cm, to_cm
 from .status.changes import lead_sub
 from .status.choices import choices
 from .status.gates import GATE_COUNT
@@ -57,6 +58,7 @@ class Record(NamedTuple):
     gate_ticks: list[int]
     grants: list[int]
     """Of the older grants and then of the newer: the distance left in cm, and the time in ms."""
+    look: Look
     body: BodyRecord | None
 
 
@@ -81,6 +83,8 @@ def _note_status(state: State, actor: int) -> None:
     records.speed_percent[actor] = actors.speed_percent[actor]
     for at in range(actor * GATE_COUNT, (actor + 1) * GATE_COUNT):
         records.gate_ticks[at] = actors.gate_ticks[at]
+    for at in range(actor * LOOK_PARTS, (actor + 1) * LOOK_PARTS):
+        records.look[at] = state.looks.parts[at]
 
 
 @kernel
@@ -137,6 +141,6 @@ def record_of(state: State, actor: int) -> Record:
         return values
 
     body = BodyRecord._make([*several("body"), bool(records.sliding[actor])])
-    single = [int(getattr(records, name)[actor]) for name in Record._fields[:-3]]
-    rest = several("gate_ticks"), several("grants"), body if records.has_body[actor] else None
-    return Record._make([*single, *rest])
+    single = [int(getattr(records, name)[actor]) for name in Record._fields[:-4]]
+    rest = several("gate_ticks"), several("grants"), Look._make(several("look"))
+    return Record._make([*single, *rest, body if records.has_body[actor] else None])

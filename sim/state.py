@@ -19,6 +19,8 @@ from .status.gates import GATE_COUNT
 from .tables import Table
 from .validator.tables import Exemptions, Tracks
 
+LOOK_PARTS = 5
+
 
 class Totals(Struct):
     """The state that belongs to no actor."""
@@ -98,9 +100,17 @@ class Solids(Table):
     since_ms: I64
 
 
+class Looks(Table):
+    WIDTHS: ClassVar[dict[str, int]] = {"parts": LOOK_PARTS}
+
+    parts: I32
+    """The fields of ``looks.Look``."""
+
+
 TABLES: dict[str, type[Table]] = {
     "actors": Actors,
     "names": Names,
+    "looks": Looks,
     "tracks": Tracks,
     "brains": Brains,
     "routes": Routes,
@@ -132,7 +142,12 @@ class Records(Table):
     ``records.Record`` describes the columns.
     """
 
-    WIDTHS: ClassVar[dict[str, int]] = {"gate_ticks": GATE_COUNT, "body": 8, "grants": 4}
+    WIDTHS: ClassVar[dict[str, int]] = {
+        "gate_ticks": GATE_COUNT,
+        "body": 8,
+        "grants": 4,
+        "look": LOOK_PARTS,
+    }
 
     x_cm: I32
     y_cm: I32
@@ -148,6 +163,7 @@ class Records(Table):
     debt_cm: I32
     spent_ms: I32
     grants: I64
+    look: I32
     has_body: U8
     sliding: U8
     body: I64
@@ -250,6 +266,7 @@ class State(Struct):
     totals: Totals
     actors: Actors
     names: Names
+    looks: Looks
     tracks: Tracks
     brains: Brains
     routes: Routes

@@ -14,6 +14,7 @@ from ...kernel.intmath import SUB
 from ...sim import GAITS, Commands, Gait, Gate, Kind, Motion, Rules, Spawn, World
 from ...sim.codes import ABSENT, PILOT_TRAITS, Chosen, CommandKind
 from ...sim.commands import heading_to_degrees
+from ...sim.looks import Look
 from ...sim.platformer.timing import now_beat
 from ...sim.platformer.views import ride
 from ...sim.records import Record, record_of
@@ -67,6 +68,11 @@ class Character(msgspec.Struct, frozen=True, kw_only=True):
     guest: bool = False
     """It signed in as nobody, and cannot come back, so no store need keep it."""
 
+    @property
+    def worn(self) -> dict[str, int]:
+        """The fields of its ``Look`` that are not 0."""
+        return {name: self.carried[name] for name in Look._fields if name in self.carried}
+
     def moved(self, zone: str, place: tuple[int, int] | None) -> Self:
         """The same character elsewhere, where its body and its model would mean nothing."""
         if (zone, place) == (self.zone, self.place):
@@ -84,6 +90,7 @@ def _stance_of(record: Record) -> Stance | None:
 
 def _carried_of(record: Record) -> dict[str, int]:
     carried = {name: 1 for name, bit in _OF_CHOICES.items() if record.chosen & bit}
+    carried |= {name: number for name, number in record.look._asdict().items() if number}
     if record.body is not None:
         carried |= {name: int(value) for name in _OF_BODY if (value := getattr(record.body, name))}
     if record.spent_ms != ABSENT:
@@ -139,6 +146,7 @@ def spawn_character(
         last_number=character.last_number,
     )
     commands.spawn(actor, *character.place, spawn)
+    commands.set_look(actor, **character.worn)
     _restore_speed(commands, actor, character)
     _restore_account(commands, actor, character, rules)
     if traits & PILOT_TRAITS == PILOT_TRAITS:
