@@ -6,7 +6,7 @@ are several of a kind, one is chosen by a stated rule and the others are reporte
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +28,11 @@ SEARCH_FOLDERS_MAX = 50_000
 
 _ZONE_NAME_CHARACTERS_MAX = 36  # which leaves room for a map's number after it
 _MAP_MARKS = frozenset({"setting.txt", "mapproperty.txt", "server_attr"})
-_NOT_SEARCHED = frozenset({"monster", "dungeon", "quest", "log", "ymir work", "property"})
+_NOT_SEARCHED = frozenset({"monster", "quest", "log", "ymir work", "property"})
+
+
+Parts = tuple[str, ...]
+"""The lower-cased folders of a relative path."""
 
 
 class WorldMap(NamedTuple):
@@ -180,18 +184,19 @@ def _choose_table(paths: list[Path], oddities: Oddities) -> Path | None:
 
 def _world_maps(index: Path, listed: MapList, client_maps: Path | None) -> Iterator[WorldMap]:
     clients = _client_folders(client_maps) if client_maps else {}
-    paths = {name_parts(entry.name) for entry in listed.maps}
-    namesakes = Counter(parts[-1] for parts in paths)
+    namesakes = defaultdict[str, set[Parts]](set)
+    for parts in (name_parts(entry.name) for entry in listed.maps):
+        namesakes[parts[-1]].add(parts)
     taken: set[str] = set()
     for entry in listed.maps:
         assert entry.number is not None
         parts = name_parts(entry.name)
         # A prefix may be left out of a folder's path, unless it is all that tells two maps apart.
-        needs_prefix = namesakes[parts[-1]] > 1
+        rivals = namesakes[parts[-1]] - {parts}
         server = entry.folder
-        if server and needs_prefix and name_parts(str(server))[-len(parts) :] != parts:
+        if server and rivals and not _ends_with(name_parts(str(server)), parts):
             server = None
-        client = _client_folder(clients.get(parts[-1], {}), parts, needs_prefix)
+        client = _client_folder(clients.get(parts[-1], {}), parts, rivals)
         yield WorldMap(_zone_name(entry, taken), entry.number, server, client)
     if client_maps and not clients.keys() & namesakes.keys():
         raise InputError(f"{client_maps}: holds no client's folder for any map of {index}")
@@ -206,9 +211,9 @@ def _zone_name(entry: ListedMap, taken: set[str]) -> str:
     return name
 
 
-def _client_folders(root: Path) -> dict[str, dict[tuple[str, ...], Path]]:
+def _client_folders(root: Path) -> dict[str, dict[Parts, Path]]:
     """Map folders by their names, and then by their paths from ``root``, the shallowest first."""
-    found = defaultdict[str, dict[tuple[str, ...], Path]](dict)
+    found = defaultdict[str, dict[Parts, Path]](dict)
     for folder, entries in _walk(root):
         if entries.keys() & _MAP_MARKS:
             parts = name_parts(str(folder.relative_to(root)))
@@ -216,8 +221,14 @@ def _client_folders(root: Path) -> dict[str, dict[tuple[str, ...], Path]]:
     return found
 
 
-def _client_folder(
-    folders: dict[tuple[str, ...], Path], parts: tuple[str, ...], needs_prefix: bool
-) -> Path | None:
-    exact = (folder for path, folder in folders.items() if path[-len(parts) :] == parts)
-    return next(exact, None) or (None if needs_prefix else next(iter(folders.values()), None))
+def _client_folder(folders: dict[Parts, Path], parts: Parts, rivals: set[Parts]) -> Path | None:
+    """``rivals`` are the index's other paths with the same last part."""
+    closer = [rival for rival in rivals if len(rival) > len(parts)]
+    for path, folder in folders.items():
+        if _ends_with(path, parts) and not any(_ends_with(path, rival) for rival in closer):
+            return folder
+    return None if rivals else next(iter(folders.values()), None)
+
+
+def _ends_with(path: Parts, ending: Parts) -> bool:
+    return path[-len(ending) :] == ending

@@ -29,7 +29,7 @@ from ..commands import ARGUMENTS, Commands, Spawn, heading_from_degrees
 from ..events import Tick
 from ..world import World
 from .species import DEFAULT_RADIUS_CM, MonsterTable, Species
-from .survivors import PACK_SPREAD_CM, Survivors
+from .survivors import Survivors
 
 POPULATION_MAX = 100_000
 """Records are left out, with a warning, once they could bring the number of actors past this."""
@@ -40,6 +40,7 @@ RESPAWNS_PER_TICK_MAX = 16
 
 _PLACE_TRIES = 16
 _ANYWHERE_TRIES = 256
+_PACK_SPREAD_CM = 400
 _MOULDS_MAX = 8_192
 _X, _Y, _HEADING = (3 + ARGUMENTS[CommandKind.SPAWN].index(name) for name in ("x", "y", "heading"))
 """Columns of a spawn command."""
@@ -386,8 +387,8 @@ class Population:
     def _beside(self, place: Point) -> Point:
         """A point near a leader, on its side of any wall."""
         for _ in range(_PLACE_TRIES):
-            x = place[0] + self._dice.between(-PACK_SPREAD_CM, PACK_SPREAD_CM)
-            y = place[1] + self._dice.between(-PACK_SPREAD_CM, PACK_SPREAD_CM)
+            x = place[0] + self._dice.between(-_PACK_SPREAD_CM, _PACK_SPREAD_CM)
+            y = place[1] + self._dice.between(-_PACK_SPREAD_CM, _PACK_SPREAD_CM)
             if segment_clear(self._terrain, *place, x, y):
                 return x, y
         return place

@@ -2,8 +2,10 @@
 
 import collections
 from collections.abc import Collection, Container
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernel.intmath import SUB_BITS
 from ...maps.formats import spawn_files
@@ -12,11 +14,17 @@ from ..actions import LANDING_RADIUS_CM
 from ..codes import Kind
 from ..world import World
 
-PACK_SPREAD_CM = 400
-"""A follower is spawned within this distance of its leader, along each axis."""
-
 Pack = tuple[int, list[int]]
 """A leader and its followers."""
+
+
+class _Candidates(NamedTuple):
+    """The leaders that have some vnums, in order of id."""
+
+    ids: NDArray[np.int64]
+    x: NDArray[np.int64]
+    y: NDArray[np.int64]
+    walks: NDArray[np.bool_]
 
 
 class Survivors:
@@ -36,7 +44,9 @@ class Survivors:
             and actor not in taken
         }
         self._followers: dict[int, list[int]] = collections.defaultdict(list)
-        self._leaders: dict[int, set[int]] = collections.defaultdict(set)  # by vnum
+        self._leaders: dict[int, list[int]] = collections.defaultdict(list)  # by vnum
+        self._is_free = np.zeros(len(actors.kind), np.bool_)  # by id: a leader yet to be claimed
+        self._candidates: dict[frozenset[int], _Candidates] = {}
         self._standing = {
             int(actors.race[actor])
             for actor in self.unclaimed
@@ -49,59 +59,55 @@ class Survivors:
             if target in self.unclaimed and targets.get(target, 0) not in self.unclaimed:
                 self._followers[target].append(actor)
             else:
-                self._leaders[int(actors.race[actor])].add(actor)
+                self._leaders[int(actors.race[actor])].append(actor)
+                self._is_free[actor] = True
 
     def claim(
         self, record: spawn_files.Spawn, line_ups: list[tuple[int, ...]], room: int
     ) -> list[Pack]:
         """Take up to ``room`` packs for a record, nearest to its area first."""
-        numbers = {line_up[0] for line_up in line_ups}
-        leaders = np.array(sorted(a for n in numbers for a in self._leaders[n]), np.int64)
-        if not len(leaders):
-            return []
-        gaps_cm = self._gaps_cm(record, leaders)
+        leaders, x, y, walks = self._candidates_of(frozenset(each[0] for each in line_ups))
+        gaps_cm = np.maximum(
+            abs(x - record.x) - record.half_width, abs(y - record.y) - record.half_height
+        )
+        gaps_cm = np.maximum(gaps_cm, 0) * (record.type is not SpawnType.ANYWHERE)
         # What cannot walk, and is far from the record, belongs to an earlier version of the files.
-        walks = np.asarray(self._actors.kind)[leaders] == Kind.MONSTER
-        near = walks | (gaps_cm <= LANDING_RADIUS_CM)
-        nearest = leaders[near][np.argsort(gaps_cm[near], kind="stable")[:room]]
+        near = self._is_free[leaders] & (walks | (gaps_cm <= LANDING_RADIUS_CM))
+        nearest = leaders[near][gaps_cm[near].argsort(kind="stable")[:room]]
+        self._is_free[nearest] = False
         packs = [(leader, self._followers.pop(leader, [])) for leader in nearest.tolist()]
-        for leader, _ in packs:
-            self._leaders[int(self._actors.race[leader])].remove(leader)
         for leader, followers in packs:
             followers += self._claim_bystanders(leader, line_ups)
             self.unclaimed -= {leader, *followers}
         return packs
 
+    def _candidates_of(self, numbers: frozenset[int]) -> _Candidates:
+        if numbers not in self._candidates:
+            ids = np.array(sorted(a for n in numbers for a in self._leaders[n]), np.int64)
+            actors = self._actors
+            x, y = (np.asarray(axis)[ids] >> SUB_BITS for axis in (actors.x_sub, actors.y_sub))
+            walks = np.asarray(actors.kind)[ids] == Kind.MONSTER
+            self._candidates[numbers] = _Candidates(ids, x.astype(int), y.astype(int), walks)
+        return self._candidates[numbers]
+
     def _claim_bystanders(self, leader: int, line_ups: list[tuple[int, ...]]) -> list[int]:
         """The NPCs and stones of a pack follow nobody, so they are known by where they stand.
 
-        That is beside a leader that stands still too, or else anywhere.
+        That is near a leader that stands still too, or else anywhere.
         """
-        actors, found = self._actors, []
-        walks = actors.kind[leader] == Kind.MONSTER
+        race, found = int(self._actors.race[leader]), list[int]()
         wanted = collections.Counter[int]()
-        for first, *others in line_ups:
-            if first == actors.race[leader] and self._standing.intersection(others):
-                wanted |= collections.Counter(n for n in others if n in self._standing)
+        for line_up in line_ups:
+            if line_up[0] == race and not self._standing.isdisjoint(line_up[1:]):
+                wanted |= collections.Counter(n for n in line_up[1:] if n in self._standing)
         for vnum, count in wanted.items():
-            by_gap = sorted((self._gap_cm(leader, other), other) for other in self._leaders[vnum])
-            taken = [other for gap, other in by_gap[:count] if walks or gap <= PACK_SPREAD_CM]
-            self._leaders[vnum].difference_update(taken)
-            found += taken
+            walks = self._actors.kind[leader] == Kind.MONSTER
+            others = (other for other in self._leaders[vnum] if self._is_free[other])
+            by_gap = sorted((self._gap_cm(leader, other), other) for other in others)
+            found += [other for gap, other in by_gap[:count] if walks or gap <= LANDING_RADIUS_CM]
+            self._is_free[found] = False
         return found
 
     def _gap_cm(self, one: int, other: int) -> int:
         axes = self._actors.x_sub, self._actors.y_sub
         return max(abs(int(axis[one]) - int(axis[other])) for axis in axes) >> SUB_BITS
-
-    def _gaps_cm(self, record: spawn_files.Spawn, actors: np.ndarray) -> np.ndarray:
-        if record.type is SpawnType.ANYWHERE:
-            return np.zeros(len(actors), np.int64)
-        x, y = (
-            np.asarray(column)[actors].astype(np.int64) >> SUB_BITS
-            for column in (self._actors.x_sub, self._actors.y_sub)
-        )
-        gaps = np.maximum(
-            abs(x - record.x) - record.half_width, abs(y - record.y) - record.half_height
-        )
-        return np.asarray(gaps.clip(0))

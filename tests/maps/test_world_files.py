@@ -107,6 +107,13 @@ def test_maps_of_one_name_are_told_apart_by_their_folders(tmp_path):
     assert clients == ["client", None, None, "season1"]
 
 
+def test_a_map_never_gets_the_clients_folder_of_its_namesake(tmp_path):
+    changes = {f"{MAPS}/index": b"1 town\n7 dungeon/town\n"}
+    writers.write_files(tmp_path / "client", [("maps/dungeon/town/setting.txt", b"")])
+    maps = find_world(write_world(tmp_path / "server", changes), tmp_path / "client").maps
+    assert [each.client for each in maps] == [None, tmp_path / "client/maps/dungeon/town"]
+
+
 def test_of_several_indexes_the_fullest_is_used_and_a_link_is_no_second_one(tmp_path):
     write_world(tmp_path, {"locale/a/map/index": b"1 absent\n"})
     (tmp_path / "channel1").mkdir()
