@@ -43,15 +43,25 @@ def _list_gaps(state: State, actor: int) -> int:
 
 
 @kernel
+def _reaches_side(state: State, actor: int, point: tuple[int, int], x: int, y: int) -> bool:
+    """Whether a point is connected with one side of a gap, whose very tip a barrier may cut off."""
+    far_x, far_y = other_side(state, x, y)
+    before_x, before_y = x + (x - far_x) * tuning.GAP_TIP_CM, y + (y - far_y) * tuning.GAP_TIP_CM
+    if _connected(state, actor, point[0], point[1], before_x, before_y):
+        return True
+    return _connected(state, actor, point[0], point[1], x, y)
+
+
+@kernel
 def _closed_gaps_of(state: State, actor: int, count: int, x_cm: int, y_cm: int) -> int:
-    """How many of the listed gaps are closed, and lead off the ground that a point is on."""
+    """How many sides of the listed gaps are closed, and on the same ground as a point."""
     closed = 0
     for at in range(count):
         x, y = state.search.path_x_cm[at], state.search.path_y_cm[at]
         far_x, far_y = other_side(state, x, y)
         if not is_open(state, actor, x, y):
-            near = _connected(state, actor, x_cm, y_cm, x, y)
-            closed += near or _connected(state, actor, x_cm, y_cm, far_x, far_y)
+            closed += _reaches_side(state, actor, (x_cm, y_cm), x, y)
+            closed += _reaches_side(state, actor, (x_cm, y_cm), far_x, far_y)
     return closed
 
 

@@ -40,6 +40,7 @@ ROOM_STEP_CM, ROOM_REACH_CM = 30, 300  # or one step from there; a teleport look
 # Diagonal gaps
 SLIP_CM = 15  # a straight way that passes this near an open gap leads through it
 SLIPPED_CM_MIN = 4  # a claim less far past a closed gap may only have been rounded
+GAP_TIP_CM = 10  # ground this near a closed gap along each axis counts as leading to it
 GAP_REACH_CM, GAPS_MAX = 800, 32  # the gaps round a track and its waypoints that may explain a slip
 
 # Claims

@@ -79,6 +79,14 @@ def test_two_slips_between_packets_are_no_violation(tmp_path, start):
     assert player.wait(1250, 1250, after_ms=1000) == Verdict.LAG and player.position == start
 
 
+def test_a_slip_is_not_blamed_where_a_barrier_cuts_off_the_tip_of_the_corner(tmp_path):
+    cells = np.array([[cell == "#" for cell in row.ljust(10)] for row in POCKET])
+    cells[3, 9] = cells[9, 3] = cells[9, 9] = True  # one gap is left
+    player = Hand(scene(tmp_path, thing(396, 396, wall(300), roll=45), cells=cells), (350, 350))
+    assert not player.map.can_walk((350, 350), (399, 399))
+    assert player.wait(480, 480) == Verdict.LAG
+
+
 def test_closed_ground_without_a_gap_is_a_violation(tmp_path):
     box = [*POCKET[:3], "   #######", *POCKET[4:-1], "   #######"]
     assert Hand(map_from_rows(tmp_path, box), (280, 280)).wait(480, 480) == Verdict.BLOCKED
