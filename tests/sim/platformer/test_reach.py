@@ -4,10 +4,11 @@ import random
 
 import numpy as np
 import pytest
+from bodies import Pilot
 from grids import open_map
 
 from truestep.game import Game, Model, Platform
-from truestep.sim import Rules, World
+from truestep.sim import Rules, Trait, World
 from truestep.sim.platformer.body import Footing
 from truestep.sim.platformer.platforms import platform_at
 from truestep.sim.platformer.prediction import Predictor
@@ -149,3 +150,24 @@ def test_walking_off_a_lift_keeps_its_speed(flat, speed_cm_s):
     while trial.run(0.04, 1)[1, 0]:
         pass
     assert trial.own.view().velocity[2] == speed_cm_s
+
+
+class FirstPilot(Pilot):
+    traits = Pilot.traits | Trait.FIRST_RULES
+
+
+def jump_at_60_hz(ground, kind, predicted_version):
+    pilot = kind(ground, EDGE, 5000, rules=Rules(tick_hz=60))
+    number = pilot.predictor.ack
+    pilot.predictor = Predictor(ground.terrain, Rules(version=predicted_version, tick_hz=60))
+    pilot.predictor.take_placement(number, body_words(pilot.world.state, pilot.actor))
+    for tick in range(30):
+        pilot.send(pilot.predictor.advance(pilot.beat, (1, 0), jump=tick == 2))
+    return pilot
+
+
+def test_a_client_is_held_to_the_rules_that_it_named_and_runs_as_far_by_either(flat):
+    first, latest = jump_at_60_hz(flat, FirstPilot, 1), jump_at_60_hz(flat, Pilot, 2)
+    assert not first.refusals and not latest.refusals
+    assert first.feet[0] == latest.feet[0] > EDGE + 200 and first.feet[2] > latest.feet[2]
+    assert jump_at_60_hz(flat, FirstPilot, 2).refusals and jump_at_60_hz(flat, Pilot, 1).refusals
