@@ -5,10 +5,11 @@ bridge is level and its open side is a cliff. Actors may walk over one; a knock-
 """
 
 from ...kernel import kernel
-from ...kernel.intmath import SUB, clamp, length, scale
+from ...kernel.intmath import SUB, clamp, length
 from ...maps.query.ground import ground_z_sub
 from ...maps.terrain import Terrain
 from ..state import to_cm
+from .sweep import Pair, resized
 
 CLIFF_HEIGHT_CM = 100
 CLIFF_RUN_CM = 50
@@ -16,18 +17,10 @@ CRACK_CM = 20
 """A narrower gap between floors is passed over."""
 _SAMPLE_CM = 10
 
-Pair = tuple[int, int]
-
-
-@kernel
-def _part(delta_sub: Pair, along_cm: int) -> Pair:
-    whole = max(length(delta_sub[0], delta_sub[1]), 1)
-    return scale(delta_sub[0], along_cm * SUB, whole), scale(delta_sub[1], along_cm * SUB, whole)
-
 
 @kernel
 def _ground_along(terrain: Terrain, start_sub: Pair, delta_sub: Pair, along_cm: int) -> int:
-    dx, dy = _part(delta_sub, along_cm)
+    dx, dy = resized(delta_sub, along_cm)
     return ground_z_sub(terrain, to_cm(start_sub[0] + dx), to_cm(start_sub[1] + dy))
 
 
@@ -49,5 +42,5 @@ def until_cliff(terrain: Terrain, start_sub: Pair, delta_sub: Pair) -> Pair:
         behind_z = _footing_along(terrain, start_sub, delta_sub, max(next_cm - CLIFF_RUN_CM, 0))
         ahead_z = _footing_along(terrain, start_sub, delta_sub, next_cm)
         if abs(ahead_z - behind_z) > CLIFF_HEIGHT_CM * SUB:
-            return _part(delta_sub, reached_cm)
+            return resized(delta_sub, reached_cm)
     return delta_sub

@@ -82,7 +82,8 @@ def sweep(
 
 
 @kernel
-def _resized(vector: Pair, size_cm: int) -> Pair:
+def resized(vector: Pair, size_cm: int) -> Pair:
+    """A displacement of some length along a vector."""
     size = max(length(vector[0], vector[1]), 1)
     return scale(vector[0], size_cm * SUB, size), scale(vector[1], size_cm * SUB, size)
 
@@ -90,7 +91,7 @@ def _resized(vector: Pair, size_cm: int) -> Pair:
 @kernel
 def _wall_ahead(state: State, actor: int, start_sub: Pair, way_sub: Pair) -> Pair:
     """The normal of what is just ahead, or zeros."""
-    (x, y), (dx, dy) = start_sub, _resized(way_sub, _PAST_LIP_CM)
+    (x, y), (dx, dy) = start_sub, resized(way_sub, _PAST_LIP_CM)
     hit = first_obstacle(state, actor, to_cm(x), to_cm(y), to_cm(x + dx), to_cm(y + dy))
     return (hit[1], hit[2]) if hit[0] < UNIT else (0, 0)
 
@@ -100,13 +101,13 @@ def _step_aside(
     state: State, actor: int, start_sub: Pair, way_sub: Pair, normal: Pair
 ) -> tuple[int, int, bool]:
     """Out from a wall and on along it, if the way leads along it and the ground there is open."""
-    (x, y), (out_x, out_y) = start_sub, _resized(normal, LIP_CM)
+    (x, y), (out_x, out_y) = start_sub, resized(normal, LIP_CM)
     along = scale(way_sub[0], normal[1], UNIT) - scale(way_sub[1], normal[0], UNIT)
     if abs(along) < max(length(way_sub[0], way_sub[1]) // SLOWEST_SLIDE, _OPEN_CM * SUB):
         return x, y, False
     tangent = (normal[1], -normal[0]) if along > 0 else (-normal[1], normal[0])
-    (far_x, far_y), (dx, dy) = _resized(tangent, _OPEN_CM), _resized(tangent, _PAST_LIP_CM)
-    back_x, back_y = _resized(tangent, _BACK_FROM_LIP_CM)
+    (far_x, far_y), (dx, dy) = resized(tangent, _OPEN_CM), resized(tangent, _PAST_LIP_CM)
+    back_x, back_y = resized(tangent, _BACK_FROM_LIP_CM)
     out_x, out_y = out_x - back_x, out_y - back_y
     clear = (
         _leg_clear(state, actor, x, y, out_x, out_y)
