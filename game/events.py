@@ -95,7 +95,7 @@ class Refused(ActorEvent):
 
 @dataclass(frozen=True, slots=True)
 class Attacked(ActorEvent):
-    """An attack, combo, skill or emote packet, at the position that the validator accepted."""
+    """An attack, combo, skill or emote: a packet, at the accepted position, or an `Actor.act`."""
 
     x: int
     y: int
@@ -108,6 +108,26 @@ class Attacked(ActorEvent):
     def skill(self) -> int | None:
         """The skill's motion, if this is a skill."""
         return self.func - sim.Func.SKILL if self.func >= sim.Func.SKILL else None
+
+
+@dataclass(frozen=True, slots=True)
+class Hit(ActorEvent):
+    """A classic player's client says that a blow has landed. The victim may have gone since."""
+
+    victim: Actor
+    skill: int
+    """The client's number for the skill; 0 for a plain blow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pushing(ActorEvent):
+    """A classic player is about to be allowed to push a victim. It comes between ticks."""
+
+    victim: Actor
+    is_forbidden: bool = field(default=False, init=False)
+
+    def forbid(self) -> None:
+        object.__setattr__(self, "is_forbidden", True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,8 @@ from . import events
 Filter = str | Kind
 
 _OF_ROUTES = (events.Arrived, events.NoWay, events.Aggroed, events.Leashed)
-_BY_KIND = (events.Spawned, events.Removed, *_OF_ROUTES, events.Attacked)
+_OF_FIGHTS = (events.Attacked, events.Hit, events.Pushing)
+_BY_KIND = (events.Spawned, events.Removed, *_OF_ROUTES, *_OF_FIGHTS)
 _NAMES: dict[type, Callable[[Any], tuple[str, ...]]] = {
     events.Entered: lambda event: (event.area.name,),
     events.Exited: lambda event: (event.area.name,),

@@ -11,6 +11,7 @@ from ..server.logs import log_sparingly
 from ..sim import Kind, Tick
 from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
+from .blows import BlowRelay
 from .core import Game, Setup
 
 _CAUSES_LISTED_MAX = 3
@@ -157,6 +158,7 @@ def host_game(
     zone.game_part, zone.saved_parts["game"] = host.save_character, host.save_game
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
+    zone.add_plugin(BlowRelay(game))
     return game
 
 

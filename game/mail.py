@@ -9,7 +9,7 @@ import msgspec
 
 from ..errors import InputError
 from .actors import Actor
-from .events import Message
+from .events import ActorEvent
 
 TOPIC_BYTES_MAX = 64
 MESSAGE_BYTES_MAX = 65_536
@@ -30,11 +30,11 @@ class Outgoing(NamedTuple):
 
 class Mail:
     def __init__(self) -> None:
-        self.incoming: deque[Message] = deque(maxlen=MESSAGES_MAX)
+        self.incoming: deque[ActorEvent] = deque(maxlen=MESSAGES_MAX)
         self.outgoing: deque[Outgoing] = deque(maxlen=MESSAGES_MAX)
         self._warned = False
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: ActorEvent) -> None:
         self._append(self.incoming, message)
 
     def post(self, actors: Iterable[Actor], topic: str, data: Any) -> None:

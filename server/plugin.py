@@ -33,5 +33,12 @@ class Plugin:
     def message(self, player: Player, name: str, value: object) -> None:
         """A client has sent a game message. Called before ``before_tick``."""
 
+    def blow_landed(self, player: Player, victim: int, skill: int) -> None:
+        """A classic client says that its blow has landed on an actor. Called between ticks."""
+
+    def allows_push(self, player: Player, victim: int) -> bool:
+        """Whether a classic client's blow may push an actor. Called between ticks."""
+        return True
+
     def closed(self, zone: "Zone") -> None:
         """The zone has taken its last step."""

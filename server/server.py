@@ -185,6 +185,10 @@ class Server:
         """
         self._roster.warp(player, zone, place)
 
+    def leave(self, player: Player) -> None:
+        """Log a player out, as if its client had hung up, but leave the connection open."""
+        self._roster.leave(player, "left")
+
     def disconnected(self, connection: Connection, reason: str) -> None:
         """Called by a connection as it ends."""
         del self.connections[connection]

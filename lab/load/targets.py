@@ -39,7 +39,7 @@ async def with_classic_ports(plan: Plan) -> Plan:
         raise InputError(f"{plan.address} asks classic clients for accounts, which bots lack")
     if plan.bots_port == classic["auth_port"]:
         raise InputError(f"{plan.bots_port} is the auth port; the game port is {classic['port']}")
-    dialect = msgspec.convert(classic["dialect"], Dialect)
+    dialect = msgspec.convert(classic["dialect"] | classic.get("more_dialect", {}), Dialect)
     return dataclasses.replace(plan, bots_port=plan.bots_port or classic["port"], dialect=dialect)
 
 

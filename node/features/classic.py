@@ -7,6 +7,9 @@ from ...server.transport.stream import stream_protocol
 from ..config import Config
 from ..feature import Feature
 
+_UNKNOWN_TO_FIRST_RELEASE = ("pong_sequence", "client_fields", "server_fields")
+"""Its load tool refuses a dialect that has these keys, or a ``sequence`` of None."""
+
 
 class Classic(Feature):
     @staticmethod
@@ -26,11 +29,15 @@ class Classic(Feature):
         if auth_port is None:
             auth_port = settings.port and settings.port + 1
         await node.listen("classic_auth", stream_protocol(server, accept_auth(gateway)), auth_port)
+        dialect = {name: getattr(settings, name) for name in Dialect.__struct_fields__}
+        dialect["sequence"] = bool(settings.sequence)
+        more = {name: dialect.pop(name) for name in _UNKNOWN_TO_FIRST_RELEASE}
         server.facts["classic"] = {
             "port": gateway.port,
             "auth_port": node.addresses["classic_auth"][1],
             "open": isinstance(node.logins, AnonymousLogins),
-            "dialect": {name: getattr(settings, name) for name in Dialect.__struct_fields__},
+            "dialect": dialect,
+            "more_dialect": more,
         }
 
     def _share_keys(self, gateway: Gateway) -> None:

@@ -17,7 +17,7 @@ CONNECTION = Spec(
         "select": State(on={"select": "joining"}),
         "joining": State(on={"placed": "loading"}),
         "loading": State(on={"enter": "game", "left": "warping"}),
-        "game": State(on={"left": "warping"}),
+        "game": State(on={"left": "warping", "choose_again": "select"}),
         "warping": State(),
         "parting": State(),  # has been told why it should hang up, or where to call next
     },
@@ -31,5 +31,5 @@ ACTED_ON: dict[str, tuple[type[packets.Packet], ...]] = {
     "login": (packets.KeyLogin, packets.PasswordLogin, packets.StatusQuery, packets.MarkLogin),
     "select": (packets.Select,),
     "loading": (packets.EnterGame,),
-    "game": (packets.Move, packets.SyncReport, packets.Say, packets.TimeSync),
+    "game": (packets.Move, packets.Hit, packets.SyncReport, packets.Say, packets.TimeSync),
 }

@@ -13,8 +13,8 @@ CLASSES = ("warrior", "assassin", "sura", "shaman")
 """In order of race, once for each sex."""
 
 
-@functools.lru_cache(maxsize=2 * RACES)
-def base_speed_cm_s(race: int, walking: bool) -> float:
-    """The speed of a race's animation on foot, which the wire's percentage multiplies."""
-    gait = GAITS[CLASSES[race % len(CLASSES)]]
+@functools.lru_cache(maxsize=4 * RACES)
+def base_speed_cm_s(race: int, walking: bool, mounted: bool = False) -> float:
+    """The speed of a race's animation, or of a rider's, which the wire's percentage multiplies."""
+    gait = GAITS["rider" if mounted else CLASSES[race % len(CLASSES)]]
     return (gait.walk if walking else gait.run).speed_cm_s

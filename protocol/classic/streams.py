@@ -1,7 +1,7 @@
 """One direction of a classic connection: bytes to packets, and packets to bytes.
 
-A reader gives the same packets however its stream is cut, also across a change of key. It holds
-less than one packet between calls.
+A reader gives the same packets however its stream is cut, also across a change of key. The one
+exception is in ``Reader._is_sequence_byte``. It holds less than one packet between calls.
 """
 
 import re
@@ -15,22 +15,31 @@ from .sizes import INCOMPLETE, UNSEQUENCED
 from .xtea import BLOCK_BYTES, Cipher
 
 _FIRST_SEQUENCE_BYTE = 0xAF
+_LOGINS = {kind.HEADER for kind in (packets.PasswordLogin, packets.AuthLogin, packets.KeyLogin)}
 _NOT_FILLER = re.compile(rb"[^\0]")
 
 Outgoing = Packet | bytes
 """A packet, or a server's packet that was packed once for many clients."""
 
 
-def _has_sequence_byte(header: int, ciphered: bool) -> bool:
-    return ciphered if header == packets.Pong.HEADER else header not in UNSEQUENCED
+def _has_sequence_byte(header: int, pong_has_one: bool) -> bool:
+    return pong_has_one if header == packets.Pong.HEADER else header not in UNSEQUENCED
 
 
 class Reader:
-    def __init__(self, dialect: Dialect, *, from_client: bool) -> None:
-        self._sizes = dialect.sizes(from_client)
-        self._kinds = packets.FROM_CLIENT if from_client else packets.FROM_SERVER
+    def __init__(self, dialect: Dialect, *, from_client: bool, fights: bool = False) -> None:
+        """With ``fights``, it also decodes hits and ownership."""
+        self._sizes, self._layouts = dialect.sizes(from_client), dialect.layouts(from_client)
+        if from_client:
+            self._kinds = packets.ALL_FROM_CLIENT if fights else packets.FROM_CLIENT
+        else:
+            self._kinds = packets.ALL_FROM_SERVER if fights else packets.FROM_SERVER
         self._from_client = from_client
-        self._sequence = dialect.sequence and from_client
+        self._sequence = dialect.sequence if from_client else False
+        """None until the byte after the first login has shown it."""
+        self._pong_sequence = dialect.pong_sequence
+        self._in_doubt = 0
+        """The header of the packet last given, if the next byte may be its sequence byte."""
         self._cipher: Cipher | None = None
         self._undecrypted = b""
         self._data = b""
@@ -66,6 +75,9 @@ class Reader:
         while self._at < len(self._data):
             data, at = self._data, self._at
             header = data[at]
+            if self._in_doubt:
+                self._settle_doubt(came_with_packet=False)
+                continue
             if header == 0:
                 found = _NOT_FILLER.search(data, at)
                 self._at = found.start() if found else len(data)
@@ -76,12 +88,37 @@ class Reader:
             if not isinstance(size, int):
                 size = size(data, at)
             end = at + size
-            if self._sequence and _has_sequence_byte(header, self._cipher is not None):
+            pong_has_one = self._pong_sequence or self._cipher is not None
+            if self._sequence and _has_sequence_byte(header, pong_has_one):
                 end += 1
             if size == INCOMPLETE or end > len(data):
                 return
             self._at = end
+            if self._sequence is None and header in _LOGINS:
+                self._in_doubt = header
+                if end < len(data):  # now, since a change of key drops the rest of the block
+                    self._settle_doubt(came_with_packet=True)
+            elif self._sequence and header == packets.Pong.HEADER and not pong_has_one:
+                self._in_doubt = header
             yield data[at : at + size]
+
+    def _settle_doubt(self, *, came_with_packet: bool) -> None:
+        found = self._is_sequence_byte(came_with_packet)
+        if self._in_doubt == packets.Pong.HEADER:
+            self._pong_sequence = found
+        else:
+            self._sequence = found
+        self._at += found
+        self._in_doubt = 0
+
+    def _is_sequence_byte(self, came_with_login: bool) -> bool:
+        """The stock table begins with a byte that is no header. Other sequences may begin with
+        one, but a client waits after its login, so a lone byte in the same read begins no packet.
+        """
+        byte, after = self._data[self._at], self._data[self._at + 1 :]
+        if self._cipher is not None and byte != packets.Select.HEADER:  # whose slot is a zero
+            after = after.lstrip(b"\0")
+        return byte != 0 and (byte not in self._sizes or (came_with_login and not after))
 
     def _unknown(self, header: int) -> ProtocolError:
         detail = f"no packet has the header {header}"
@@ -92,7 +129,7 @@ class Reader:
     def decode(self, frame: bytes) -> Packet | None:
         """A frame's packet, or None if only its size is known."""
         kind = self._kinds.get(frame[0])
-        return kind.unpack(frame) if kind else None
+        return kind.unpack(frame, self._layouts.get(frame[0])) if kind else None
 
     def packets(self, data: bytes) -> Iterator[Packet]:
         """Yield the packets whose fields are known, and skip the others."""
@@ -105,9 +142,9 @@ class Writer:
     """A client's writer sends zeros as sequence bytes, which Truestep's server accepts."""
 
     def __init__(self, dialect: Dialect, *, from_client: bool) -> None:
-        overrides = dialect.overrides(from_client)
-        self._widths = {h: size for h, size in overrides.items() if isinstance(size, int)}
+        self._layouts = dialect.layouts(from_client)
         self._sequence = dialect.sequence and from_client
+        self._pong_sequence = dialect.pong_sequence
         self._cipher: Cipher | None = None
         self._sealed = b""
         self._open: list[bytes] = []
@@ -120,8 +157,9 @@ class Writer:
         if isinstance(packet, bytes):
             self._open.append(packet)
             return
-        self._open.append(packet.pack(self._widths.get(packet.HEADER, 0)))
-        if self._sequence and _has_sequence_byte(packet.HEADER, self._cipher is not None):
+        self._open.append(packet.pack(self._layouts.get(packet.HEADER)))
+        pong_has_one = self._pong_sequence or self._cipher is not None
+        if self._sequence and _has_sequence_byte(packet.HEADER, pong_has_one):
             self._open.append(b"\0")
 
     def take(self) -> bytes:

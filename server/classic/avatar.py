@@ -3,8 +3,9 @@
 A move packet that names a client's own actor is ignored, so what remains is
 
 - a sync position, which takes control away for a second, knocks the player over beyond 150 cm, and
-  is abandoned at a wall;
-- deleting and adding the actor, which is instant, but makes the client forget all others;
+  is abandoned at a wall (see ``slides``);
+- deleting and adding the actor, which is instant, but makes the client forget all others but stones
+  and doors;
 - a warp, which is a new connection. That is for another zone, and is the connection's business.
 """
 
@@ -16,9 +17,11 @@ from ...protocol.classic import packets
 from ...protocol.classic.packets import Packet
 from ...protocol.classic.players import FALL_CM, SLIDE_MS
 from ...sim import ActorView, Cause, Changed, Func, Gate
+from ...sim.looks import look_of
 from ..players import Player
 from .settings import ClassicSettings
-from .sightings import SHOWN_AS_STUN, Status, introduce, restate, status_of
+from .sightings import SHOWN_AS_STUN, Status, introduce, needs_adding, restate, status_of
+from .slides import Slide
 
 PUSH_SLIDE_CM_MAX = 1_000
 """A longer push is not left to a slide, which the client might abandon."""
@@ -42,6 +45,7 @@ def as_seen(actor: ActorView) -> Seen:
 class Avatar:
     def __init__(self, player: Player, settings: ClassicSettings) -> None:
         self._player, self._settings = player, settings
+        self.slide = Slide()
         self._told: Status | None = None
         self._changed = True
         self._race = player.character.race
@@ -50,13 +54,21 @@ class Avatar:
         self._running = False
         self._slid_back_ms: int | None = None
         self._stun_gates = 0
+        self._is_held_for_slide = False
+        self._owner: int | None = None
 
     @property
     def has_updates(self) -> bool:
-        return self._changed or self._race != self._race_now()
+        world, actor = self._player.zone.world, self._player.actor
+        marks = world.state.marks
+        return (
+            self._changed
+            or world.tick in (marks.status_tick.item(actor), marks.looks_tick.item(actor))
+            or (self._is_held_for_slide and not self.slide.is_under_way(world.now_ms))
+        )
 
-    def _race_now(self) -> int:
-        return int(self._player.zone.world.state.actors.race[self._player.actor])
+    def note_owner(self, owner: int) -> None:
+        self._owner, self._changed = owner, True
 
     def note_packet(self, func: int, x: int, y: int) -> None:
         """What the client last said is the best guess at where it has itself."""
@@ -65,30 +77,56 @@ class Avatar:
     def note_change(self, change: Changed) -> None:
         """Of one tick's placements the highest cause is kept. The place is read when it is told."""
         self._changed = True
+        self.slide.note_change(change)
         if change.places and (self._placement is None or change.cause > self._placement.cause):
             self._placement = change
 
     def take_packets(self) -> tuple[list[Packet], bool]:
         """What the client must be told, and whether that makes it forget all other actors."""
-        actor = self._player.zone.world.actor(self._player.actor)
-        seen = as_seen(actor)
-        told, status = self._told, status_of(seen, self._gates_shown_as_stun(actor))
-        placement, place = self._placement, (seen.x, seen.y)
-        self._told, self._changed, self._placement = status, False, None
-        if placement is not None and placement.cause == Cause.STOP:
-            stands_there = not self._running and self._claimed == place
-            placement = None if stands_there or status.dead else placement
-        adding = told is None or (told.dead and not status.dead) or seen.race != self._race
-        self._race = seen.race
-        if told is None or adding or (placement and not self._may_slide(placement, place)):
-            out, forgets = list(self._add(seen, status, told is not None)), True
+        zone = self._player.zone
+        actor = zone.world.actor(self._player.actor)
+        seen, told, look = as_seen(actor), self._told, look_of(zone.world.state, actor.id)
+        status = status_of(seen, look, self._gates_shown_as_stun(actor))
+        adding = told is None or needs_adding(told, status) or seen.race != self._race
+        if adding and self._running and self._placement is None:
+            # An add ends the run, so the validator must expect the packets still in flight.
+            zone.commands.resync(actor.id)
+            self._changed = True
+            return [], False
+        place = seen.x, seen.y
+        placement = self._take_placement(place, status)
+        adding = adding or (placement is not None and not self._may_slide(placement, place))
+        if adding:
+            self.slide.cancel()
+        elif placement is not None:
+            self.slide.start(place, zone.world.now_ms)
+        self._is_held_for_slide = self.slide.is_under_way(zone.world.now_ms)
+        if self._is_held_for_slide:
+            status = status._replace(affects=packets.STUN_FLAG)
+        if told is None or adding:
+            out = list(self._add(seen, status, told is not None))
         else:
-            out, forgets = list(restate(seen.id, told, status)), False
+            out = list(restate(seen.id, told, status))
             if placement is not None:
-                out.append(packets.Sync(((seen.id, *self._player.zone.map.to_global(*place)),)))
-        if forgets or placement is not None:
+                out.append(packets.Sync(((seen.id, *zone.map.to_global(*place)),)))
+        if adding or placement is not None:
             self._claimed, self._running = place, False
-        return out, forgets
+        if self._owner is not None:
+            out.append(packets.Ownership(self._owner, seen.id))
+        self._told, self._race, self._changed, self._owner = status, seen.race, False, None
+        return out, adding
+
+    def _take_placement(self, place: tuple[int, int], status: Status) -> Changed | None:
+        """None also for a stop that the client need not be told."""
+        placement, self._placement = self._placement, None
+        stands_there = not self._running and self._claimed == place
+        if (
+            placement is not None
+            and placement.cause == Cause.STOP
+            and (stands_there or status.dead)
+        ):
+            return None
+        return placement
 
     def _add(self, seen: Seen, status: Status, again: bool) -> Iterator[Packet]:
         if again:
@@ -97,7 +135,7 @@ class Avatar:
         yield from introduce(seen, status, place, self._settings)
 
     def _gates_shown_as_stun(self, actor: ActorView) -> int:
-        """A client holds itself during a slide, and in the attacks and emotes that it begins."""
+        """A short hold is covered by its slide. A client holds itself in motions that it begins."""
         left_ticks = actor.gates.get(Gate.SYNCING, 0)
         if left_ticks is None or left_ticks > self._player.zone.rules.ticks(SLIDE_MS):
             self._stun_gates = 1 << Gate.SYNCING

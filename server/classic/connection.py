@@ -35,9 +35,9 @@ from .sightings import NAME_BYTES_MAX, race_of
 PING_MS = 15_000
 """Or a third of the server's time-out, if that is less."""
 PARTING_MS = 10_000
-"""A client that has been sent a warp has this long to hang up."""
+"""A client that has been sent a warp, or told to quit, has this long to hang up."""
 _CHEAP_PACKET_COST_BYTES = 16
-"""What a move or a skipped packet counts against the flood limit, besides its size."""
+"""What a move, a hit or a skipped packet counts against the flood limit, besides its size."""
 _UNGREETED = frozenset({"handshake", "auth", "login"})
 _LOBBY = frozenset({"select", "loading"})
 _LOGGING_IN = frozenset({"checking", "joining"})
@@ -66,7 +66,7 @@ class ClassicConnection(Connection):
         self._gateway, self._settings, self._port = gateway, gateway.settings, port
         self.rights = gateway.rights_of(address)
         self._phase = Machine(CONNECTION)
-        self._reader = Reader(self._settings, from_client=True)
+        self._reader = Reader(self._settings, from_client=True, fights=True)
         self._writer = Writer(self._settings, from_client=False)
         self._token = 1 + secrets.randbelow(STAMPS - 1)
         self._name, self._failure = "", b"NOID"
@@ -99,7 +99,7 @@ class ClassicConnection(Connection):
         for frame in self._reader.frames(data):
             packet = self._reader.decode(frame)
             acted_on = type(packet) in ACTED_ON.get(self._phase.current, ())
-            is_cheap = not acted_on or type(packet) is packets.Move
+            is_cheap = not acted_on or type(packet) in (packets.Move, packets.Hit)
             self._charge(_CHEAP_PACKET_COST_BYTES if is_cheap else MESSAGE_COST_BYTES)
             if packet is not None and acted_on:
                 self._handle(packet)
@@ -139,17 +139,33 @@ class ClassicConnection(Connection):
         match packet:
             case packets.Move():
                 play.move(packet, self.heard_ms)
+            case packets.Hit():
+                play.hit(packet)
             case packets.SyncReport():
                 self._charge(MESSAGE_COST_BYTES // 4 * len(packet.entries))
                 play.report_pushes(packet)
             case packets.Say():
-                play.say(packet)
+                self._follow_menu(play.player, play.say(packet))
             case packets.TimeSync():
                 self._accept_time(play, packet)
             case packets.EnterGame() if play.player.actor in play.player.zone.world:
                 self._phase.send("enter")
                 self._ping_ms = self._resync_ms = self.heard_ms
                 self._put(*play.opening())
+
+    def _follow_menu(self, player: Player, command: str) -> None:
+        """The system menu's three exits. A client does nothing until it is answered."""
+        if command == "logout":
+            self._phase.send("part")
+            self._put(packets.Phase(PhaseCode.CLOSE))
+            self.drop("left")
+        elif command == "phase_select":
+            self._phase.send("choose_again")
+            self._gateway.server.leave(player)
+            self._put(packets.Phase(PhaseCode.SELECT))
+        elif command == "quit":  # a client that finds its socket closed shows the login instead
+            self._part(packets.Chat(packets.ChatType.COMMAND, 0, self._settings.empire, b"quit"))
+            self._gateway.server.leave(player)
 
     def _require_token(self, answer: packets.Handshake) -> None:
         if answer.token != self._token:
@@ -237,6 +253,8 @@ class ClassicConnection(Connection):
             1,
             *_global_place(character, self._gateway.server.zones),
             *self._return_address(),
+            character.worn.get("armour", 0),
+            character.worn.get("hair", 0),
         )
         self._phase.send("listed")
         self._put(packets.Empire(self._settings.empire), packets.CharacterList((slot,)))
@@ -256,8 +274,9 @@ class ClassicConnection(Connection):
         if slot != 0:
             raise ProtocolError("refused", f"slot {slot} was chosen, but it is empty")
         self._phase.send("select")
+        place, self._place = self._place, None
         try:
-            self.server.join(self, self._name, "", self._place)
+            self.server.join(self, self._name, "", place)
         except InputError as error:
             raise ProtocolError("refused", str(error)) from None
 
@@ -301,9 +320,13 @@ class ClassicConnection(Connection):
         """The client hangs up, dials the address given, and logs in again by itself."""
         if self._phase.is_in("joining"):  # it takes no warp while it shows its characters
             self._put(packets.Phase(PhaseCode.LOADING))
+        self._part(warp)
+
+    def _part(self, last: Packet) -> None:
+        """Send the packet on which a client hangs up."""
         self._phase.send("part")
         self._part_ms = self.server.clock() + PARTING_MS
-        self._put(warp)
+        self._put(last)
         if self.player is None:
             self.flush()
 
@@ -314,6 +337,7 @@ class ClassicConnection(Connection):
         if phase == "game":
             self._ping_and_resync(now_ms)
             self._is_due = True
+            play.after_tick()
             if play.has_updates:
                 self.send(b"")
         elif phase == "joining" and play.player.actor in play.player.zone.world:
@@ -325,7 +349,7 @@ class ClassicConnection(Connection):
 
     def _end_parting(self) -> None:
         if self._phase.is_in("parting") and self.server.clock() > self._part_ms:
-            self.drop("timeout", f"a warp was not followed within {PARTING_MS} ms")
+            self.drop("timeout", f"a warp or a quit was not followed within {PARTING_MS} ms")
 
     def _ping_and_resync(self, now_ms: int) -> None:
         if now_ms - self._ping_ms >= min(PING_MS, self.server.settings.timeout_ms // 3):

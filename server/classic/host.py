@@ -51,6 +51,7 @@ class ZoneHost(Plugin):
         self.sightings.start_tick()
         for guest in list(self.guests.values()):
             guest.take_turn()
+        self.pushes.news.clear()
 
     def send(self, updates: Updates) -> None:
         viewers, ends = (

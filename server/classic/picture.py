@@ -7,7 +7,7 @@ is true by then. The queue is therefore never longer than the actors in view and
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from ...protocol import Seen
 from ...protocol.classic import packets
@@ -16,7 +16,7 @@ from ...sim import Func, Gate, Kind
 from ..replication.updates import Update
 from ..zone import Zone
 from .settings import ClassicSettings
-from .sightings import SHOWN_AS_STUN, Motion, Sighting, Sightings, introduce, restate
+from .sightings import SHOWN_AS_STUN, Motion, Sighting, Sightings, introduce, needs_adding, restate
 
 WAIT_MS_PER_CM = 2
 """An update waits as though it were this much younger for each centimetre of its distance.
@@ -46,6 +46,8 @@ class Picture:
         self._waiting: set[int] = set()
         self._events: dict[int, Update] = {}
         """Of those waiting, the ones that have entered, left or attacked."""
+        self._owners: dict[int, int] = {}
+        """Of those waiting, the ones that have been given an owner."""
 
     @property
     def has_updates(self) -> bool:
@@ -63,14 +65,22 @@ class Picture:
             self._events.setdefault(actor, event)
             return
         self._events[actor] = event
+        self._owners.pop(actor, None)
         (self._in_view.add if event == Update.ENTER else self._in_view.discard)(actor)
 
     def start_afresh(self) -> None:
-        """The client has forgotten everyone, as it does whenever its own actor is added."""
-        for kept in (self._told, self._turns, self._waiting, self._events):
-            kept.clear()
-        for actor in self._in_view:
+        """The client's own actor was added, so it has forgotten all others but stones and doors."""
+        self._told = {a: told for a, told in self._told.items() if told.kind in _SOLID_KINDS}
+        self._events = {a: event for a, event in self._events.items() if a in self._told}
+        self._turns, self._waiting, self._owners = [], set(), {}
+        for actor in self._in_view | self._told.keys():
             self._queue(actor)
+
+    def note_owners(self, owners: Mapping[int, int]) -> None:
+        for victim in owners.keys() & self._in_view:
+            self._owners[victim] = owners[victim]
+            if victim not in self._waiting:
+                self._queue(victim)
 
     def note_push(self, actor: int, x: int, y: int) -> None:
         """The client has itself moved an actor, so it must be corrected if the push is refused."""
@@ -102,6 +112,8 @@ class Picture:
                 out += self._tell(self._sightings.seen[actor], event, told, now)
             elif now.motion.goal != told.motion.goal:
                 out.append(now.run)
+            if actor in self._owners:
+                out.append(packets.Ownership(self._owners.pop(actor), actor))
 
     def _tell(
         self, seen: Seen, event: Update | None, told: Sighting | None, now: Sighting
@@ -126,7 +138,7 @@ class Picture:
             yield now.run
 
     def _needs_adding(self, told: Sighting, now: Sighting) -> bool:
-        if told.status.dead and not now.status.dead:
+        if needs_adding(told.status, now.status):
             return True
         shown, place = told.motion.place_at(now.motion.time_ms), now.motion.place
         jump_cm = math.dist(shown, place)

@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterable
 
 from ...kernel.intmath import SUB
+from ...protocol import ProtocolError
 from ...protocol.classic import packets
 from ...protocol.classic.packets import ChatType, Packet, Point
 from ...protocol.classic.streams import Outgoing
 from ...sim import Kind, Move
+from ...sim.looks import look_of
 from ..players import Player
 from .avatar import Avatar, as_seen
 from .host import COMMAND, LINE_CHARS_MAX, TALK, ZoneHost, clean_line
@@ -20,7 +22,9 @@ from .stamps import Stamps
 
 CHAT_LINES_MAX = 32
 """Waiting for one client, which is sent one a tick. Beyond it the oldest is dropped."""
-_ACTOR_PACKETS_MAX = 6
+HITS_PER_TICK_MAX = 64
+"""From one client. The rest are dropped."""
+_ACTOR_PACKETS_MAX = 7
 """The most that one actor's update takes, so the most by which a turn can overdraw the budget."""
 _VITALS = (Point.HP, Point.MAX_HP, Point.SP, Point.MAX_SP, Point.STAMINA, Point.MAX_STAMINA)
 
@@ -48,6 +52,7 @@ class Play:
         self.budget = Budget(settings.packets_per_s, player.zone.world.now_ms)
         self._settings, self._host = settings, host
         self._chat: collections.deque[packets.Chat] = collections.deque(maxlen=CHAT_LINES_MAX)
+        self._hits = 0
 
     @property
     def has_updates(self) -> bool:
@@ -62,7 +67,7 @@ class Play:
         points = dict.fromkeys((*_VITALS, Point.NEXT_EXP), 1_000) | {
             Point.LEVEL: 1,
             Point.ATTACK_SPEED: 100,
-            Point.MOVE_SPEED: status_of(seen).speed_percent,
+            Point.MOVE_SPEED: status_of(seen, look_of(zone.world.state, seen.id)).speed_percent,
         }
         by_index = {int(point): value for point, value in points.items()}
         race = race_of(Kind.PLAYER, seen.race)
@@ -78,11 +83,20 @@ class Play:
         self.picture.centre = self._position()
         self.picture.start_afresh()
         clock = packets.Time(int(time.time()) % 2**32)
-        return [packets.Phase(packets.PhaseCode.GAME), *own, clock, packets.Channel(1)]
+        suffix = self.player.zone.name.partition(".")[2]
+        channel = packets.Channel(int(suffix) if suffix.isdecimal() else 1)
+        return [packets.Phase(packets.PhaseCode.GAME), *own, clock, channel]
 
     def _position(self) -> tuple[int, int]:
         actors, actor = self.player.zone.world.state.actors, self.player.actor
         return int(actors.x_sub[actor]) // SUB, int(actors.y_sub[actor]) // SUB
+
+    def after_tick(self) -> None:
+        self._hits = 0
+        if owners := self._host.pushes.news:
+            self.picture.note_owners(owners)
+            if self.player.actor in owners:
+                self.avatar.note_owner(owners[self.player.actor])
 
     def see(self, updates: Iterable[tuple[int, int, int]]) -> None:
         self.picture.centre = self._position()
@@ -106,11 +120,20 @@ class Play:
 
     def move(self, move: packets.Move, server_ms: int) -> None:
         zone = self.player.zone
+        if max(map(abs, (move.func, move.arg, move.rot, move.x, move.y))) > 2**31:
+            raise ProtocolError("malformed", "a widened field of a move is over 32 bits")
         x, y = zone.map.to_local(move.x, move.y)
-        stamp_ms = self.stamps.place(move.time_ms, server_ms + zone.offset_ms)
+        arrival_ms = server_ms + zone.offset_ms
+        stamp_ms = self.stamps.place(move.time_ms, arrival_ms)
         claim = Move(move.func, move.rot, x, y, stamp_ms, arg=move.arg)
+        claim = self.avatar.slide.annotated(claim, arrival_ms)
         zone.intake.add_move(claim, self.player.actor, server_ms)
         self.avatar.note_packet(move.func, x, y)
+
+    def hit(self, hit: packets.Hit) -> None:
+        self._hits += 1
+        if self._hits <= HITS_PER_TICK_MAX:
+            self._host.pushes.hit(self.player, hit.victim, hit.skill)
 
     def report_pushes(self, report: packets.SyncReport) -> None:
         zone = self.player.zone
@@ -119,12 +142,15 @@ class Play:
             self._host.pushes.request(self.player, actor, x, y)
             self.picture.note_push(actor, x, y)
 
-    def say(self, say: packets.Say) -> None:
+    def say(self, say: packets.Say) -> str:
+        """Returns the command, if the line is one."""
         text = clean_line(self._settings.to_text(say.text))
         if text.startswith("/"):
             self.player.zone.receive_message(self.player, COMMAND, text[1:])
-        elif say.type == ChatType.TALK:
+            return text[1:]
+        if say.type == ChatType.TALK:
             self.player.zone.receive_message(self.player, TALK, text)
+        return ""
 
     def hear(self, value: object) -> None:
         """Queue a talk message: a player's line, or plain text from the game."""

@@ -29,7 +29,7 @@ class ClassicSettings(Dialect, frozen=True, kw_only=True, forbid_unknown_fields=
     resync_s: int = 60
     """How often a playing client's clock is set again. 0 is never."""
     pushes: Literal["all", "monsters", "none"] = "all"
-    """Whom a client's sync-position report may push."""
+    """Whom a client's blows may push."""
     push_cm_s: int = 400
     """How far reports may push one actor in a second. A longer push is cut short."""
 

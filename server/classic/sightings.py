@@ -13,6 +13,7 @@ from ...protocol import Seen
 from ...protocol.classic import packets
 from ...protocol.classic.players import RACES, base_speed_cm_s
 from ...sim import Func, Gate, Kind
+from ...sim.looks import Look, look_of
 from ...sim.platformer.views import has_body
 from ..replication.updates import Update
 from ..zone import Zone
@@ -42,47 +43,55 @@ class Status(NamedTuple):
     affects: int
     walking: bool
     dead: bool
+    look: Look
 
 
 def race_of(kind: int, race: int) -> int:
     """A client cannot draw a player whose race is not one of the eight."""
-    return race if 0 <= race < (RACES if kind == Kind.PLAYER else 1 << 16) else 0
+    return race if 0 <= race < RACES or kind != Kind.PLAYER else 0
 
 
-def status_of(seen: Seen, stun_gates: int = SHOWN_AS_STUN) -> Status:
+def status_of(seen: Seen, look: Look, stun_gates: int = SHOWN_AS_STUN) -> Status:
     """A player's speed is sent as a percentage of its animation's, rounded down."""
     percent = seen.speed_percent
     if seen.kind == Kind.PLAYER:
-        base_cm_s = base_speed_cm_s(race_of(seen.kind, seen.race), seen.walking)
+        base_cm_s = base_speed_cm_s(race_of(seen.kind, seen.race), seen.walking, look.mount != 0)
         percent = int((seen.speed_cm_s + _ROUNDING_CM_S) * 100 / base_cm_s)
     affects = packets.STUN_FLAG if seen.gates & stun_gates else 0
     dead = bool(seen.gates >> Gate.DEAD & 1)
-    return Status(min(percent, _SPEED_PERCENT_MAX), affects, seen.walking, dead)
+    return Status(min(percent, _SPEED_PERCENT_MAX), affects, seen.walking, dead, look)
 
 
 def introduce(
     seen: Seen, status: Status, place: tuple[int, int], settings: ClassicSettings
 ) -> Iterator[packets.Packet]:
     """The packets that make an actor appear at a global position."""
-    looks = (_TYPES[seen.kind], race_of(seen.kind, seen.race), status.speed_percent)
+    drawn = (_TYPES[seen.kind], race_of(seen.kind, seen.race), status.speed_percent)
     state = packets.STATE_DEAD * status.dead
     yield packets.Add(
-        seen.id, seen.heading_degrees, *place, seen.z, *looks, state=state, affects=status.affects
+        seen.id, seen.heading_degrees, *place, seen.z, *drawn, state=state, affects=status.affects
     )
     if seen.kind in (Kind.PLAYER, Kind.NPC):
         empire = settings.empire if seen.kind == Kind.PLAYER else 0
-        yield packets.Info(seen.id, settings.from_text(seen.name, NAME_BYTES_MAX), empire)
+        name = settings.from_text(seen.name, NAME_BYTES_MAX)
+        yield packets.Info(seen.id, name, empire, **status.look._asdict())
     if status.walking:
         yield packets.WalkMode(seen.id, 1)
 
 
+def needs_adding(told: Status, status: Status) -> bool:
+    """A client takes a new mount, or a return to life, only from an add."""
+    return (told.dead and not status.dead) or told.look.mount != status.look.mount
+
+
 def restate(actor: int, told: Status, status: Status) -> Iterator[packets.Packet]:
-    """The packets for a change of status. Coming back to life needs ``introduce`` instead."""
+    """The packets for any other change of status."""
     if status.walking != told.walking:
         yield packets.WalkMode(actor, int(status.walking))
-    if (status.speed_percent, status.affects) != (told.speed_percent, told.affects):
+    percent, affects, look = status.speed_percent, status.affects, status.look
+    if (percent, affects, look) != (told.speed_percent, told.affects, told.look):
         state = packets.STATE_DEAD * told.dead
-        yield packets.Update(actor, status.speed_percent, state=state, affects=status.affects)
+        yield packets.Update(actor, percent, state=state, affects=affects, **look._asdict())
     if status.dead and not told.dead:
         yield packets.Dead(actor)
 
@@ -119,6 +128,7 @@ class Sighting(NamedTuple):
     """The packet that sends it toward its goal; empty if it has none."""
     restatements: int
     """Rises whenever more than its course has changed, as by a push or a teleport."""
+    kind: int
 
 
 class Sightings:
@@ -130,7 +140,8 @@ class Sightings:
         self.stamp_ms = 0
         """This tick's time, on the clock of the handshake."""
         self._zone = zone
-        self._moved_bytes = settings.sizes(False)[packets.Moved.HEADER]
+        self._moved_layout = settings.layouts(False).get(packets.Moved.HEADER)
+        self._looks: dict[int, Look] = {}
         self._noted: set[tuple[int, int]] = set()
         self._present: dict[int, Sighting] = {}
         self._restatements: dict[int, int] = {}
@@ -169,6 +180,7 @@ class Sightings:
             self.seen[actor] = Seen(actor, view.name, view.kind, view.race, fight=fight)
         else:
             self._restatements[actor] = self._restatements.get(actor, 0) + 1
+        self._looks[actor] = look_of(world.state, actor)
         self._read_place(self.seen[actor])
         self._read_status(self.seen[actor])
         return has_body(world.state, actor)
@@ -217,7 +229,8 @@ class Sightings:
             seen = self.seen[actor]
             motion = Motion.of(seen, self.now_ms)
             run, restatements = self._run_of(seen, motion), self._restatements.get(actor, 0)
-            sighting = self._present[actor] = Sighting(motion, status_of(seen), run, restatements)
+            status = status_of(seen, self._looks[actor])
+            sighting = self._present[actor] = Sighting(motion, status, run, restatements, seen.kind)
         return sighting
 
     def _run_of(self, seen: Seen, motion: Motion) -> bytes:
@@ -228,5 +241,4 @@ class Sightings:
         duration_ms = int(math.dist(motion.place, motion.goal) * 1000 / motion.speed_cm_s) % 2**32
         goal = self._zone.map.to_global(*motion.goal)
         moved = packets.Moved(func, 0, motion.rot, seen.id, *goal, self.stamp_ms, duration_ms)
-        assert isinstance(self._moved_bytes, int)
-        return moved.pack(self._moved_bytes)
+        return moved.pack(self._moved_layout)

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import struct
 
 import pytest
 from classic_client import xtea
@@ -61,7 +62,8 @@ SKIPPED_SIZES = {
     2: 8, 4: 34, 5: 10, 11: 4, 12: 8, 13: 8, 15: 5, 16: 4, 17: 2, 18: 3, 20: 9, 26: 5, 27: 10,
     28: 2, 29: 2, 30: 66, 31: 6, 51: 13, 52: 9, 53: 13, 54: 2, 116: 50, 60: 7, 61: 5, 65: 1, 66: 5,
     69: 5, 70: 5, 71: 5, 72: 5, 73: 6, 74: 5, 75: 7, 76: 6, 77: 8, 78: 2, 81: 14, 82: 2, 83: 9,
-    96: 3, 105: 257, 106: 27, 114: 5, 202: 10, 90: 2, 241: 67, 253: 67,
+    96: 3, 105: 257, 106: 27, 114: 5, 202: 10, 90: 2, 241: 67, 253: 67, 9: 50, 108: 10,
+    201: 6,
 }
 SUBTYPES = {
     50: [0, 2, 1, 2], 67: [4, 24, 24], 80: [4, 4, 10, 2, 4, None, 4, 0, 5, 8, 5, 5, 4, 4, 4],
@@ -78,12 +80,22 @@ SKIPPED += [
 ]
 SKIPPED += [
     b"\x50\5\3" + JUNK * 3,
+    b"\x6b\5\0" + JUNK * 2,
     b"\x13\x1e\0" + JUNK * 27,
     b"\x37" + JUNK * 33 + b"\2" + JUNK * 26,
 ]
 UNSEQUENCED = [
     bytes([header]) + JUNK * (size - 1)
-    for header, size in {101: 322, 102: 773, 104: 1, 113: 13, 205: 47, 251: 261}.items()
+    for header, size in {
+        101: 322,
+        102: 773,
+        104: 1,
+        113: 13,
+        203: 403,
+        204: 129,
+        205: 47,
+        251: 261,
+    }.items()
 ] + [b"\x70\5\0" + JUNK * 2]
 
 
@@ -126,7 +138,7 @@ def test_pong_has_a_sequence_byte_only_under_a_cipher():
 
 
 @pytest.mark.parametrize(
-    "data", [b"\x40", b"\x09", b"\xc9", b"\3\3\0", b"\x08\0\0", b"\x32\4", b"\x50\x0f", b"\x13\4\0"]
+    "data", [b"\x40", b"\x29", b"\xc8", b"\3\3\0", b"\x08\0\0", b"\x32\4", b"\x50\x0f", b"\x13\4\0"]
 )
 def test_a_packet_that_cannot_be_sized_is_an_error(data):
     with pytest.raises(ProtocolError, match=rf"\b{data[0]}\b"):
@@ -217,3 +229,77 @@ def test_wider_equipment_and_a_fifth_slot_go_where_a_private_client_has_them():
 def test_a_table_that_cannot_work_is_refused(sizes, message):
     with pytest.raises(InputError, match=message):
         Dialect(client_sizes=sizes)
+
+
+LOGINS = [p.PasswordLogin(b"a", b"b"), p.AuthLogin(b"a", b"b"), p.KeyLogin(b"a", 1)]
+AFTER_LOGIN = [p.Select(0), p.EnterGame(), p.Move(1, 0, 0, 5, 6, 7)]
+
+
+@pytest.mark.parametrize("login", LOGINS)
+@pytest.mark.parametrize("tail", [b"", b"\0", b"\xaf"])
+def test_sequence_bytes_are_recognised_at_the_login_however_it_is_cut(login, tail):
+    data = b"".join(packet.pack() + tail for packet in [login, *AFTER_LOGIN])
+    for at in set(range(len(data))) - {login.size() + 1}:
+        assert read(cut(data, [at])) == [login, *AFTER_LOGIN]
+    assert read(cut(data, range(len(data)))) == [login, *AFTER_LOGIN]
+
+
+def test_a_sequence_may_begin_with_any_byte_but_zero():
+    rest = b"".join(packet.pack() + b"\7" for packet in AFTER_LOGIN)
+    for first in range(1, 256):
+        assert read([LOGINS[0].pack() + bytes([first]), rest]) == [LOGINS[0], *AFTER_LOGIN]
+
+
+def test_a_plain_pong_may_have_a_sequence_byte():
+    assert read([b"\xfe\xcf\xfe\7\x0a\1"], sequence=True) == [p.Pong(), p.Pong(), p.EnterGame()]
+    assert read([b"\xfe\7\xfe\7"], sequence=True, pong_sequence=True) == [p.Pong()] * 2
+
+
+def test_a_size_override_of_a_hit_still_holds():
+    for size in (6, 8, 12):
+        reader = Reader(Dialect(client_sizes={"2": size}), from_client=True, fights=True)
+        data = b"\2\1\5\0\0\0".ljust(size, JUNK) + b"\xfe"
+        assert list(reader.packets(data)) == [p.Hit(1, 5), p.Pong()]
+
+
+def test_fields_can_be_widened_moved_and_added():
+    fields = {
+        "0x6F": ["U8 Walking", "u8[2]", " u64  actor", "i32 _extra"],
+        "16": "i64[256] values",
+        "106": "\r\n i64 unix_s,\r\n",
+    }
+    writer = Writer(Dialect(server_fields=fields, server_sizes={"111": 17}), from_client=False)
+    for packet in (p.WalkMode(7, 1), p.Time(9), p.Points((1, -2))):
+        writer.add(packet)
+    data = writer.take()
+    assert data == struct.pack("<BB2xQ5xBqBqq2032x", 111, 1, 7, 106, 9, 16, 1, -2)
+    assert read([data], False, server_fields=fields, server_sizes={"111": 17})[0] == p.WalkMode(
+        7, 1
+    )
+
+
+def test_a_number_that_its_field_cannot_hold_is_sent_as_zero():
+    assert p.Update(7, 100, armour=70_000, hair=5).pack() == p.Update(7, 100, hair=5).pack()
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"111": "u32 actor"}, "server_fields, packet 111: it lacks walking"),
+        ({"111": "u32 actor, u8 walking, u8 runs"}, "no field 'runs'"),
+        ({"111": "u32 actor, u8 walking, u8 walking"}, "walking is given twice"),
+        ({"111": "u16 actor, u8 walking"}, "u16 actor cannot stand for u32 actor"),
+        ({"111": "f32 actor, u8 walking"}, "f32 actor cannot stand for"),
+        ({"111": "u32[2] actor, u8 walking"}, r"u32\[2\] actor cannot stand for"),
+        ({"111": "actor u32"}, "'actor u32' is not a type and a name"),
+        ({"111": 6}, "'6' is not a type"),
+        ({"111": "u32 actor, u8 walking, u64[99999]"}, "to 65535"),
+        ({"111": "u8," * 300}, "over the limit of 256"),
+        ({"65": "i32 x, i32 y, bytes[16] address, u16 port"}, "cannot be widened"),
+        ({"4": "u8 type"}, "packet 4: its size varies"),
+        ({"200": "u8"}, "use server_sizes"),
+    ],
+)
+def test_fields_that_cannot_work_are_refused(fields, message):
+    with pytest.raises(InputError, match=message):
+        Dialect(server_fields=fields)

@@ -3,7 +3,6 @@
 It runs over a real socket or, given a `Stage`, in memory on that stage's clock.
 """
 
-import collections
 import socket
 import struct
 import time
@@ -11,6 +10,10 @@ import types
 
 WAIT, MOVE = 0, 1
 STUN = 0x20
+STAYS = (2, 4)
+"""The types of actor that outlast an add of the player's own: stones and doors."""
+ABOUT_OTHERS = ("move", "update", "walk", "dead", "sync", "ownership")
+PARTS = "armour weapon head hair"
 LAYOUTS = {
     1: ("add", "IfiiiBHBBBII", "id heading x y z type race speed attack state flags flags2"),
     2: ("delete", "I", "id"),
@@ -19,13 +22,14 @@ LAYOUTS = {
     13: ("stun", "I", "id"),
     14: ("dead", "I", "id"),
     16: ("points", "1020s", "values"),
-    19: ("update", "I8xBBBII11x", "id speed attack state flags flags2"),
+    19: ("update", "I4HBBBII7xI", f"id {PARTS} speed attack state flags flags2 mount"),
     44: ("ping", "", ""),
+    62: ("ownership", "II", "owner id"),
     65: ("warp", "ii4sH", "x y address port"),
     106: ("time", "I", "seconds"),
     111: ("walk", "IB", "id walking"),
     121: ("channel", "B", "channel"),
-    136: ("info", "I25s8xB15x", "id name empire"),
+    136: ("info", "I25s4HB11xI", f"id name {PARTS} empire mount"),
     252: ("time_accepted", "", ""),
     253: ("phase", "B", "phase"),
     255: ("handshake", "IIi", "token time delta"),
@@ -97,13 +101,15 @@ class MemoryLine:
 class Client:
     """One connection. `tail` follows each packet that may have a sequence byte."""
 
+    layouts = LAYOUTS
+
     def __init__(self, line, *, tail=b"", first_key=None, clock_offset_ms=1_000):
         self.line, self.tail, self.first_key = line, tail, first_key
         self.clock_offset_ms = clock_offset_ms - line.now_ms()
         self.read_key = self.write_key = None
         self.plain = self.raw = b""
         self.got = []
-        self.others = collections.OrderedDict()
+        self.others = {}
 
     def _fill(self, wait=True):
         data = self.line.receive(wait)
@@ -193,6 +199,9 @@ class Client:
     def say(self, text, kind=0):
         self.send(struct.pack("<BHB", 3, 5 + len(text), kind) + text + b"\0")
 
+    def hit(self, victim, skill=0):
+        self.send(struct.pack("<BBI2x", 2, skill, victim))
+
     def report_push(self, *entries):
         body = b"".join(struct.pack("<Iii", *entry) for entry in entries)
         self.send(struct.pack("<BH", 8, 3 + len(body)) + body)
@@ -209,7 +218,7 @@ class Client:
                 else ("sync", "Iii", "id x y")
             )
         else:
-            kind, layout, names = LAYOUTS[header]
+            kind, layout, names = self.layouts[header]
             body = self.read(struct.calcsize("<" + layout))
         fields = dict(zip(names.split(), struct.unpack("<" + layout, body), strict=True))
         packet = types.SimpleNamespace(kind=kind, at_ms=self.line.now_ms(), **fields)
@@ -219,7 +228,7 @@ class Client:
 
     def _keep_picture(self, packet):
         if packet.kind == "add" and packet.id == self.id:
-            self.others.clear()
+            self.others = {actor: add for actor, add in self.others.items() if add.type in STAYS}
         elif packet.kind == "add":
             assert packet.id not in self.others
             self.others[packet.id] = packet
@@ -227,7 +236,7 @@ class Client:
             del self.others[packet.id]
         elif packet.kind == "info":
             assert (self.got[-1].kind, self.got[-1].id) == ("add", packet.id)
-        elif packet.kind in ("move", "update", "walk", "dead", "sync") and packet.id != self.id:
+        elif packet.kind in ABOUT_OTHERS and packet.id != self.id:
             assert packet.id in self.others
 
     def until(self, kind, **fields):

@@ -47,10 +47,11 @@ def _landmarks(dialect: Dialect) -> re.Pattern[bytes]:
 
     They are the loading phase with the main character, and an add with the same actor's info.
     """
-    add_bytes = dialect.sizes(False)[packets.Add.HEADER]
-    assert isinstance(add_bytes, int)
-    loading = rb"\xfd\x04[\x0f\x71\x89\x8a]"
-    return re.compile(loading + rb"|\x01(?!\0{4})(....).{%d}\x88\1" % (add_bytes - 5), re.DOTALL)
+    layouts = dialect.layouts(False)
+    add, info = (layouts.get(kind.HEADER, kind.layout()) for kind in (packets.Add, packets.Info))
+    before, after = add.offset_of("actor"), add.packet_bytes - 5 - add.offset_of("actor")
+    pair = rb"\x01.{%d}(?!\0{4})(....).{%d}\x88.{%d}\1" % (before, after, info.offset_of("actor"))
+    return re.compile(rb"\xfd\x04[\x0f\x71\x89\x8a]|" + pair, re.DOTALL)
 
 
 class _Decoder:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ....maps import GameMap
-from ....protocol.classic import Dialect, packets
+from ....protocol.classic import Dialect, Reader, packets
 from ....protocol.classic.players import base_speed_cm_s
 from ....server.classic.stamps import Stamps
 from ....sim import Func, Gate, Rules
@@ -40,6 +40,8 @@ class Follower:
         """Empty until the server has said who the player is."""
         self.rows: list[TraceRow] = []
         self._map, self._dialect, self._note = game_map, dialect, note
+        self._readers = {side: Reader(dialect, from_client=side) for side in (False, True)}
+        self._main_layout = dialect.layouts(False).get(packets.MainCharacter.HEADER)
         self._item = Item(0, 0, False, b"")
         self._stamps = Stamps()
         self._actor: int | None = None
@@ -47,6 +49,8 @@ class Follower:
         self._speed_percent: int | None = None
         self._walking = self._mounted = self._judging = self._has_entered = False
         self._may_name = True
+        self._skipped_own = False
+        """Whether the player's id is in the packets skipped since the last that was read."""
         self._told: dict[str | Gate, int] = {}
         self._named = 0, 0
 
@@ -55,8 +59,8 @@ class Follower:
         if isinstance(content, Loss):
             self._lose(content, item.from_client)
         elif item.from_client:
-            if content[0] == packets.Move.HEADER:
-                self._move(packets.Move.unpack(content))
+            if isinstance(move := self._readers[True].decode(content), packets.Move):
+                self._move(move)
         else:
             self._hear(content)
 
@@ -78,8 +82,8 @@ class Follower:
         if from_client:
             return
         self._may_name = False
-        own_id = (self._actor or 0).to_bytes(4, "little")
-        if loss.skipped is None or own_id in loss.skipped:
+        # A fork's packet may be shorter than the table says, so that skipping it swallowed others.
+        if loss.skipped is None or self._skipped_own or self._names_player(loss.skipped):
             if self._speed_percent is not None:
                 self._note(
                     "updates about the player may be lost, so its speed is unknown",
@@ -88,6 +92,9 @@ class Follower:
             self._speed_percent, self._walking = None, False
             is_open_gap = loss.skipped is None and loss.cause
             self._start_afresh("", _NEVER_MS if is_open_gap else IN_FLIGHT_MS)
+
+    def _names_player(self, data: bytes) -> bool:
+        return (self._actor or 0).to_bytes(4, "little") in data
 
     def _join(self, point: tuple[int, int]) -> None:
         if self._map.nearest_free(*point, _JOIN_RADIUS_CM) is None:
@@ -118,12 +125,14 @@ class Follower:
 
     def _hear(self, frame: bytes) -> None:
         header, may_name = frame[0], self._may_name
+        is_skipped = header not in packets.FROM_SERVER
+        self._skipped_own = is_skipped and (self._skipped_own or self._names_player(frame))
         if header in _MAIN_CHARACTER_HEADERS and may_name:
-            self._meet(packets.MainCharacter.unpack(frame.ljust(packets.MainCharacter.size())))
+            self._meet(packets.MainCharacter.unpack(frame, self._main_layout))
         elif header == _DYING_HEADER:
-            self._take_own(packets.Dead.unpack(frame.ljust(packets.Dead.size())))
-        elif header in packets.FROM_SERVER and header != packets.Moved.HEADER:
-            self._hear_packet(packets.FROM_SERVER[header].unpack(frame))
+            self._take_own(packets.Dead.unpack(frame))
+        elif header != packets.Moved.HEADER and (packet := self._readers[False].decode(frame)):
+            self._hear_packet(packet)
 
     def _hear_packet(self, packet: packets.Packet) -> None:
         match packet:

@@ -32,6 +32,7 @@ class _Connection:
     race: int = 0
     speed_percent: int = 100
     walking: bool = False
+    mounted: bool = False
     held: bool = False
     newcomer: int = 0
     """The actor that was added last, until its first move has come."""
@@ -181,6 +182,8 @@ class ClassicDriver(Driver):
                 connection.walking = bool(packet.walking)
             case packets.Dead():
                 connection.held = True
+            case packets.Info() if connection.mounted != bool(packet.mount):
+                connection.mounted = bool(packet.mount)
             case packets.Chat() | packets.Delete() | packets.Info():
                 return
         self._change(bot, connection, place, now_ms)
@@ -191,9 +194,8 @@ class ClassicDriver(Driver):
     def _change(
         self, bot: int, connection: _Connection, place: tuple[int, int] | None, now_ms: int
     ) -> None:
-        speed_cm_s = (
-            base_speed_cm_s(connection.race, connection.walking) * connection.speed_percent / 100
-        )
+        base_cm_s = base_speed_cm_s(connection.race, connection.walking, connection.mounted)
+        speed_cm_s = base_cm_s * connection.speed_percent / 100
         cause = Cause.SPEED if place is None else Cause.TELEPORT
         status = int(speed_cm_s * SUB), connection.held << Gate.SLEEP
         self.swarm.change(bot, Change(0, cause, *(place or (0, 0)), *status), now_ms)

@@ -183,21 +183,41 @@ def test_a_cheat_after_a_gap_is_still_found(stage, audit):
 def test_an_unknown_packet_starts_afresh_until_the_table_gives_its_size(stage, audit):
     ann = stage.enter("ann", (1_000, 1_000))
     faster = struct.pack("<BI8xB21x", 19, ann.id, 200)
-    ann.line.write(b"\x4c" + b"\x77" * 9 + faster)
+    ann.line.write(b"\xc8" + b"\x77" * 9 + faster)
     stage.tick(60)
     stage.run(ann, 0, 1, speed_cm_s=900)
     stage.run(ann, 0, 10, speed_cm_s=900)
     reports, notes = audit(tcp_of(ann.line.log))
     assert_clean(reports, ann)
-    assert "from the server, no packet has the header 76; started afresh" in notes
-    reports, notes = audit(tcp_of(ann.line.log), Dialect(server_sizes={"76": 10}))
+    assert "from the server, no packet has the header 200; started afresh" in notes
+    reports, notes = audit(tcp_of(ann.line.log), Dialect(server_sizes={"200": 10}))
     assert_clean(reports, ann)
     assert notes == []
 
 
+def test_the_stock_servers_other_packets_are_stepped_over(stage, audit):
+    ann = stage.enter("ann", (1_000, 1_000))
+    sizes = {76: 1_531, 21: 51, 28: 4, 10: 1, 135: 10, 254: 7}
+    others = b"".join(bytes([header]).ljust(size, b"\xc7") for header, size in sizes.items())
+    ann.line.write(others + b"\x2d\6\0\xc7\xc7\xc7" + b"\x22\x1f\0".ljust(31, b"\xc7"))
+    stage.run(ann, 0, 10, speed_cm_s=900)
+    reports, notes = audit(tcp_of(ann.line.log))
+    assert reports["ann"].violations > 0 and notes == []
+
+
+def test_a_packet_shorter_than_the_table_says_hides_no_update_to_the_players_cost(stage, audit):
+    ann = stage.enter("ann", (1_000, 1_000))
+    faster = struct.pack("<BI8xB21x", 19, ann.id, 200)
+    ann.line.write(b"\x15" + b"\xc7" * 9 + faster + b"\xc7" * 20)
+    stage.tick(60)
+    stage.run(ann, 0, 1, speed_cm_s=900)
+    stage.run(ann, 0, 10, speed_cm_s=900)
+    assert_clean(audit(tcp_of(ann.line.log))[0], ann)
+
+
 def test_an_unknown_packet_about_something_else_does_not_hide_a_speed_hack(stage, audit):
     ann = stage.enter("ann", (1_000, 1_000))
-    ann.line.write(b"\x4c" + b"\x77" * 9)
+    ann.line.write(b"\xc8" + b"\x77" * 9)
     stage.run(ann, 0, 1)
     speed_hack(stage, ann)
     assert audit(tcp_of(ann.line.log))[0]["ann"].violations > 0
@@ -207,13 +227,13 @@ def test_a_login_strewn_with_unknown_packets_still_gives_the_player_and_its_spee
     ann = stage.enter("ann", (1_000, 1_000))
     stage.run(ann, 0, 1)
     speed_hack(stage, ann)
-    junk = b"\x98" + b"\x77" * 20
+    junk = b"\xc7" + b"\x77" * 20
     log = [
         (time_ms, side, junk + data + junk if data[:2] in (b"\xfd\4", b"\xfd\5") else data)
         for time_ms, side, data in ann.line.log
     ]
     reports, notes = audit(tcp_of(log))
-    assert reports["ann"].violations > 0 and "header 152" in notes[0]
+    assert reports["ann"].violations > 0 and "header 199" in notes[0]
 
 
 def test_a_warp_and_its_new_connection_start_afresh(stage, audit, tmp_path):
@@ -283,17 +303,17 @@ def test_check_reads_a_capture_and_prints_its_notes(tmp_path):
     ann = stage.enter("ann")
     ann.move(WAIT, ann.x, ann.y + 9_000)
     stage.tick()
-    ann.line.write(b"\x4c\1\1")
+    ann.line.write(b"\xc8\1\1")
     path = write_capture(tmp_path / "play", tcp_of(ann.line.log), ng=True)
     checked = CliRunner().invoke(app, ["check", str(path), "--json"])
     result = json.loads(checked.stdout)
     assert checked.exit_code == 1 and result["players"]["ann"]["violations"] == 1
-    assert result["notes"][0]["player"] == "ann" and "header 76" in result["notes"][0]["text"]
-    (tmp_path / "sizes.toml").write_text("[classic.server_sizes]\n76 = 3\n")
+    assert result["notes"][0]["player"] == "ann" and "header 200" in result["notes"][0]["text"]
+    (tmp_path / "sizes.toml").write_text("[classic.server_sizes]\n200 = 3\n")
     text = (
         CliRunner().invoke(app, ["check", str(path), "--config", f"{tmp_path}/sizes.toml"]).stdout
     )
-    assert "ann" in text and "header 76" not in text
+    assert "ann" in text and "header 200" not in text
 
 
 def sample_log(rows, base):

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import time
 
 from classic_client import Client, SocketLine
 
@@ -14,7 +15,7 @@ async def test_a_classic_client_follows_warps_between_nodes_on_one_key(nats):
     def dial(port):
         line = SocketLine(port)
         exits.callback(line.hang_up)
-        return Client(line)
+        return Client(line, tail=b"\xaf")
 
     async def start(zone):
         cluster = ClusterConfig(urls=(nats.url,), zones=(zone,), lease_s=30)
@@ -41,6 +42,22 @@ async def test_a_classic_client_follows_warps_between_nodes_on_one_key(nats):
         town, field = await start("town"), await start("field")
         key, ada = await asyncio.to_thread(ask_the_wrong_node)
         place = town.server.zones["town"].map.nearest_free(ada.x + 700, ada.y)
+        town.server.zones["town"].commands.set_look(ada.id, hair=7, mount=20_101)
         town.server.warp(town.server.players["ada"], "field", place)
         ada = await asyncio.to_thread(lambda: dial(ada.until("warp").port).play(b"ada", key))
         assert (ada.x, ada.y) == place and list(field.server.players) == ["ada"]
+        assert (ada.got[3].hair, ada.got[3].mount) == (7, 20_101)
+
+        def change_character(waits):
+            ada.say(b"/phase_select")
+            ada.until("phase", phase=3)
+            while waits and field.server.players:
+                time.sleep(0.01)
+            ada.select()
+            ada.enter()
+
+        field.server.zones["field"].commands.set_speed(ada.id, 50)
+        await asyncio.to_thread(ada.until, "update", speed=18)
+        for waits in (False, True):
+            await asyncio.to_thread(change_character, waits)
+            assert (ada.x, ada.y, ada.got[-4].speed, ada.got[-3].hair) == (*place, 18, 7)

@@ -33,6 +33,10 @@ def failure_of(client):
     [
         ({}, {}),
         ({}, {"tail": b"\0"}),
+        ({}, {"tail": b"\xaf"}),
+        ({}, {"tail": b"\7"}),
+        ({"cipher": "xtea"}, {"first_key": EUROPE, "tail": b"\xaf"}),
+        ({"cipher": "xtea"}, {"first_key": EUROPE, "tail": b"\7"}),
         ({"sequence": True}, {"tail": b"\xaf"}),
         ({"cipher": "xtea"}, {"first_key": EUROPE}),
         ({"cipher": "xtea", "sequence": True}, {"first_key": EUROPE, "tail": b"\xca"}),
@@ -149,7 +153,8 @@ def test_an_unknown_header_closes_that_connection_alone_and_says_why(stage, capl
     assert bob.until("delete").id == ann.id
 
 
-def test_a_sequence_byte_that_was_not_expected_is_explained(stage, caplog):
+def test_a_sequence_byte_that_was_not_expected_is_explained(field, caplog):
+    stage = ClassicStage(field, {"sequence": False})
     with caplog.at_level(logging.INFO, "truestep.server"):
         client = stage.dial_auth(tail=b"\xaf")
         client.ask_for_key(b"ann")

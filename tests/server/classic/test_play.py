@@ -196,7 +196,7 @@ def test_a_teleport_is_a_fresh_add_for_the_player_and_its_viewers(stage, pair):
 def test_a_hold_that_outlasts_the_slide_is_shown_as_a_stun(stage, pair):
     ann, _ = pair
     stage.commands.knock_back(ann.id, 0, 200, 25)
-    assert kinds(after_ticks(stage, ann, 30)) == ["sync"]
+    assert kinds(after_ticks(stage, ann, 30)) == ["update", "sync", "update"]
     stage.commands.knock_back(ann.id, 0, 200, 100)
     assert kinds(after_ticks(stage, ann, 95)) == ["update", "sync"]
     assert [p.flags for p in after_ticks(stage, ann, 10)] == [0]
@@ -226,7 +226,7 @@ def test_a_reported_push_is_swept_and_told_to_victim_and_attacker(stage):
     x, y = stage.place(bob)
     assert 5_950 < x < WALL_X and y == 5_000
     for client in (ann, bob):
-        assert [(p.kind, p.id, p.x) for p in client.drain()] == [("sync", bob.id, x)]
+        assert [(p.id, p.x) for p in client.drain() if p.kind == "sync"] == [(bob.id, x)]
     stage.tick(30)
     bob.x = x
     stage.run(bob, 0, 2)
@@ -392,3 +392,37 @@ def test_a_new_race_is_shown_to_the_player_and_to_viewers_on_both_wires(stage, p
     for client in (ann, bob):
         assert [p.race for p in client.drain() if p.id == ann.id and p.kind == "add"] == [5]
     assert nat.seen[ann.id].race == 5
+
+
+@pytest.mark.parametrize("kind", [Kind.STONE, Kind.DOOR])
+@pytest.mark.parametrize("fate", ["left behind", "removed at once", "removed later", "replaced"])
+def test_stones_and_doors_are_deleted_although_the_player_was_added_again(stage, kind, fate):
+    ann = stage.enter("ann", (5_000, 5_000))
+    solid = spawn(stage, 5_000, 5_600, kind=kind, radius_cm=100)
+    after_ticks(stage, ann)
+    if fate == "replaced":
+        stage.commands.remove(solid)
+        stage.commands.spawn(solid, 5_000, 5_900, Spawn(race=101))
+    elif fate == "removed at once":
+        stage.commands.remove(solid)
+    stage.commands.teleport(ann.id, 4_000, 20_000 if fate == "left behind" else 5_000)
+    after_ticks(stage, ann, 3)
+    if fate == "removed later":
+        assert solid in ann.others
+        stage.commands.remove(solid)
+        after_ticks(stage, ann, 3)
+    assert [add.race for add in ann.others.values()] == [101] * (fate == "replaced")
+
+
+def test_stones_are_deleted_through_teleports_that_outrun_the_budget(walled):
+    stage = ClassicStage(walled, {"packets_per_s": 40})
+    ann = stage.enter("ann", (3_000, 3_000))
+    for n in range(20):
+        spawn(stage, 1_000 + 200 * n, 4_000, kind=Kind.STONE, radius_cm=50)
+    after_ticks(stage, ann, 50)
+    assert len(ann.others) == 20
+    for y in (20_000, 3_000, 20_000, 21_000):
+        stage.commands.teleport(ann.id, 3_000, y)
+        after_ticks(stage, ann, 4)
+    after_ticks(stage, ann, 50)
+    assert not ann.others
