@@ -5,11 +5,13 @@ A map's sources are files under standard names that say nothing of where they we
 The compiled map is a function of these alone, so their digest identifies it.
 """
 
+import contextlib
 import os
 import re
 import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,6 +40,7 @@ SOURCE_NAME = re.compile(
 _PARENT_SEARCH_LEVELS = 3
 _SERVER_FILES = ("setting.txt", "town.txt", "server_attr")
 _LINE_END = re.compile(r"\r+\n?")
+_asset_indexes = ContextVar[dict[tuple[Path, ...], AssetIndex]]("asset_indexes")
 
 
 @dataclass
@@ -85,16 +88,18 @@ def size_limit(name: str) -> int:
     return limits.get(name.partition(".")[2], GRID_BYTES_MAX)
 
 
-def find_sources(
-    folder: Path,
-    assets: Sequence[Path],
-    server: Path | None,
-    indexes: dict[tuple[Path, ...], AssetIndex] | None = None,
-) -> Sources:
-    """List the sources of a client or server folder, and of a server folder to go with it.
+@contextlib.contextmanager
+def assets_listed_once() -> Iterator[None]:
+    """Maps that are loaded inside this block list their asset trees once between them."""
+    token = _asset_indexes.set({})
+    try:
+        yield
+    finally:
+        _asset_indexes.reset(token)
 
-    Maps that are given one dict of ``indexes`` list their asset trees once between them.
-    """
+
+def find_sources(folder: Path, assets: Sequence[Path], server: Path | None) -> Sources:
+    """List the sources of a client or server folder, and of a server folder to go with it."""
     sources = Sources()
     folder = _map_folder(folder)
     files = list_folder(folder)
@@ -106,7 +111,7 @@ def find_sources(
         sources.client_folder = _follow_parents(folder, sources.oddities)
         areas = _add_client(sources, sources.client_folder, assets)
         if trees := sources.asset_folders:
-            indexes = {} if indexes is None else indexes
+            indexes = _asset_indexes.get({})
             if trees not in indexes:
                 indexes[trees] = AssetIndex(trees, sources.oddities)
             _add_objects(sources, areas, indexes[trees].noting_in(sources.oddities))

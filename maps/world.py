@@ -8,12 +8,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .formats.assets import AssetIndex, check_asset_tree
+from .formats.assets import check_asset_tree
 from .formats.atlas import ListedMap, MapList, name_parts, read_index
 from .formats.mob_files import Warp
 from .formats.text import list_folder
@@ -56,7 +56,6 @@ class WorldFiles:
     dungeons: Path | None
     assets: tuple[Path, ...]
     oddities: Oddities
-    _asset_indexes: dict[tuple[Path, ...], AssetIndex] = field(default_factory=dict)
 
     def require(self, listed: WorldMap) -> Path:
         """A map's server folder. Raises InputError if it is absent."""
@@ -70,7 +69,7 @@ class WorldFiles:
         if listed.client is None:
             sources = find_sources(server, (), None)
         else:
-            sources = find_sources(listed.client, self.assets, server, self._asset_indexes)
+            sources = find_sources(listed.client, self.assets, server)
         return GameMap(listed.name, sources, keep_going)
 
 

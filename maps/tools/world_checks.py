@@ -11,6 +11,7 @@ from ..formats.mob_files import Mob, read_mobs, speeds_of
 from ..formats.spawn_files import Spawn, SpawnFiles, SpawnReader, spawn_folder_of
 from ..game_map import GameMap
 from ..oddities import EXAMPLES_MAX, Oddities
+from ..sources import assets_listed_once
 from ..world import Landing, WorldFiles, landing_of
 from .checks import NOTE, Finding, findings_on, found, from_oddities, place_of, record_findings
 
@@ -34,7 +35,7 @@ def check_world(files: WorldFiles, table: TableOptions) -> list[Finding]:
     reader, maps = SpawnReader(files.index.parent), list[GameMap]()
     mobs, findings = _read_table(files, table)
     findings += from_oddities(files.oddities.listing())
-    with contextlib.ExitStack() as loaded:
+    with contextlib.ExitStack() as loaded, assets_listed_once():
         for listed in files.maps:
             try:
                 maps.append(loaded.enter_context(files.load(listed, keep_going=True)))

@@ -8,6 +8,7 @@ import msgspec
 
 from ...errors import InputError
 from ...maps.formats.spawn_files import SpawnReader
+from ...maps.sources import assets_listed_once
 from ...maps.world import WorldFiles, WorldMap, find_world
 from ...server.logs import log
 from ...server.monsters import read_table
@@ -77,7 +78,8 @@ class WorldFolder(Feature):
         for warning in files.oddities.summary():
             log(logging.WARNING, "world_warning", warning=warning)
         wanted = wanted_maps(node.config, files)
-        maps = list(self._sound_maps(files, wanted))
+        with assets_listed_once():
+            maps = list(self._sound_maps(files, wanted))
         if not maps:
             raise InputError(f"{files.index}: none of the maps can be loaded")
         node.config = node.config.with_zones(zones_with(node.config, files, maps))

@@ -13,6 +13,7 @@ from truestep import InputError
 from truestep.client import Login, Walker, connect
 from truestep.game import Game
 from truestep.maps import load_map
+from truestep.maps.formats import assets
 from truestep.node import load_config
 from truestep.protocol import messages
 from truestep.sim import Kind, World
@@ -20,7 +21,7 @@ from truestep.sim.npc.species import MonsterTable
 
 WORLD = '[world]\nfolder = "."\nencoding = "cp1254"\n'
 GAME = """
-from truestep.game import Joined, Message
+from truestep.game import Joined, Kind, Message
 
 def setup(game):
     level = game.monsters[101]["LEVEL"]
@@ -30,7 +31,13 @@ def setup(game):
         if event.actor.name.startswith("empire"):
             event.actor.character["empire"] = int(event.actor.name[-1])
 
-    @game.on(Message)
+    @game.on(Message, "move")
+    def move_the_gate(event):
+        for npc in game.actors(Kind.NPC):
+            npc.remove()
+        game.spawn(*event.data, kind=Kind.NPC, race=10001)
+
+    @game.on(Message, "enter")
     def enter(event):
         made = game.monsters.load(event.data)
         event.actor.send("made", [level, [actor.name for actor in made]])
@@ -101,6 +108,31 @@ def test_a_warp_npc_refuses_only_another_empire(tmp_path, name, end):
     (tmp_path / "game.py").write_text(GAME)
     with hosted(write_world(tmp_path), 'game = "game.py"\n' + WORLD) as node:
         assert walk(node.port, ((9_500, 10_000), end[1]), name=name) == [end]
+
+
+def test_a_warp_npc_acts_wherever_the_game_puts_it(tmp_path):
+    (tmp_path / "game.py").write_text(GAME)
+    settings = 'game = "game.py"\n' + WORLD
+    with hosted(write_world(tmp_path), settings) as node, Caller(node.port) as bob:
+        bob.join("bob", (3_000, 3_000))
+        bob.send(messages.GameMessage("move", [10_500, 9_400]))
+        eventually(lambda: census(node.server.zones["town"]).total() == 2)
+        old_gate, there = (10_500, 10_000), (5_000, 6_000)
+        ends = walk(node.port, (old_gate, old_gate), ((10_500, 9_500), there))
+    assert ends == [("town", old_gate), ("field", there)]
+
+
+def test_clients_maps_list_the_assets_once(tmp_path, monkeypatch):
+    listings, list_files = [], assets._asset_files
+    monkeypatch.setattr(assets, "_asset_files", lambda at: listings.append(at) or list_files(at))
+    (tmp_path / "pack").mkdir()
+    for name in ("town", "field"):
+        write_map(tmp_path).rename(tmp_path / "pack" / name)
+    write_world(tmp_path / "server")
+    settings = '[world]\nfolder = "server"\nclient_maps = "pack"\nassets = ["pack"]'
+    with hosted(tmp_path, settings) as node:
+        assert [zone.map.asset_folders for zone in node.server.zones.values()] == [(*listings,)] * 2
+    assert listings == [tmp_path / "pack"]
 
 
 def test_a_classic_client_is_sent_on_and_logs_in_at_the_other_end(tmp_path):
