@@ -6,7 +6,7 @@ They act wherever an NPC of that number stands, whether a spawn file or the game
 import functools
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,19 @@ from ...server.classic.connection import ClassicConnection
 from ...server.logs import log, log_sparingly
 from ...sim import Kind, Tick
 from ...sim.codes import EventKind
-from ...sim.triggers import Passage, Region, Triggers
 from ..config import ZoneConfig, nearest_channel
 from ..feature import Feature, Opening
 from .gameplay import Games
 from .world import bestiary_of
 
-_REACH = Region.circle(0, 0, WARP_REACH_CM)
+if TYPE_CHECKING:
+    from ...sim.triggers import Triggers
+
+
+def _make_triggers(zone: Zone) -> "Triggers":
+    from ...sim.triggers import Triggers  # which a server with no warp does without
+
+    return Triggers(zone.world)
 
 
 class _Route(NamedTuple):
@@ -49,7 +55,7 @@ class _WarpNpcs(Plugin):
         self._arriving: set[int] = set()
 
     def attached(self, zone: Zone) -> None:
-        Triggers(zone.world)  # compiles their kernels, which must not happen in a tick
+        _make_triggers(zone)  # compiles their kernels, which must not happen in a tick
 
     def joined(self, player: Player) -> None:
         if player.joined_because != "new":
@@ -61,7 +67,7 @@ class _WarpNpcs(Plugin):
             self._triggers, self._near = None, {}
             return
         if self._triggers is None:
-            self._triggers = Triggers(zone.world)
+            self._triggers = _make_triggers(zone)
             self._watch(zone, self._triggers)
         elif tick.events_of(EventKind.SPAWNED, EventKind.REMOVED):
             self._watch(zone, self._triggers)
@@ -71,20 +77,25 @@ class _WarpNpcs(Plugin):
                 if route and self._send(zone.players[actor], route):
                     arriving.add(actor)
 
-    def _watch(self, zone: Zone, triggers: Triggers) -> None:
+    def _watch(self, zone: Zone, triggers: "Triggers") -> None:
+        from ...sim.triggers import Region
+
         actors = zone.world.state.actors
         standing = np.flatnonzero((np.asarray(actors.kind) == Kind.NPC) & actors.rows.live)
         npcs = [npc for npc in standing.tolist() if int(actors.race[npc]) in self._routes]
         if npcs != list(self._near):
             self._near = {npc: self._near.get(npc, set()) for npc in npcs}
             if npcs:
-                regions = [_REACH._replace(around=npc) for npc in npcs]
+                reach = Region.circle(0, 0, WARP_REACH_CM)
+                regions = [reach._replace(around=npc) for npc in npcs]
                 triggers.watch(regions, [sorted(players) for players in self._near.values()])
             else:
                 triggers.pause()
 
-    def _entries(self, triggers: Triggers, tick: Tick) -> list[tuple[int, int]]:
+    def _entries(self, triggers: "Triggers", tick: Tick) -> list[tuple[int, int]]:
         """Each NPC and player that have come within reach of one another in a tick."""
+        from ...sim.triggers import Passage
+
         npcs, entries = list(self._near), []
         for passage, index, actor in triggers.passages(tick) if npcs else ():
             if passage == Passage.ENTRY:
