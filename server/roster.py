@@ -70,7 +70,16 @@ class Roster:
             raise InputError(f"there is no zone named {name!r}")
 
     def _is_full(self, zone: Zone) -> bool:
-        return len(zone.players) >= self._realm.settings.players_max
+        """Those who are on their way to it from another zone have their seats already."""
+        seats = self._realm.settings.players_max - len(zone.players)
+        if seats > len(self._warping):
+            return False
+        leavers = (self.players[name] for name in self._warping)
+        return seats <= sum(
+            each.zone is not zone and each.destination.zone == zone.name
+            for each in leavers
+            if each.destination is not None
+        )
 
     def join(
         self, link: Connection, name: str, zone: str = "", place: tuple[int, int] | None = None

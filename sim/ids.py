@@ -19,16 +19,21 @@ class Ids:
         self._fresh = 1
         self._free: list[int] = []
         self._waiting: collections.deque[tuple[int, int]] = collections.deque()
+        self._resting: set[int] = set()
+        """Those in `_waiting`. In a restored world, `_fresh` may have yet to pass them."""
 
     def take(self, tick: int) -> int:
         while self._waiting and self._waiting[0][0] <= tick:
-            heapq.heappush(self._free, self._waiting.popleft()[1])
+            _, rested = self._waiting.popleft()
+            self._resting.discard(rested)
+            if rested < self._fresh:
+                heapq.heappush(self._free, rested)
         while self._free or self._fresh < ACTORS_MAX:
             if self._free:
                 actor = heapq.heappop(self._free)
             else:
                 actor, self._fresh = self._fresh, self._fresh + 1
-            if actor not in self._taken:
+            if actor not in self._taken and actor not in self._resting:
                 self._taken.add(actor)
                 return actor
         raise InputError(f"a world holds at most {ACTORS_MAX - 1} actors")
@@ -38,5 +43,5 @@ class Ids:
 
     def release(self, actor: int, tick: int) -> None:
         self._taken.discard(actor)
-        if actor < self._fresh:
-            self._waiting.append((tick + REST_TICKS, actor))
+        self._resting.add(actor)
+        self._waiting.append((tick + REST_TICKS, actor))
