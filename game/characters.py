@@ -16,7 +16,14 @@ from .actors import Actor
 from .handlers import check_function
 from .speeds import Speeds
 from .timers import Call, Timers
-from .values import CHARACTER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune, require_dicts
+from .values import (
+    CHARACTER_BYTES_MAX,
+    NAMED_TIMER_BYTES_MAX,
+    Holders,
+    Report,
+    prune,
+    require_dicts,
+)
 
 Baggage = dict[str, Any]
 Upgrades = dict[int, Callable[[dict[str, Any]], object]]
@@ -32,17 +39,12 @@ def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
 
 
 def prune_baggage(everyones: dict[Actor, Baggage], timers: Timers, report: Report) -> None:
-    characters = [
-        Holder(baggage, "character", "{!r}.character", actor)
-        for actor, baggage in everyones.items()
-    ]
+    characters = Holders(list(everyones.values()), "character", "{!r}.character", list(everyones))
     require_dicts(characters, report)
     prune(characters, CHARACTER_BYTES_MAX, timers, report)
-    arguments = [
-        Holder(row, "args", "the timer {0[0]!r} of {0[1]!r}: args", (row["name"], actor))
-        for actor, baggage in everyones.items()
-        for row in baggage["timers"]
-    ]
+    owned = [(row, actor) for actor, baggage in everyones.items() for row in baggage["timers"]]
+    label = "the timer {0[0][name]!r} of {0[1]!r}: args"
+    arguments = Holders([row for row, _ in owned], "args", label, owned)
     prune(arguments, NAMED_TIMER_BYTES_MAX, timers, report)
 
 

@@ -56,7 +56,7 @@ from .saving import (
 from .space import Space, kinds_mask, whole_cm
 from .speeds import Speeds
 from .timers import Call, Timer, Timers
-from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holder, Report, prune
+from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, Report, prune
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
@@ -301,11 +301,11 @@ class Game:
             self._restorable |= late
             _log.warning("a restore will fail unless setup registers %s", ", ".join(sorted(late)))
         actors = self._roster.known.values()
-        named, speeds = self._timers.named, self._speeds.speeds
+        timed = {actor.id for actor in (*self._timers.named, *self._speeds.speeds)}
         characters = {
             actor: baggage_of(actor, self._timers, self._speeds)
             for actor in actors
-            if actor.character or actor in named or actor in speeds
+            if actor.character or actor.id in timed
         }
         content = {
             "data": self.data,
@@ -405,7 +405,9 @@ class Game:
         def refuse(cause: str) -> None:
             raise InputError(f"the arguments for {call.task} cannot be saved; {cause}")
 
-        prune([Holder({0: call.args}, 0, "args")], bytes_max, self._timers, refuse)
+        prune(
+            Holders([{"args": call.args}], "args", "args", [None]), bytes_max, self._timers, refuse
+        )
         return self._timers.add(call)
 
     # Characters

@@ -8,6 +8,7 @@ plain values that they equal.
 
 import contextlib
 import enum
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from ..errors import InputError
 from .actors import Actor, Roster
 from .characters import prune_baggage
 from .timers import Timer, Timers
-from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holder, Report, prune, require_dicts
+from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holders, Report, prune, require_dicts
 
 FORMAT_VERSION = 2
 CHARACTER_FORMAT_VERSION = 1
@@ -43,6 +44,8 @@ _DAMAGE = (
 )
 
 _encode = msgspec.msgpack.Encoder().encode
+_unchecked_extension = functools.partial(tuple.__new__, msgpack.ExtType)
+"""Faster than the constructor, which a save would call for every player."""
 
 Revive = Callable[[int, Any], Any]
 """Makes a handle from its extension's code and content."""
@@ -94,22 +97,31 @@ def _unseal(what: str, saved: bytes, format_max: int, version_max: float) -> tup
 
 def prune_content(content: dict[str, Any], timers: Timers, report: Report) -> None:
     """Leave out of a game's content, and report, whatever would not come back."""
-    machines = content["machines"]["machines"]
-    dicts = [Holder(content, "data", "game.data")] + [
-        Holder(row["machine"], "data", "the machine {0[spec]!r}: data", row["machine"])
-        for row in machines
+    machines, calls = content["machines"]["machines"], content["timers"]
+    states = [row["machine"] for row in machines]
+    odd_states = [
+        state
+        for state in states
+        if not all(type(change[2]) in (str, type(None)) for change in state["transitions"])
     ]
-    require_dicts(dicts, report)
-    actors = content["actors"]
-    others = [Holder(actors, actor, "{!r}.data", actor) for actor in actors] + [
-        Holder(row, "args", "a timer for {}: args", row["task"]) for row in content["timers"]
+    dicts = [
+        Holders([content], "data", "game.data", [None]),
+        Holders(states, "data", "the machine {0[spec]!r}: data", states),
     ]
-    others += [
-        Holder(row["machine"], "transitions", "the machine {0[spec]!r}: history", row["machine"])
-        for row in machines
-        if not all(type(change[2]) in (str, type(None)) for change in row["machine"]["transitions"])
-    ]
-    prune(dicts + others, HOLDER_BYTES_MAX, timers, report)
+    for holders in dicts:
+        require_dicts(holders, report)
+    actors, before = list(content["actors"]), list(content["actors"].values())
+    scratch = [{"data": data} for data in before]
+    for holders in (
+        *dicts,
+        Holders(scratch, "data", "{!r}.data", actors),
+        Holders(calls, "args", "a timer for {0[task]}: args", calls),
+        Holders(odd_states, "transitions", "the machine {0[spec]!r}: history", odd_states),
+    ):
+        prune(holders, HOLDER_BYTES_MAX, timers, report)
+    for actor, row, data in zip(actors, scratch, before, strict=True):
+        if row["data"] is not data:
+            content["actors"][actor] = row["data"]
     prune_baggage(content["characters"], timers, report)
     _drop_rows(machines, ("name", "owner"), "a machine", timers, report)
     _drop_rows(content["areas"], ("name", "shape", "around"), "an area", timers, report)
@@ -119,11 +131,11 @@ def _drop_rows(
     rows: list[dict[str, Any]], keys: tuple[str, ...], label: str, timers: Timers, report: Report
 ) -> None:
     """Remove the rows that mean nothing without a field that cannot be saved."""
-    holders = [Holder({0: {key: row[key] for key in keys}}, 0, label) for row in rows]
-    before = [holder.row[0] for holder in holders]
-    prune(holders, HOLDER_BYTES_MAX, timers, report)
+    before = [{key: row[key] for key in keys} for row in rows]
+    after = [{"fields": fields} for fields in before]
+    prune(Holders(after, "fields", label, rows), HOLDER_BYTES_MAX, timers, report)
     rows[:] = [
-        row for row, holder, old in zip(rows, holders, before, strict=True) if holder.row[0] is old
+        row for row, new, old in zip(rows, after, before, strict=True) if new["fields"] is old
     ]
 
 
@@ -236,7 +248,7 @@ def _pack(value: Any, is_known: Callable[[Actor], bool]) -> bytes:
     def extension(value: Any) -> Any:
         if isinstance(value, Actor):
             if is_known(value):
-                return msgpack.ExtType(_ACTOR, _encode(value._key))
+                return _unchecked_extension((_ACTOR, _encode(value._key)))
             return msgpack.ExtType(_GONE_ACTOR, _encode(value._record()))
         if isinstance(value, Timer):
             return msgpack.ExtType(_TIMER, _encode(value._number))

@@ -133,7 +133,9 @@ class Timers:
         ]
 
     def save_named(self, owner: Actor) -> list[dict[str, Any]]:
-        calls = {number: self.calls[number] for number in self.named.get(owner, {}).values()}
+        if not self.named or owner not in self.named:
+            return []
+        calls = {number: self.calls[number] for number in self.named[owner].values()}
         return [
             {
                 "number": number,

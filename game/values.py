@@ -3,14 +3,20 @@
 A *holder* is one of the game's dictionaries, such as ``game.data``, or a timer's arguments. What
 `prune` lets through can be written and read back. Its work is bounded by the number of distinct
 objects, however they refer to one another. The game's own values are never changed.
+
+There are three checks, each slower than the one before and used only if that cannot pass a holder:
+`_is_plain`, `_measure`, and `_Pruner`, which alone finds what is wrong.
 """
 
 import collections
 import enum
+import gc
 import itertools
+import pickle
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -59,6 +65,8 @@ _SORTS: dict[object, _Sort] = (
     | {dict: _Sort.DICT}
 )
 _NESTING = (_Sort.DICT, _Sort.CONTAINER)
+_SURROGATE = re.compile(b"\xed[\xa0-\xbf][\x80-\xbf]")
+"""As pickle writes one. Now and then a number looks the same, which costs only time."""
 
 
 def _sort_of(kind: type) -> _Sort:
@@ -70,36 +78,40 @@ def _sort_of(kind: type) -> _Sort:
     return _Sort.NUMBER if is_number else _Sort.OTHER
 
 
-class Holder(NamedTuple):
-    """The value at ``row[key]``, where `row` is a copy made for saving."""
+class Holders(NamedTuple):
+    """The values at ``row[key]``, for some rows that are copies made for saving."""
 
-    row: dict[Any, Any]
-    key: Any
+    rows: Sequence[dict[Any, Any]]
+    key: str
     label: str
-    """The start of its paths, with ``{}`` for `whose`."""
-    whose: object = None
+    """The start of their paths, with ``{}`` for an item of `whose`."""
+    whose: Sequence[object]
+    """One for each row."""
 
 
-def prune(holders: Sequence[Holder], bytes_max: int, timers: Timers, report: Report) -> None:
+def prune(holders: Holders, bytes_max: int, timers: Timers, report: Report) -> None:
     """Replace each holder that cannot be saved by a copy that can, and report what it lacks.
 
     `timers` are those of the game that is saved, whose handles alone mean anything in it.
     """
-    for start in range(0, len(holders), _BATCH):
-        batch = holders[start : start + _BATCH]
-        if _measure([holder.row[holder.key] for holder in batch], bytes_max, timers):
+    rows, key, label, whose = holders
+    values = [row[key] for row in rows]
+    for start in range(0, len(values), _BATCH):
+        batch = values[start : start + _BATCH]
+        if _is_plain(batch, bytes_max) or _measure(batch, bytes_max, timers):
             continue
-        for row, key, label, whose in batch:
-            if not _measure([row[key]], bytes_max, timers):
-                pruner = _Pruner(label.format(whose), bytes_max, timers, report)
-                row[key] = pruner.prune(row[key])
+        for index, value in enumerate(batch, start):
+            if not _measure([value], bytes_max, timers):
+                pruner = _Pruner(label.format(whose[index]), bytes_max, timers, report)
+                rows[index][key] = pruner.prune(value)
 
 
-def require_dicts(holders: Sequence[Holder], report: Report) -> None:
+def require_dicts(holders: Holders, report: Report) -> None:
     """Empty, and report, each of these holders that the game has replaced by something else."""
-    for row, key, label, whose in holders:
+    rows, key, label, whose = holders
+    for index, row in enumerate(rows):
         if not isinstance(row[key], dict):
-            report(f"{label.format(whose)} cannot be saved: it is not a dict")
+            report(f"{label.format(whose[index])} cannot be saved: it is not a dict")
             row[key] = {}
 
 
@@ -113,6 +125,45 @@ def _is_unicode(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+class _Gauge:
+    """Takes a `_Walk`'s output, every 64 KiB, and keeps none of it."""
+
+    def __init__(self, bytes_max: int) -> None:
+        self._room = bytes_max
+
+    def write(self, data: bytes) -> None:
+        self._room -= _ITEM_BYTES * len(data)  # a value takes at least a byte, and text its length
+        if self._room < 0:
+            raise OverflowError
+        if _SURROGATE.search(data):
+            raise pickle.PicklingError
+
+
+class _Walk(pickle.Pickler):
+    """Pickling, used only to visit every value at the speed of C. It raises at any doubt."""
+
+    def reducer_override(self, _value: object) -> NoReturn:
+        """Called for all but None and Python's own numbers, text, bytes and containers."""
+        raise pickle.PicklingError
+
+
+def _is_plain(level: list[Any], bytes_max: int) -> bool:
+    """Whether these hold only Python's own types, and are each far within the limits."""
+    walk = _Walk(_Gauge(bytes_max), protocol=4)
+    walk.fast = True  # write a shared value each time that it is met, as a save does
+    try:
+        walk.dump(level)
+    except OverflowError:
+        return len(level) > 1 and all(_is_plain([value], bytes_max) for value in level)
+    except Exception:  # a cycle or a deep value raises one of several kinds
+        return False
+    for _ in range(DEPTH_MAX):
+        level = gc.get_referents(*level)  # what the containers among them hold
+        if not level:
+            return True
+    return False
 
 
 def _measure(level: list[Any], bytes_max: int, timers: Timers) -> tuple[int, int] | None:

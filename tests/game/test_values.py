@@ -3,6 +3,7 @@
 import collections
 import datetime
 import enum
+import pickle
 import threading
 
 import msgpack
@@ -73,6 +74,11 @@ UNSAVABLE = [
     np.longdouble(1),
     msgpack.ExtType(0, b"\x63"),
     msgpack.Timestamp(1),
+    memoryview(b"a"),
+    pickle.PickleBuffer(b"a"),
+    tuple,
+    print,
+    ...,
     nest(300, tuple),
     nest(values.DEPTH_MAX, frozenset),
 ]
@@ -100,6 +106,27 @@ def test_whatever_is_saved_loads_and_good_values_are_whole(ground, good, mixed):
     assert losses or copy.data["mixed"] == mixed
     again, losses = reloaded(copy)
     assert again.data == copy.data and not losses
+
+
+def test_one_bad_value_among_many_plain_characters_is_found(ground):
+    game = Game(World(ground), rules)
+    for number in range(40):
+        game.spawn(1000, 1000, kind=Kind.PLAYER).character["gold"] = number
+    game.step()
+    for bad in UNSAVABLE:
+        game.players[35].character["bad"] = [bad]
+        copy, (loss,) = reloaded(game)
+        assert f"{game.players[35]!r}.character['bad'][0]" in loss
+        assert [player.character["gold"] for player in copy.players] == list(range(40))
+
+
+def test_ordinary_values_pass_the_fastest_check_which_passes_nothing_past_a_limit():
+    assert values._is_plain([{"é한": [None, 1.5, 2**70, b"a", (1,), {2}], 3: {}}], 4_096)
+    assert values._is_plain(["a" * 400] * 9, 4_096)
+    for value in ([None] * 512, "a" * 4_089, {"a" * 4_096: 1}, {"\ud800": 1}):
+        assert not values._is_plain([1, value], 4_096)
+    for inner in ([], {}, {"a": 1}):
+        assert not values._is_plain([nest(values.DEPTH_MAX, inner=inner)], 1 << 20)
 
 
 def cycle():
