@@ -23,8 +23,10 @@ from truestep.machines.machine import SAVE_VERSION
 from truestep.node.cluster.records import RECORD_VERSION
 from truestep.replay import Recorder
 from truestep.replay.format import header
+from truestep.server import Player, monsters, residents
 from truestep.server.auth import accounts
 from truestep.server.storage import sqlite as storage
+from truestep.server.storage.characters import Character
 from truestep.sim import Rules, World
 
 
@@ -56,10 +58,35 @@ def cluster(path):
     path.write_bytes(msgspec.json.format(msgspec.json.encode(stored.CLUSTER_RECORDS)) + b"\n")
 
 
+def cluster_accounts(path):
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(stored.CLUSTER_ACCOUNTS)) + b"\n")
+
+
 def game(path):
     with tempfile.TemporaryDirectory() as scratch:
         ground = map_from_rows(Path(scratch), [" "])
         path.write_bytes(stored.game_with_everything(ground).save())
+
+
+def character_part(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        path.write_bytes(stored.character_with_everything(map_from_rows(Path(scratch), [" "])))
+
+
+def players_part(path):
+    players = []
+    for each in stored.RESIDENTS:
+        character = Character(name=each.name, guest=each.guest, game=each.game)
+        players.append(Player(each.name, each.actor, None, None, character))
+        players[-1].destination = each.destination
+    with tempfile.TemporaryDirectory() as scratch:
+        world = stored.world_with_residents(map_from_rows(Path(scratch), [" "]))
+    path.write_bytes(residents.save_residents(players, world))
+
+
+def monsters_part(path):
+    with tempfile.TemporaryDirectory() as scratch:
+        path.write_bytes(stored.zone_with_a_slain_leader(Path(scratch)).saved_parts["monsters"]())
 
 
 def machines(path):
@@ -80,7 +107,11 @@ WRITERS = {
     f"characters-{len(storage.SCHEMA.steps)}.db": characters,
     f"accounts-{len(accounts.SCHEMA.steps)}.db": logins,
     f"cluster-{RECORD_VERSION}.json": cluster,
+    f"cluster-accounts-{RECORD_VERSION}.json": cluster_accounts,
     f"game-{saving.FORMAT_VERSION}.bin": game,
+    f"character-part-{saving.CHARACTER_FORMAT_VERSION}.bin": character_part,
+    f"players-part-{residents.RESIDENTS_VERSION}.bin": players_part,
+    f"monsters-part-{monsters.RESPAWNS_VERSION}.bin": monsters_part,
     f"machines-{SAVE_VERSION}.json": machines,
     f"saved-parts-{header.FORMAT_VERSION}.tsr": saved_parts,
     f"exact-trace-{header.FORMAT_VERSION}.csv": exact_trace,

@@ -19,9 +19,10 @@ import stored
 from grids import map_from_rows
 from recordings import demo_map, record_scene, with_changed_header, with_changed_rules
 from stored import STORED
+from wires import Stage
 
 from truestep import InputError
-from truestep.game import Box, Circle, Kind, saving
+from truestep.game import Box, Circle, Kind, host_game, saving
 from truestep.lab.check.traces import read_trace
 from truestep.machines import Registry
 from truestep.machines.machine import SAVE_VERSION
@@ -32,8 +33,10 @@ from truestep.node.config import CONFIG_VERSION
 from truestep.replay import Recording, recover
 from truestep.replay.format import header
 from truestep.replay.tools.exact_trace import ExactTrace
+from truestep.server import Monsters, monsters, residents
 from truestep.server.auth import accounts
 from truestep.server.storage import sqlite as storage
+from truestep.server.storage.characters import Character
 from truestep.sim import World
 from truestep.sim.codes import ABSENT
 
@@ -107,6 +110,14 @@ def test_the_clusters_records_open(version):
         assert records.decode(key, json.dumps(value).encode(), type(wanted)) == wanted
 
 
+@pytest.mark.parametrize("version", range(2, records.RECORD_VERSION + 1))
+def test_the_clusters_accounts_open(version):
+    values = json.loads((STORED / f"cluster-accounts-{version}.json").read_bytes())
+    for key, record in stored.CLUSTER_ACCOUNTS.items():
+        wanted = msgspec.structs.replace(record, version=version)
+        assert records.decode(key, json.dumps(values[key]).encode(), type(wanted)) == wanted
+
+
 def test_a_new_field_comes_with_a_new_version(tmp_path):
     """Or else an earlier release would read the value, and write it back without that field."""
     latest = STORED / f"cluster-{records.RECORD_VERSION}.json"
@@ -142,6 +153,44 @@ def test_a_saved_game_opens(version, ground):
         game.step()
     assert (guard.data["rung"], guard.view().speed_percent) == (2, 150)
     assert unborn.view().name == "Unborn"
+
+
+@each_version(saving.CHARACTER_FORMAT_VERSION)
+def test_the_games_part_of_a_character_opens(version, ground):
+    stage, part = Stage(ground), (STORED / f"character-part-{version}.bin").read_bytes()
+    stage.server.characters.save(Character(name="Ada", game=part))
+    game = host_game(stage.server, stage.zone, stored.game_rules)
+    game.version, upgraded = 4, []
+    for step in (3, 4):
+        game.upgrade_character(step)(lambda _, step=step: upgraded.append(step))
+    stage.join("Ada")
+    (ada,) = game.players
+    assert (ada.character["values"], upgraded) == (stored.GAME_VALUES, [4])
+    friend = ada.character["friend"]
+    assert ada.character["me"] is ada and (friend.name, friend.exists) == ("Bo", False)
+    assert ada.speed_effects == {"mud": (50, 28), "boots": (200, None)}
+    assert ada.view().speed_percent == 120 and ada.character["timer"] == game.timer(ada, "bell")
+    stage.tick(7)
+    assert (ada.data, game.timer(ada, "bell").ticks_left) == ({"rung": 2}, 9)
+
+
+@each_version(residents.RESIDENTS_VERSION)
+def test_a_zones_saved_players_open(version, ground):
+    part = (STORED / f"players-part-{version}.bin").read_bytes()
+    assert residents.find_residents(stored.world_with_residents(ground), part) == stored.RESIDENTS
+
+
+@each_version(monsters.RESPAWNS_VERSION)
+def test_a_zones_saved_respawn_timers_open(version, tmp_path):
+    zone = stored.zone_with_a_slain_leader(tmp_path)
+    world = World(zone.map)
+    world.restore(zone.world.snapshot())
+    stage, followers = Stage(world), world.ids()
+    stage.zone.add_plugin(Monsters(saved=(STORED / f"monsters-part-{version}.bin").read_bytes()))
+    stage.tick(24)
+    assert world.ids() == followers and len(followers) == 2
+    stage.tick(2)
+    assert len(world.ids()) == 3 and not set(followers) & set(world.ids())
 
 
 @each_version(SAVE_VERSION)

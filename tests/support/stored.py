@@ -3,12 +3,19 @@
 from pathlib import Path
 
 import msgspec
+from grids import write_map
+from wires import Stage
 
 from truestep.game import Box, Circle, Game, Kind
 from truestep.machines import Registry, Spec, State
+from truestep.maps import load_map
+from truestep.node.cluster.accounts import AccountRecord, InUseRecord, Password
 from truestep.node.cluster.login_keys import LoginKeyRecord
 from truestep.node.cluster.records import CharacterRecord, LeaseRecord, Member, Roster
 from truestep.replay.format.blocks import Point
+from truestep.server import Monsters
+from truestep.server.players import Destination
+from truestep.server.residents import Resident
 from truestep.server.storage.characters import Character, Stance
 from truestep.sim import Commands, Func, Gate, Move, Spawn, Trait, World
 
@@ -34,6 +41,11 @@ CHARACTER = msgspec.structs.replace(
 )
 ZONE_POINT = Point(Path("recordings/town.2.000007.tsr"), 4_096, 250, 1_700_000_000_000, "00ff")
 SAVED_PARTS = {"game": b"\0\xffgold", "players": b"", "monsters": b"timers"}
+RESIDENTS = [
+    Resident(1, "Ærø", True, b"\0\xffgold", Destination("town.2", (1_200, 3_400))),
+    Resident(2, "bo", destination=Destination("cave", None)),
+]
+_GROUP = "Group pack\n{\n Vnum 7\n Leader wolf 101\n 1 wolf 101\n 2 wolf 101\n}\n"
 PASSWORDS = {"Ada": "open sesame", "bo": "blocked-one"}
 
 _MEMBER = Member(host="a.example", port=13_500, ports={"websocket": 13_501}, offers=("town.2",))
@@ -42,6 +54,11 @@ CLUSTER_RECORDS = {
     "lease": LeaseRecord(duration_s=2.5, revoked=True),
     "character": CharacterRecord(character=CHARACTER_1, holder="m1", serial=9),
     "login_key": LoginKeyRecord(key=7, login="Ada", address="192.0.2.1", until_s=1.9e9),
+}
+_PASSWORD = Password("Ada", "$argon2id$hash", 1_700_000_000)
+CLUSTER_ACCOUNTS = {
+    "accounts": InUseRecord(in_use=True),
+    "account": AccountRecord(passwords=(_PASSWORD,), blocked=True, managed=True, imported=("0f",)),
 }
 
 GAME_VALUES = {
@@ -91,6 +108,45 @@ def game_with_everything(ground):
     guard.set_speed(150)
     game.data["unborn"] = game.spawn(1_800, 1_000, name="Unborn")
     return game
+
+
+def character_with_everything(ground):
+    """The game's part, of version 3 at 25 Hz, of a player who has left."""
+    game = Game(World(ground), game_rules)
+    game.version = 3
+    ada, bo = (game.spawn(1_000, 1_000, kind=Kind.PLAYER, name=name) for name in ("Ada", "Bo"))
+    game.step()
+    timer = game.every(9, ring, ada, 2, owner=ada, name="bell")
+    ada.character.update(values=GAME_VALUES, me=ada, friend=bo, timer=timer)
+    ada.set_speed(120)
+    ada.set_speed(50, 30, name="mud")
+    ada.set_speed(200, name="boots")
+    game.step()
+    ada.remove()
+    game.step()
+    return game._away["Ada"]
+
+
+def world_with_residents(ground):
+    world, commands = World(ground), Commands()
+    for resident in RESIDENTS:
+        spawn = Spawn(kind=Kind.PLAYER, name="renamed", traits=Trait.CLIENT)
+        commands.spawn(resident.actor, 1_000, 1_000, spawn)
+    world.step(commands)
+    return world
+
+
+def zone_with_a_slain_leader(folder):
+    """Its pack's two followers remain, and the next pack is due 25 ticks after the second."""
+    folder = write_map(folder)
+    (folder / "group.txt").write_text(_GROUP)
+    (folder / "regen.txt").write_text("g 20 10 3 3 0 0 1s 100 1 7\n")
+    stage = Stage(load_map(folder))
+    stage.zone.add_plugin(Monsters())
+    stage.tick()
+    stage.commands.remove(stage.world.ids()[0])
+    stage.tick()
+    return stage.zone
 
 
 def machines_in_use():
