@@ -9,6 +9,7 @@ from wires import Stage
 from truestep import InputError
 from truestep.game import Joined, Left, Message, Ticked, character_json, host_game
 from truestep.protocol import messages as m
+from truestep.replay import Recorder, recover
 from truestep.sim import World
 from truestep.sim.ids import REST_TICKS
 
@@ -121,3 +122,19 @@ def test_the_last_seat_of_a_zone_is_kept_for_the_player_on_its_way_there(ground)
         server.warp(server.players["bo"], "cave")
     stage.tick(3)
     assert ada.last(m.Joined).zone == "cave" and not (ada.closed or bo.closed)
+
+
+def test_a_program_with_no_node_brings_its_players_back_as_the_manual_says(ground, tmp_path):
+    stage = Stage(ground)
+    host_game(stage.server, stage.zone, rules)
+    stage.join("ada")
+    with Recorder(tmp_path, stage.world, ground, zone="main", parts=stage.zone.saved_parts) as out:
+        out.record(stage.zone.tick(stage.now_ms + 40))
+    found = recover(tmp_path, "main", ground)
+    stage = Stage(found.world)
+    stage.server.adopt_players(stage.zone, found.parts.get("players"))
+    game = host_game(stage.server, stage.zone, rules, found.game_state)
+    stage.tick()
+    assert not game.players and game.data == {"gold": 1}
+    stage.join("ada")
+    assert game.players[0].character == {"gold": 99, "ticks": 3} and game.errors == 0
