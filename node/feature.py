@@ -43,6 +43,8 @@ class Opening:
     """Whether the world is from an earlier run, with its monsters in it."""
     saved: dict[str, bytes] = field(default_factory=dict)
     """What ``Zone.saved_parts`` gave beside a restored world, by name."""
+    slept_ticks: int = 0
+    """How long that world has slept since those parts were saved."""
     game_actors: frozenset[int] = frozenset()
     """Those that a restored game has handles on."""
 

@@ -3,11 +3,14 @@
 Between two ticks, every zone ends a block of its recording. Once all of those are on disk, one
 transaction writes each zone's point and the characters who had left by then. Recovery takes each
 zone to that point and no further, so no zone is ahead of another, and no character of any zone.
+
+A zone that has only slept since its committed point keeps it, and has just its tick moved on.
 """
 
 import asyncio
 import logging
 import sqlite3
+import time
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,6 +28,8 @@ from .losses import Losses
 
 UNCOMMITTED_MAX = 25
 """With this many moments taken and none committed, the disk counts as hung."""
+IDLE_MOMENT_MS = 5_000
+"""While every zone sleeps, their clocks are saved this often."""
 _FAILURES = (InputError, OSError, sqlite3.Error)
 
 
@@ -34,6 +39,8 @@ class _Ending(NamedTuple):
     recorder: Recorder
     point: "Future[Point]"
     players: int
+    revision: int | None = None
+    """The zone's ``sleep_revision``."""
 
     def row(self) -> ZoneRow:
         """Raises InputError unless the point is on disk."""
@@ -45,21 +52,30 @@ class _Ending(NamedTuple):
 class _Moment(NamedTuple):
     zones: dict[str, _Ending]
     characters: list[Saved]
+    sleepers: dict[str, int]
+    """The tick of each other zone."""
+    utc_ms: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Followed:
     zone: Zone
     recorder: Recorder
     first_tick: int
+    committed: int | None = None
+    """The ``sleep_revision`` of its row's point."""
 
     @property
     def has_ticked(self) -> bool:
         """Until then its world holds whoever recovery left out, so the earlier row must stand."""
         return self.zone.world.tick > self.first_tick
 
-    def end(self) -> _Ending:
-        return _Ending(self.recorder, self.recorder.make_point(), len(self.zone.players))
+    def end(self) -> _Ending | None:
+        """None if its row's point will do."""
+        zone, revision = self.zone, self.zone.sleep_revision()
+        if revision is not None and revision == self.committed and not self.recorder.error:
+            return None
+        return _Ending(self.recorder, self.recorder.make_point(), len(zone.players), revision)
 
 
 class Moments:
@@ -70,9 +86,9 @@ class Moments:
         self._open: dict[str, _Followed] = {}
         self._closed: dict[str, _Ending] = {}
         """Zones whose last point has yet to be committed."""
-        self._latest = _Moment({}, [])
+        self._latest = _Moment({}, [], {}, 0)
         self._taken = asyncio.Event()
-        self._due_ms = self._uncommitted = 0
+        self._due_ms = self._idle_due_ms = self._uncommitted = 0
         self._failed = False
 
     def follow(self, zone: Zone, recorder: Recorder) -> None:
@@ -91,16 +107,22 @@ class Moments:
         if now_ms < self._due_ms:
             return
         self._due_ms = max(self._due_ms + BLOCK_MS, now_ms + BLOCK_MS // 2)
-        self._latest = self._take()
+        moment = self._take()
+        if not (moment.zones or moment.characters or self._failed or now_ms >= self._idle_due_ms):
+            return
+        self._latest, self._idle_due_ms = moment, now_ms + IDLE_MOMENT_MS
         self._taken.set()
         self._uncommitted += 1
         if self._uncommitted > UNCOMMITTED_MAX and not self._failed:
             self._fail("the disk does not answer")
 
     def _take(self) -> _Moment:
-        ended = {name: each.end() for name, each in self._open.items() if each.has_ticked}
+        shares = {name: each.end() for name, each in self._open.items() if each.has_ticked}
+        ended = {name: ending for name, ending in shares.items() if ending}
+        sleepers = {name: self._open[name].zone.world.tick for name in shares if name not in ended}
         self._closed = {name: end for name, end in self._closed.items() if name not in ended}
-        return _Moment(self._closed | ended, list(self._store.unsaved.values()))
+        unsaved = list(self._store.unsaved.values())
+        return _Moment(self._closed | ended, unsaved, sleepers, time.time_ns() // 1_000_000)
 
     async def commit_forever(self) -> None:
         """A moment holds all that is unsaved, so any that pass during a commit can be skipped."""
@@ -123,7 +145,9 @@ class Moments:
         self._store.check_not_replaced()
         self._folder.keep()
         self._store.keep()
-        self._store.write(moment.characters, {n: end.row() for n, end in moment.zones.items()})
+        rows = {name: ending.row() for name, ending in moment.zones.items()}
+        clocks = [(tick, moment.utc_ms, name) for name, tick in moment.sleepers.items()]
+        self._store.write(moment.characters, rows, clocks=clocks)
 
     def _conclude(self, moment: _Moment, writing: "Future[None]") -> None:
         try:
@@ -135,6 +159,7 @@ class Moments:
         if self._folder.take_notice():
             cause = "it was deleted or moved, with the earlier recordings, and is made again"
             self._losses.lost("data folder", cause, str(self._folder.path))
+            self._distrust_points()
 
     def _committed(self, moment: _Moment) -> None:
         self._store.forget(moment.characters)
@@ -142,6 +167,8 @@ class Moments:
             ending.recorder.keep_from = number_of(ending.point.result().path)
             if self._closed.get(name) is ending:
                 del self._closed[name]
+            elif (followed := self._open.get(name)) and followed.recorder is ending.recorder:
+                followed.committed = ending.revision
         if self._failed:
             log(logging.WARNING, "saving_again", file=self._store.path)
         self._failed, self._uncommitted = False, 0
@@ -154,3 +181,9 @@ class Moments:
         self._losses.failing("play", cause)
         for followed in self._open.values():  # the folder may by now be somebody else's
             followed.recorder.keep_from = 0
+        self._distrust_points()
+
+    def _distrust_points(self) -> None:
+        """A sleeping zone's file may have gone, which its next point will show."""
+        for followed in self._open.values():
+            followed.committed = None

@@ -44,6 +44,8 @@ NOTE_BYTES_MAX = 4_096
 """Notes past either limit are dropped, and counted in ``lost_notes``."""
 WAIT_SECONDS_MAX = 30
 """How long ``flush`` and ``close`` wait for a disk that hangs, before they report it."""
+SLEEP_BLOCK_MS = 30_000
+"""A sleep is written in pieces this long, which shows a follower that the server is alive."""
 RETRY_MS = 1_000
 """While points cannot be made, a snapshot is tried this often."""
 
@@ -103,6 +105,8 @@ class Recorder:
         self.lost_notes = 0
         self.keep_from: float = 0 if by_points else math.inf
         """Retention spares the file with this number, and all later ones."""
+        self.is_asleep: Callable[[], bool] = lambda: False
+        """Whether the world has only slept since its last step. See ``record_sleep``."""
         self._world, self._utc_ms, self._by_points = world, utc_ms, by_points
         self._savers = {} if parts is None else parts
         self._game_saver = {GAME_PART: game_state} if game_state else {}
@@ -114,7 +118,9 @@ class Recorder:
         """As last asked for; None if they could not be had."""
         self._late = False
         self._tick = self._snapshot_tick = self._written_tick = world.tick
-        self._lost_ticks = self._hash = 0
+        self._lost_ticks = self._hash = self._steps = 0
+        """``_steps`` is how many a seek would take from the last snapshot. A sleep is one."""
+        self._block_tick = world.tick
         self._retry = self._dropping = False
         self._last_point: Future[Point] | None = None
         """Set once it is closed."""
@@ -163,13 +169,39 @@ class Recorder:
         commands, verdicts = tick.commands.copy(), tick.verdicts.tobytes()
         ticks, self._hash = self._ticks, self._world.hash()
         ticks.append(RecordedTick(tick.number, tick.now_ms, commands, verdicts, self._hash))
-        if self._retry or tick.number - self._snapshot_tick >= self._snapshot_ticks:
+        self._steps += 1
+        if self._retry or self._steps >= self._snapshot_ticks:
             self._end_block()
             self._submit(self._snapshot())
         elif not self._by_points and (
             len(ticks) >= self._block_ticks or tick.now_ms - ticks[0].now_ms >= BLOCK_MS
         ):
             self._end_block()
+
+    def record_sleep(self) -> None:
+        """Take the ticks that the world has slept. Call it before the step that follows them."""
+        world = self._world
+        if world.tick > self._tick and self.is_asleep():
+            self._hash, ticks = world.hash(), world.tick - self._tick
+            self._ticks.append(RecordedTick.of_sleep(world.tick, world.now_ms, ticks, self._hash))
+            self._tick, self._steps = world.tick, self._steps + 1
+
+    def tend_sleep(self) -> bool:
+        """Call it every ``BLOCK_MS`` or so while the world sleeps. Returns whether it wrote."""
+        if self._ticks and not self._by_points:
+            self._end_block()
+        elif self._world.tick - self._block_tick >= self._world.rules.ticks(SLEEP_BLOCK_MS):
+            self.record_sleep()
+            self._parts = None  # they may be large, and recovery has an earlier copy
+            self._submit_block(GameState(known=False))
+        else:
+            return False
+        return True
+
+    @property
+    def needs_step(self) -> bool:
+        """Whether a sleeping world should wake, so that a snapshot can be taken."""
+        return self.error is not None or self._steps >= self._snapshot_ticks
 
     def make_point(self) -> "Future[Point]":
         """Between ticks, end the block. The answer comes once all up to here is on disk.
@@ -264,11 +296,16 @@ class Recorder:
     def _snapshot(self) -> Snapshot:
         world, parts = self._world, self._parts
         self._snapshot_tick, self._hash, self._retry = world.tick, world.hash(), False
+        self._steps = 0
         game = GameState({**(parts or {})}, known=parts is not None, late=self._late)
         return Snapshot(world.tick, self._utc_ms(), world.snapshot(), self._hash, game)
 
     def _end_block(self, late: bool = False) -> None:
-        game = self._ask_parts(late)
+        self.record_sleep()
+        self._submit_block(self._ask_parts(late))
+
+    def _submit_block(self, game: GameState | None) -> None:
+        self._block_tick = self._tick
         if self._ticks or self._notes or game:
             self._submit(Block(self._tick, self._utc_ms(), self._ticks, self._notes, game))
             self._ticks, self._notes = [], []

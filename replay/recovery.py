@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..limits import LimitError
 from ..maps import GameMap
 from ..sim import Rules, Tick, World
+from ..sim.sleep import sleep
 from .format.blocks import GAME_PART, Block, Parts, Point, Snapshot, digest_of
 from .format.reader import CutShortError, Mark, Recording
 from .format.segments import list_segments
@@ -42,6 +43,8 @@ class Recovered:
     """Every saved part by name, ``game`` among them."""
     point: Point | None = None
     """Where this state lies, for ``recover_point``. Its size is that of the whole file."""
+    slept: int = 0
+    """How many ticks the world has slept since the parts were saved."""
 
 
 class _Stop(NamedTuple):
@@ -75,8 +78,8 @@ def _stops(recording: Recording, mark: Mark, world: World) -> Iterator[_Stop]:
             return
         tick = None
         for recorded in block.ticks:
-            tick = world.step(recorded.commands, recorded.now_ms)
-            if world.hash() != recorded.hash:
+            tick = recorded.replay(world)
+            if not recorded.matches(world):
                 _log.warning("%s: tick %d does not replay", recording.path, recorded.number)
                 return
         if block.game:
@@ -117,6 +120,7 @@ def _recovered(
 def recover_point(point: Point, game_map: GameMap, rules: Rules | None = None) -> Recovered | None:
     """A zone exactly as it was at a point, whatever follows; None if the file does not lead there.
 
+    The digest names a state in the file. If the point's tick is later, the zone has slept since.
     Raises InputError for another map or a later version.
     """
     try:
@@ -130,14 +134,22 @@ def recover_point(point: Point, game_map: GameMap, rules: Rules | None = None) -
         recording.check_map(game_map)
         for mark in reversed([mark for mark in recording.marks if mark.tick <= point.tick]):
             for stop in _stops(recording, mark, world):
-                if stop.tick == point.tick and stop.digest == point.digest:
-                    stop = stop._replace(state=world.snapshot())
-                    return _recovered(recording, stop, game_map, rules)
                 if stop.tick > point.tick:
                     break
+                if stop.digest == point.digest:
+                    stop = stop._replace(state=world.snapshot())
+                    return _slept_on(_recovered(recording, stop, game_map, rules), point, recording)
             if mark.tick < point.tick:
                 break
     return None
+
+
+def _slept_on(found: Recovered, point: Point, recording: Recording) -> Recovered:
+    world, ticks = found.world, point.tick - found.world.tick
+    if not ticks:
+        return found
+    sleep(world, ticks, world.now_ms + ticks * 1000 // recording.rules.tick_hz)
+    return replace(found, last_tick=None, utc_ms=point.utc_ms, point=point, slept=ticks)
 
 
 def recover(

@@ -55,7 +55,9 @@ class Replayer:
             self.game_map = (game_map or recording.load_map()).for_rules(rules.version)
             self.world = World(self.game_map, rules)
             recording.check_map(self.game_map)
-            self.utc_ms = self._hash = 0
+            self.utc_ms = 0
+            self._hash: int | None = None
+            self._fell_asleep_in_sync, self._began_ms = True, 0
             self.recorded: RecordedTick | None = None
             self.damage: Damage | None = None
             self._ahead: collections.deque[tuple[RecordedTick | Snapshot, int]]
@@ -87,7 +89,7 @@ class Replayer:
     @property
     def in_sync(self) -> bool:
         """Whether the world is now exactly what the server's was."""
-        return self.world.hash() == self._hash
+        return self._fell_asleep_in_sync if self._hash is None else self.world.hash() == self._hash
 
     def seek(self, tick: int) -> None:
         """Go to the state after a tick; if the file lacks it, to the nearest one before.
@@ -104,51 +106,75 @@ class Replayer:
         while self.tick < tick and (upcoming := self._peek()):
             if isinstance(upcoming, Snapshot):
                 return
-            self.step()
+            self._advance(tick)
 
     def step(self) -> Tick | None:
         """Replay the next tick. Returns None at the end of the file."""
-        while self._peek():
-            upcoming, self.utc_ms = self._ahead.popleft()
-            if isinstance(upcoming, Snapshot):
-                self._restore(upcoming)
-            else:
-                self.recorded, self._hash = upcoming, upcoming.hash
-                return self.world.step(upcoming.commands, upcoming.now_ms)
-        return None
+        return self._advance(0)
 
-    def play(self, first: int, last: int) -> Iterator[tuple[Tick, Roster]]:
-        """Replay the ticks from ``first`` to ``last``, each with who is who by its end."""
+    def _advance(self, last: int) -> Tick | None:
+        """Replay the next tick and, if it is slept, the rest of that sleep up to ``last``."""
+        while isinstance(upcoming := self._peek(), Snapshot):
+            self._ahead.popleft()
+            self._restore(upcoming)
+        if upcoming is None:
+            return None
+        if upcoming.slept and self._hash is not None:
+            self._fell_asleep_in_sync = self.in_sync
+        if self.tick <= upcoming.follows:
+            self._began_ms = self.world.now_ms
+        part = upcoming.part(self.tick + 1, max(last, self.tick + 1), self._began_ms)
+        self.utc_ms = self._ahead[0][1] - (upcoming.now_ms - part.now_ms)
+        if part.number == upcoming.number:
+            self._ahead.popleft()
+        self.recorded, self._hash = part, part.hash
+        return part.replay(self.world)
+
+    def play(
+        self, first: int, last: int, *, skip_sleep: bool = False
+    ) -> Iterator[tuple[Tick, Roster]]:
+        """Replay the ticks from ``first`` to ``last``, each with who is who by its end.
+
+        With ``skip_sleep``, a sleep gives only its last tick.
+        """
         self.seek(first - 1)
         roster = Roster(self.world)
-        while (before := self.tick) < last and (tick := self.step()) and tick.number <= last:
-            if tick.number != before + 1:
+        while (before := self.tick) < last and (tick := self._advance(last if skip_sleep else 0)):
+            if tick.number > last:
+                return
+            if self.recorded and self.recorded.follows != before:
                 roster.reset(self.world)
             roster.apply(tick.commands, tick.verdicts.tobytes())
             yield tick, roster
 
-    def scan(self, first: int = 0) -> Iterator[tuple[RecordedTick, int, Roster]]:
+    def scan(
+        self, first: int = 0, *, skip_sleep: bool = False
+    ) -> Iterator[tuple[RecordedTick, int, Roster]]:
         """Each recorded tick from ``first`` on, its time of day and who is who.
 
-        Nothing is simulated, and the replayer does not move.
+        Nothing is simulated, and the replayer does not move. With ``skip_sleep``, a sleep gives
+        only its first tick.
         """
         scratch = World(self.game_map, self.world.rules)
-        roster, lost = Roster(scratch), True
+        roster, lost, began_ms = Roster(scratch), True, 0
         for record in self.recording.records(self.recording.mark_before(first - 1)):
             if isinstance(record, Damage):
                 lost, self.damage = True, record
             elif isinstance(record, Block):
                 for tick in record.ticks:
                     roster.apply(tick.commands, tick.verdicts)
-                    if tick.number >= first:
-                        yield tick, record.utc_ms_of(tick), roster
+                    numbers = range(max(first, tick.follows + 1), tick.number + 1)
+                    for number in numbers[:1] if skip_sleep else numbers:
+                        part = tick.part(number, number, began_ms)
+                        yield part, record.utc_ms_of(part), roster
+                    began_ms = tick.now_ms
             elif lost or record.after_gap:
                 roster.reset(restored(self.recording, record, scratch))
-                lost = False
+                lost, began_ms = False, scratch.now_ms
 
     def refusals(self) -> Iterator[Refusal]:
         """Every packet that the server refused, in order. The replayer does not move."""
-        for tick, utc_ms, roster in self.scan():
+        for tick, utc_ms, roster in self.scan(skip_sleep=True):
             if max(tick.verdicts, default=0) >= Verdict.TOO_FAST:
                 verdicts = np.frombuffer(tick.verdicts, np.uint8)
                 for index in np.flatnonzero(verdicts >= Verdict.TOO_FAST).tolist():
@@ -158,7 +184,7 @@ class Replayer:
     def find_player(self, player: str, span: Span = WHOLE) -> tuple[int, int] | None:
         """The first tick of a span on which an actor answers to a name or ``#id``, and its id."""
         version = -1
-        for tick, _, roster in self.scan(span.first):
+        for tick, _, roster in self.scan(span.first, skip_sleep=True):
             if tick.number > span.last:
                 break
             if roster.version != version and (found := roster.find(player)):

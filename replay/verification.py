@@ -208,23 +208,24 @@ class Verifier:
     def _take_block(self, block: Block) -> None:
         world, result = self._world, self.result
         assert world is not None  # a cursor gives no block without its snapshot
+        first, last = self._span
         for recorded in block.ticks:
-            if self.finished or (result.ok and recorded.number > self._span.last):
+            if self.finished or (result.ok and recorded.follows >= last):
                 self.finished = True
                 return
-            tick = world.step(recorded.commands, recorded.now_ms)
+            tick = recorded.replay(world)
             if not result.ok:
                 continue
-            if world.hash() != recorded.hash or tick.verdicts.tobytes() != recorded.verdicts:
+            if not recorded.matches(world) or tick.verdicts.tobytes() != recorded.verdicts:
                 self._note_desync(world, recorded, tick)
             elif self._twin_agrees(world, recorded):
-                result.ticks += recorded.number >= self._span.first
-                result.last_good_tick = recorded.number
+                result.last_good_tick = good = min(recorded.number, last)
+                result.ticks += max(0, good - max(recorded.follows, first - 1))
 
     def _twin_agrees(self, world: World, recorded: RecordedTick) -> bool:
         if self._twin is not None:
-            self._twin.step(recorded.commands, recorded.now_ms)
-            if self._twin.hash() != recorded.hash:
+            recorded.replay(self._twin)
+            if not recorded.matches(self._twin):
                 self._fail("unsaved_state", recorded.number, compare_worlds(world, self._twin))
         return self.result.ok
 

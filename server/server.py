@@ -197,16 +197,18 @@ class Server:
             self._roster.leave(connection.player, reason)
 
     def tick(self) -> None:
-        """Step every zone once, and give each client at most one write."""
+        """Take every zone through a tick, awake or asleep, and give each client at most one write."""
         now_ms = self.clock()
         if self.peers:
             self.peers.before_tick()
         self._drop_silent(now_ms)
         self._follow_governor()
-        zones = list(self.zones.values())
-        for zone in zones:
-            zone.tick(now_ms)
-        for zone in zones:
+        awake = []
+        for zone in list(self.zones.values()):
+            if not zone.try_to_sleep(now_ms):
+                zone.tick(now_ms)
+                awake.append(zone)
+        for zone in awake:
             zone.send()
         while self.unflushed:
             self.unflushed.pop().flush()

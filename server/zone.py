@@ -3,11 +3,15 @@
     game messages, plug-ins -> server commands, clients' packets -> step -> plug-ins -> views
 
 Server commands go ahead of the packets, so a gate holds from its first tick.
+
+A zone sleeps through any tick in which nothing could happen: its world is still, no command waits,
+and no plug-in needs the tick. Its clock goes on, so whoever looks finds it up to date.
 """
 
 import collections
 import itertools
 import logging
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -19,12 +23,13 @@ from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import EventKind
 from ..sim.platformer.views import has_body
+from ..sim.sleep import is_still, sleep
 from .intake import Intake
 from .logs import log, logger
 from .loop.overload import Level
 from .native.streaming import ChunkLibrary, Streamer
 from .players import JoinReason, LeaveReason, Link, Player
-from .plugin import Plugin
+from .plugin import Plugin, idle_ticks_of
 from .policy import LOG_LINES_PER_TICK, Scores, log_refusal, score_refusal
 from .replication.interest import Interest
 from .residents import save_residents
@@ -71,6 +76,16 @@ class Zone:
             "players": lambda: save_residents(self.players.values(), world)
         }
         """By name, all that belongs with a snapshot of the world. Call them between ticks."""
+        self.fingerprints: list[Callable[[], object]] = []
+        """Each gives a value that changes when a saved part is changed while the zone sleeps."""
+        self.asleep = False
+        """Whether it slept through the latest tick."""
+        self._quiet = False
+        """Whether its latest step had no player, command or event."""
+        self._idle_until: float = 0
+        """The last tick that its plug-ins have said they can miss."""
+        self._plugins_asked = self._steps = self._revision = 0
+        self._revised_for: list[object] = []
         self._arriving: list[Player] = []
         self._gone: dict[Player, str] = {}
         """Those who have no actor after this tick's step, and what to tell any client of theirs."""
@@ -80,6 +95,7 @@ class Zone:
 
     def add_plugin(self, plugin: Plugin) -> None:
         self.plugins.append(plugin)
+        self.wake()
         plugin.attached(self)
 
     def plugin_of(self, kind: type[OnePlugin], make: Callable[[], OnePlugin]) -> OnePlugin:
@@ -158,13 +174,59 @@ class Zone:
         """Queue a client's game message for the plug-ins. Its flood limit bounds the queue."""
         self._messages.append((player, name, value))
 
+    def wake(self) -> None:
+        """Take the next tick, whether or not there is anything to do in it."""
+        self._quiet = False
+
+    def try_to_sleep(self, server_ms: int) -> bool:
+        """Sleep through the coming tick, if nothing would happen in it. If not, call ``tick``."""
+        if not self._quiet or self.players or len(self.commands):
+            return False
+        tick = self.world.tick
+        if tick >= self._idle_until or len(self.plugins) != self._plugins_asked:
+            self._idle_until, self._plugins_asked = tick + self._idle_ticks(), len(self.plugins)
+            if tick >= self._idle_until:
+                return False
+        if not (self.asleep or is_still(self.world)):
+            return False
+        now_ms = self.commands.arrival_ms = server_ms + self.offset_ms
+        sleep(self.world, 1, now_ms)
+        self.asleep = True
+        return True
+
+    def _idle_ticks(self) -> float:
+        try:
+            return min((idle_ticks_of(each, self) for each in self.plugins), default=math.inf)
+        except Exception:
+            logger.exception("a plug-in's idle_ticks failed in zone %s", self.name)
+            return 0
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether, asleep, it has a timer or the like that its clock matters to."""
+        return self._idle_until < math.inf
+
+    def sleep_revision(self) -> int | None:
+        """A number that stays the same while only the clock needs saving. None if it is awake."""
+        if not self.asleep or self.players or len(self.commands):
+            return None
+        try:
+            present = [self._steps, *[take() for take in self.fingerprints]]
+        except Exception:  # saving it will say why
+            return None
+        if present != self._revised_for:
+            self._revised_for, self._revision = present, self._revision + 1
+        return self._revision
+
     def tick(self, server_ms: int) -> Tick:
         now_ms = self.commands.arrival_ms = server_ms + self.offset_ms
         messages, self._messages = self._messages, []
         for message in messages:
             self._call_plugins("message", *message)
         self._call_plugins("before_tick", self)
+        self.asleep, self._idle_until, self._steps = False, 0, self._steps + 1
         tick = self.world.step(self._gather_commands(), now_ms)
+        self._quiet = not (self.players or len(tick.commands) or len(tick.event_rows))
         self._logged_refusals = 0
         self._announce_arrivals()
         for event in tick.events_of(*_HANDLED_EVENTS):

@@ -1,7 +1,7 @@
 """A running server as the page's source.
 
-Apart from its ``RefusalLog``, a zone has a plug-in only for as long as a page looks at it. Frames
-are made between ticks.
+Apart from its ``RefusalLog``, a zone has a plug-in only for as long as a page looks at it, which
+keeps it awake. Frames are made between ticks.
 """
 
 import time
@@ -10,6 +10,7 @@ from typing import Any
 from ..maps import GameMap
 from ..server import Plugin, Server, Zone
 from ..server.players import Player
+from ..server.plugin import Reactive
 from ..sim import Gate, Tick
 from .census import Census
 from .feed import Feed, Request, describe_scene
@@ -32,7 +33,7 @@ class DemoTricks(Plugin):
             zone.commands.apply_gate(player.actor, Gate.SLEEP, zone.rules.ticks(SLEEP_MS))
 
 
-class RefusalLog(Plugin):
+class RefusalLog(Reactive):
     """Remembers refusals for pages that open later.
 
     One player's like refusals are one entry, so a busy cheater cannot push out another's only one.

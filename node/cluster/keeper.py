@@ -25,6 +25,8 @@ COPIES_PER_PERIOD = 50
 OVERDUE_S = 3
 """A checkpoint that takes longer to store is reported as failing."""
 FAILED_RETRY_S = 1
+WAITING_PERIOD_S = 60
+"""A zone that only sleeps is not copied again, unless it has timers: then its clock is worth it."""
 _WHAT = "checkpoint"
 
 
@@ -45,7 +47,7 @@ class Keeper(Plugin):
         self.sealed = False
         """Whether its last checkpoint has been taken, if not yet stored."""
         self.stored_s = time.monotonic()
-        """When the latest stored checkpoint was taken."""
+        """When the latest stored checkpoint was taken, or was last found to be up to date."""
         self.stored_bytes = 0
         self._writer = writer
         self._ledger = ledger
@@ -54,6 +56,8 @@ class Keeper(Plugin):
         self._final: _Taken | None = None
         self._cause = ""
         self._uncopied: list[int] = []
+        self._stored_revision: int | None = None
+        self._written_s = self.stored_s
 
     def ask(self) -> None:
         """Take a checkpoint as soon as may be."""
@@ -91,15 +95,26 @@ class Keeper(Plugin):
                     await self._due.wait()
             if self.sealed:
                 return
+            asked, revision = self._due.is_set(), self.zone.sleep_revision()
             self._due.clear()
             began_s, cpu_s = time.monotonic(), time.thread_time()
             if periodic := began_s >= periodic_s:
                 periodic_s = began_s + period_s
+            if not asked and self._is_stored(revision):
+                self.stored_s = began_s
+                continue
             taken = self._take(copying=periodic)
             next_s = began_s + (time.thread_time() - cpu_s) / COPYING_SHARE_MAX
-            if not (taken and await self._store(taken)):
+            if taken and await self._store(taken):
+                self._stored_revision, self._written_s = revision, began_s
+            else:
+                self._stored_revision = None
                 periodic_s = min(periodic_s, time.monotonic() + FAILED_RETRY_S)
             await asyncio.sleep(next_s - time.monotonic())
+
+    def _is_stored(self, revision: int | None) -> bool:
+        clock_is_due = self.zone.is_waiting and time.monotonic() > self._written_s + WAITING_PERIOD_S
+        return revision is not None and revision == self._stored_revision and not clock_is_due
 
     def _take(self, *, copying: bool) -> _Taken | None:
         zone = self.zone

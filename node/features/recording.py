@@ -7,18 +7,26 @@ from collections.abc import Iterable
 
 from ...errors import InputError
 from ...replay import Recorder
-from ...server import Player, Plugin, Zone
+from ...replay.recorder import BLOCK_MS
+from ...server import Player, Zone
 from ...server.native.desyncs import DesyncWatch
+from ...server.plugin import Reactive
 from ...server.storage.folder import RECORDINGS_FOLDER
 from ...sim import Tick
 from ..config import Config
 from ..feature import Feature, Metric, Opening
 from .storage import Storage
 
+_SLEEPS_PER_TURN = 8
+"""Zones that fell asleep together take turns to write, so that they delay no tick."""
 
-class _Recording(Plugin):
+
+class _Recording(Reactive):
     def __init__(self, feature: "Recordings", recorder: Recorder) -> None:
         self._feature, self._recorder = feature, recorder
+
+    def before_tick(self, zone: Zone) -> None:
+        self._recorder.record_sleep()
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         recorder, losses = self._recorder, self._feature.node.losses
@@ -62,10 +70,29 @@ class Recordings(Feature):
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         self.recorders[zone.name] = recorder = self._begin(zone, self._path)
+        recorder.is_asleep = lambda: zone.asleep
         DesyncWatch.of(zone).note = recorder.note
         zone.add_plugin(_Recording(self, recorder))
         if self._storage:
             self._storage.moments.follow(zone, recorder)
+
+    async def start(self) -> None:
+        self._tend_ms = 0
+        self.node.between_ticks.append(self._tend_sleepers)
+
+    def _tend_sleepers(self) -> None:
+        server, turns = self.node.server, _SLEEPS_PER_TURN
+        if (now_ms := server.clock()) < self._tend_ms:
+            return
+        for name, recorder in self.recorders.items():
+            if (zone := server.zones[name]).asleep and recorder.needs_step:
+                zone.wake()
+                turns -= 1
+            elif zone.asleep:
+                turns -= recorder.tend_sleep()
+            if not turns:
+                return
+        self._tend_ms = now_ms + BLOCK_MS
 
     def _begin(self, zone: Zone, path: str) -> Recorder:
         return Recorder(

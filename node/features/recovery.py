@@ -103,6 +103,7 @@ class Recovery(Feature):
                 f"{found.path}: the zone {name} was running a game; give --game, or else {AFRESH}"
             )
         opening.world, opening.restored, opening.saved = found.world, True, found.parts
+        opening.slept_ticks = found.slept
         residents = find_residents(found.world, found.parts.get(_PLAYERS_PART))
         names = {resident.name for resident in residents}
         with Recording(found.path) as recording:
@@ -136,7 +137,7 @@ class Recovery(Feature):
         folder = next((f for f in folders if f.is_dir() and list_segments(f, name)), self._folder)
         found = recover(folder, name, opening.map, rules)
         if found and found.point and found.point.digest == point.digest:
-            return found, True
+            return recover_point(point._replace(path=found.path), opening.map, rules) or found, True
         return found, False
 
     def _begin_afresh(self, name: str, row: ZoneRow | None) -> None:

@@ -11,11 +11,17 @@ import numpy as np
 import xxhash
 
 from ...kernel import I64
-from ...sim.codes import COMMAND_WIDTH
+from ...sim import Tick, World
+from ...sim.codes import COMMAND_WIDTH, EVENT_WIDTH
+from ...sim.sleep import sleep
 from .codec import Predictor
 from .framing import Head, RecordKind, compress, decompress
 
+SLEEP_TICKS_MAX = 1 << 24
+"""Of one sleep in a block. A longer one counts as damage."""
+
 _Count = Annotated[int, msgspec.Meta(ge=0)]
+_Slept = Annotated[int, msgspec.Meta(ge=1, le=SLEEP_TICKS_MAX)]
 _Milliseconds = Annotated[int, msgspec.Meta(ge=-(2**56), le=2**56)]
 
 
@@ -71,14 +77,53 @@ def digest_of(world_hash: int, parts: Parts) -> str:
     return xxhash.xxh3_64_hexdigest(msgspec.msgpack.encode((world_hash, hashes)))
 
 
+_NO_COMMANDS = np.zeros((0, COMMAND_WIDTH), np.int64)
+_NO_VERDICTS = np.zeros(0, np.uint8)
+_NO_EVENTS = np.zeros((0, EVENT_WIDTH), np.int64)
+
+
 class RecordedTick(NamedTuple):
-    """What went into one step, and what came of it on the server."""
+    """What went into one step, and what came of it on the server; or else a whole sleep."""
 
     number: int
     now_ms: int
     commands: I64
     verdicts: bytes
-    hash: int
+    hash: int | None
+    """None within a sleep, where the server took none."""
+    slept: int = 0
+    """For a sleep, how many ticks it lasted. The other fields are of its last."""
+
+    @classmethod
+    def of_sleep(cls, last: int, now_ms: int, ticks: int, hash: int | None) -> "RecordedTick":
+        return cls(last, now_ms, _NO_COMMANDS, b"", hash, ticks)
+
+    @property
+    def follows(self) -> int:
+        """The tick before its first."""
+        return self.number - (self.slept or 1)
+
+    def replay(self, world: World) -> Tick:
+        if not self.slept:
+            return world.step(self.commands, self.now_ms)
+        sleep(world, self.slept, self.now_ms)
+        return Tick(world.tick, world.now_ms, _NO_COMMANDS, _NO_VERDICTS, _NO_EVENTS)
+
+    def matches(self, world: World) -> bool:
+        """Whether a world that has replayed it is the server's, as far as can be told."""
+        return self.hash is None or self.hash == world.hash()
+
+    def part(self, first: int, last: int, began_ms: int) -> "RecordedTick":
+        """Those of its ticks that lie in a range, which must be some.
+
+        A sleep's ticks are spread evenly from ``began_ms``, the time of the tick that it follows.
+        """
+        if not self.slept:
+            return self
+        first, last = max(first, self.follows + 1), min(last, self.number)
+        now_ms = began_ms + (self.now_ms - began_ms) * (last - self.follows) // self.slept
+        known_hash = self.hash if last == self.number else None
+        return self.of_sleep(last, now_ms, last - first + 1, known_hash)
 
 
 @dataclass(frozen=True)
@@ -110,11 +155,13 @@ class _StoredBlock(msgspec.Struct, array_like=True):
     elapsed_ms: list[_Milliseconds]
     """The first tick's time, then each tick's since the one before."""
     counts: list[_Count]
-    hashes: list[int]
+    hashes: list[int | None]
     verdicts: bytes
     commands: bytes
     notes: list[Note]
     game: GameState | None
+    slept: dict[int, _Slept] = {}
+    """The length of each sleep, by its place in the lists above."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +178,7 @@ class Block:
     @property
     def follows(self) -> int:
         """The tick before the first."""
-        return self.tick - len(self.ticks)
+        return self.ticks[0].follows if self.ticks else self.tick
 
     def utc_ms_of(self, tick: RecordedTick) -> int:
         return self.utc_ms - (self.ticks[-1].now_ms - tick.now_ms)
@@ -152,6 +199,7 @@ class Block:
             commands=predictor.encode(rows.reshape(-1, COMMAND_WIDTH)),
             notes=list(self.notes),
             game=self.game,
+            slept={at: tick.slept for at, tick in enumerate(self.ticks) if tick.slept},
         )
         return compress(msgspec.msgpack.encode(stored))
 
@@ -161,7 +209,8 @@ class Block:
         if sum(stored.counts) != len(stored.verdicts):
             raise ValueError("its commands and verdicts differ in number")
         rows = predictor.decode(stored.commands, len(stored.verdicts))
-        ticks = list(_split(stored, rows, head.tick - len(stored.counts)))
+        length = sum(stored.slept.get(at, 1) for at in range(len(stored.counts)))
+        ticks = list(_split(stored, rows, head.tick - length))
         return cls(head.tick, head.utc_ms, ticks, stored.notes, stored.game)
 
 
@@ -170,11 +219,14 @@ _TICK_OVERHEAD_BYTES = 400
 
 def _split(stored: _StoredBlock, rows: I64, number: int) -> Iterator[RecordedTick]:
     now_ms = start = 0
-    for elapsed_ms, count, digest in zip(
-        stored.elapsed_ms, stored.counts, stored.hashes, strict=True
-    ):
-        number, now_ms, end = number + 1, now_ms + elapsed_ms, start + count
-        yield RecordedTick(number, now_ms, rows[start:end], stored.verdicts[start:end], digest)
+    columns = zip(stored.elapsed_ms, stored.counts, stored.hashes, strict=True)
+    for at, (elapsed_ms, count, digest) in enumerate(columns):
+        slept = stored.slept.get(at, 0)
+        if count if slept else digest is None:
+            raise ValueError("a sleep has commands, or a step has no hash")
+        number, now_ms, end = number + (slept or 1), now_ms + elapsed_ms, start + count
+        verdicts = stored.verdicts[start:end]
+        yield RecordedTick(number, now_ms, rows[start:end], verdicts, digest, slept)
         start = end
 
 

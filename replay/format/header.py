@@ -14,7 +14,7 @@ from ...maps import GameMap, load_map
 from ...sim import Rules
 
 FORMAT_VERSION = 2
-"""Format 1 has the game's state where format 2 has saved parts by name."""
+"""Format 1 has no sleeps, and the game's state where format 2 has saved parts by name."""
 READABLE_FORMATS = range(1, FORMAT_VERSION + 1)
 
 

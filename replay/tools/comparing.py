@@ -149,7 +149,8 @@ def _find_state_difference(a: Replayer, b: Replayer, marks: set[int], result: Co
         suspects = [result.command.actor] if result.command and result.command.actor else []
         result.state = compare_worlds(a.world, b.world, suspects)
         return True
-    if a.recorded and b.recorded and a.recorded.hash != b.recorded.hash:
+    hashes = {one.recorded.hash for one in (a, b) if one.recorded} - {None}
+    if len(hashes) > 1:
         later = min((tick for tick in marks if tick >= a.tick), default=None)
         result.state = None if later is None else _stored_difference(a, b, later)
         return True
@@ -206,10 +207,10 @@ def rejudge(replayer: Replayer, span: Span = WHOLE) -> Rejudgement:
     """Play a recording through a replayer that has other rules, and list changed verdicts."""
     result = Rejudgement()
     # The state in a later snapshot depends on the recorded rules, so start as early as possible.
-    for tick, roster in replayer.play(0, span.last):
+    for tick, roster in replayer.play(0, span.last, skip_sleep=True):
         assert replayer.recorded is not None
         if tick.number >= span.first:
-            result.ticks += 1
+            result.ticks += tick.number - max(replayer.recorded.follows, span.first - 1)
             _tally(result, tick, replayer.recorded.verdicts, roster, replayer.utc_ms)
     return result
 

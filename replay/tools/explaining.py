@@ -146,7 +146,7 @@ def _survey(
     """Go through the player's commands without simulating. Returns refusals' ticks and actors."""
     wanted: list[tuple[int, int]] = []
     held, others, actors, version = set[int](), set[str](), [], -1
-    for tick, utc_ms, roster in replayer.scan(span.first):
+    for tick, utc_ms, roster in replayer.scan(span.first, skip_sleep=True):
         if tick.number > span.last:
             break
         if roster.version != version:

@@ -19,7 +19,7 @@ from ..format.blocks import Block, GameState, Snapshot
 from ..format.header import FORMAT_VERSION
 from ..format.reader import Damage
 from ..format.writer import FileWriter
-from ..replayer import Replayer
+from ..replayer import Replayer, restored
 from .roster import Roster, arguments_of, kind_name, verdict_name
 from .spans import Span, format_time
 
@@ -53,7 +53,7 @@ def table_rows(
     if table in ("commands", "notes"):
         yield from (_command_rows if table == "commands" else _note_rows)(replayer, span, player)
         return
-    for tick, roster in replayer.play(*span):
+    for tick, roster in replayer.play(*span, skip_sleep=table == "events"):
         if table == "events":
             rows = _event_rows(tick)
         elif tick.number % every == 0:
@@ -75,7 +75,7 @@ def _labelled(
 
 
 def _command_rows(replayer: Replayer, span: Span, player: str | None) -> Iterator[Row]:
-    for tick, utc_ms, roster in replayer.scan(span.first):
+    for tick, utc_ms, roster in replayer.scan(span.first, skip_sleep=True):
         if tick.number > span.last:
             return
         rows = (
@@ -215,24 +215,35 @@ def _begin(replayer: Replayer, span: Span, path: Path, embed_map: bool) -> FileW
 
 
 def _copy(replayer: Replayer, span: Span, writer: FileWriter) -> int:
-    recording, count = replayer.recording, 0
+    recording, count, began_ms = replayer.recording, 0, 0
+    scratch = World(replayer.game_map, replayer.world.rules)
     for record in recording.records(recording.mark_before(span.first - 1)):
         if isinstance(record, Damage):
             replayer.damage = record
         elif isinstance(record, Snapshot):
             if record.tick > span.last:
                 break
+            if record.after_gap or not began_ms:
+                began_ms = restored(recording, record, scratch).now_ms
             if record.tick >= span.first:
                 writer.add(dataclasses.replace(record, game=_UNKNOWN_GAME))
         elif record.follows > span.last:
             break
-        elif block := _cut(record, span):
-            count += len(block.ticks) * writer.add(block)
+        else:
+            if block := _cut(record, span, began_ms):
+                count += (block.tick - block.follows) * writer.add(block)
+            began_ms = record.ticks[-1].now_ms if record.ticks else began_ms
     return count
 
 
-def _cut(block: Block, span: Span) -> Block | None:
-    ticks = [tick for tick in block.ticks if span.first <= tick.number <= span.last]
+def _cut(block: Block, span: Span, began_ms: int) -> Block | None:
+    """``began_ms`` is the time of the tick that the block follows."""
+    times_ms = [began_ms, *(tick.now_ms for tick in block.ticks)]
+    ticks = [
+        tick.part(*span, before_ms)
+        for tick, before_ms in zip(block.ticks, times_ms, strict=False)
+        if max(span.first - 1, tick.follows) < min(span.last, tick.number)
+    ]
     notes = [note for note in block.notes if span.first <= note.tick <= span.last]
     if ticks:
         return Block(ticks[-1].number, block.utc_ms_of(ticks[-1]), ticks, notes)

@@ -34,6 +34,7 @@ class Summary:
     """Of the first snapshot; the recorded ticks follow it."""
     last_tick: int = 0
     ticks: int = 0
+    slept_ticks: int = 0
     started: str = ""
     ended: str = ""
     snapshots: int = 0
@@ -83,7 +84,8 @@ def _count_records(recording: Recording, summary: Summary) -> None:
 
 
 def _count_block(block: Block, summary: Summary) -> None:
-    summary.ticks += len(block.ticks)
+    summary.ticks += block.tick - block.follows
+    summary.slept_ticks += sum(tick.slept for tick in block.ticks)
     for note in block.notes:
         if note.kind in summary.notes or len(summary.notes) < _NOTE_KINDS_MAX:
             summary.notes[note.kind] += 1

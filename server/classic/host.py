@@ -8,7 +8,7 @@ import numpy as np
 from ...kernel.intmath import SUB
 from ...sim import Tick
 from ..players import Player
-from ..plugin import Plugin
+from ..plugin import Reactive
 from ..replication.updates import Updates
 from ..zone import Zone
 from .pushes import Pushes
@@ -39,7 +39,7 @@ class Guest(Protocol):
         """Each is a kind of ``Update``, an actor and a detail. This ends the tick's write."""
 
 
-class ZoneHost(Plugin):
+class ZoneHost(Reactive):
     def __init__(self, zone: Zone, settings: ClassicSettings) -> None:
         self.guests: dict[int, Guest] = {}
         """By actor id."""

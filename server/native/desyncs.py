@@ -17,7 +17,7 @@ from ...sim import Tick, Trait
 from ...sim.platformer.views import BODY_FIELDS, body_words
 from ..logs import log
 from ..players import Player
-from ..plugin import Plugin
+from ..plugin import Reactive
 from ..zone import Zone
 
 PAUSE_MS = 10_000
@@ -80,7 +80,7 @@ class _Mismatch:
     until_ms: int
 
 
-class DesyncWatch(Plugin):
+class DesyncWatch(Reactive):
     """Each of its tables has at most one entry for each player in the zone."""
 
     def __init__(self) -> None:

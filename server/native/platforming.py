@@ -8,11 +8,11 @@ from ...sim.codes import PILOT_TRAITS, Chosen
 from ...sim.platformer.views import body_words, platform_rows
 from ..connection import Connection
 from ..players import Player
-from ..plugin import Plugin
+from ..plugin import Reactive
 from ..zone import Zone
 
 
-class PlatformFeed(Plugin):
+class PlatformFeed(Reactive):
     """Sends each platform that is added, or told to go, to the clients that predict with it."""
 
     def __init__(self) -> None:

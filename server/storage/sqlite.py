@@ -42,6 +42,7 @@ SCHEMA = Schema(
 ZONES_SINCE = 2
 """The schema version that brought the table of zones."""
 _REPLACE = "REPLACE INTO characters VALUES (?, ?, ?)"
+_SLEPT = "UPDATE zones SET tick = ?, utc_ms = ? WHERE name = ?"
 _IF_NEWER = """INSERT INTO characters VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
     SET saved_utc_ms = excluded.saved_utc_ms, character = excluded.character
     WHERE excluded.saved_utc_ms > saved_utc_ms"""
@@ -146,14 +147,22 @@ class SqliteStore:
                 del self.unsaved[saved.character.name]
 
     def write(
-        self, characters: Iterable[Saved], zones: Mapping[str, ZoneRow], statement: str = _REPLACE
+        self,
+        characters: Iterable[Saved],
+        zones: Mapping[str, ZoneRow],
+        statement: str = _REPLACE,
+        clocks: Iterable[tuple[int, int, str]] = (),
     ) -> None:
-        """One transaction. Raises InputError."""
+        """One transaction. Raises InputError.
+
+        ``clocks`` has a tick, its time of day and a name for each zone that has only slept.
+        """
         encode = msgspec.json.encode
         rows = [(each.name, utc_ms, encode(each).decode()) for utc_ms, each in characters]
         with blamed(self.path), self._database:
             self._database.executemany(statement, rows)
             write_zones(self._database, self.path.parent, zones)
+            self._database.executemany(_SLEPT, clocks)
         self.zones.update(zones)
 
     def write_now(self, zones: Mapping[str, ZoneRow], if_later: Iterable[Saved] = ()) -> None:

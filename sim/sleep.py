@@ -1,0 +1,43 @@
+"""Letting time pass in a world in which nothing else would.
+
+In a still world, a step with no commands changes only the clock. ``sleep`` moves the clock alone,
+by any number of ticks at once. Whatever the step does unbidden must be named in ``is_still``.
+"""
+
+import numpy as np
+
+from .codes import Kind
+from .platformer.platforms import FOR_EVER
+from .status.chart import CHART_TICK_MASK
+from .status.gates import GATE_COUNT
+from .world import World
+
+
+def is_still(world: World) -> bool:
+    """Ask after a step that had no commands and no events.
+
+    Brains think only near a player, and a platform's place follows from the clock.
+    """
+    state = world.state
+    actors, platforms, top = state.actors, state.platforms, state.actors.rows.top
+    live, free = actors.rows.live[:top] != 0, actors.gates[:top] == 0
+    under_way = actors.has_goal[:top] | state.routes.rows.live[:top] | state.guards.is_chasing[:top]
+    busy = (
+        (actors.kind[:top] == Kind.PLAYER)
+        | (state.bodies.rows.live[:top] != 0)
+        | ((under_way != 0) & free)
+        | (actors.chart_tick[:top] == world.tick & CHART_TICK_MASK)
+    )
+    return not (
+        np.any(busy & live)
+        or np.any(actors.gate_ticks[: top * GATE_COUNT] > 0)
+        or np.any((platforms.rows.live != 0) & (platforms.until_beat != FOR_EVER))
+        or state.searches.rows.top
+    )
+
+
+def sleep(world: World, ticks: int, now_ms: int) -> None:
+    """Take a still world through some ticks, of which the last is at ``now_ms``."""
+    totals = world.state.totals
+    totals.tick += ticks
+    totals.now_ms = max(now_ms, totals.now_ms)
