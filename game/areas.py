@@ -142,6 +142,10 @@ class Areas(Mapping[str, Area]):
         if area.around:
             self._following[area.around].remove(area)
 
+    @property
+    def _have_changed(self) -> bool:
+        return self._watched is None and bool(self._by_name)
+
     def _release(self, actor: Actor) -> None:
         for area in list(self._following.get(actor, ())):
             self.remove(area.name)

@@ -72,10 +72,21 @@ def upgrade_baggage(upgrades: Upgrades, baggage: Baggage, since: int, until: int
         run_upgrades(upgrades, baggage, since, until)
 
 
+def _timed_rows(baggage: Baggage) -> tuple[dict[str, Any], ...]:
+    effects = baggage["speed"]["effects"].values() if baggage["speed"] else ()
+    return *baggage["timers"], *effects
+
+
+def run_down(baggage: Baggage, ticks: int) -> None:
+    """Let some ticks pass, in which nothing falls due."""
+    for row in _timed_rows(baggage):
+        if row.get("ticks_left"):
+            row["ticks_left"] -= ticks
+
+
 def change_tick_rate(baggage: Baggage, old_hz: int, new_hz: int) -> None:
     """Keep its times as long in seconds, rounding up."""
-    effects = baggage["speed"]["effects"].values() if baggage["speed"] else ()
-    for row in (*baggage["timers"], *effects):
+    for row in _timed_rows(baggage):
         for key in ("ticks_left", "period"):
             if row.get(key):
                 row[key] = -(-row[key] * new_hz // old_hz)

@@ -34,6 +34,7 @@ from .characters import (
     give_baggage,
     prune_baggage,
     registrar,
+    run_down,
     run_upgrades,
     upgrade_baggage,
 )
@@ -330,12 +331,16 @@ class Game:
 
         Raises InputError, and changes nothing, if it does not fit the world or this code.
         """
+        self._restore(saved, 0)
+
+    def _restore(self, saved: bytes, slept_ticks: int) -> None:
         self._check_between_ticks("restored")
         roster = Roster(self)
         with reading("the game's saved state"):
-            found = decode_game(saved, self.version, self.tick, roster, self._timers)
+            found = decode_game(saved, self.version, self.tick - slept_ticks, roster, self._timers)
             run_upgrades(self._upgrades, found.content, found.version, self.version)
             for actor, baggage in found.content["characters"].items():
+                run_down(baggage, slept_ticks)
                 if actor.kind == Kind.PLAYER:
                     upgrade_baggage(self._character_upgrades, baggage, found.version, self.version)
             self._install(found, roster)

@@ -62,6 +62,9 @@ class Handlers:
         kinds = {only for only in filters if isinstance(only, Kind)}
         self._listed[kind] = [*self._listed[kind], (place, handler, names, kinds)]
 
+    def hears(self, kind: type) -> bool:
+        return bool(self._listed[kind])
+
     def kinds_mask(self, kind: type) -> int:
         """A bit for each kind of actor whose events of this type somebody may want."""
         wanted = {only for *_, kinds in self._listed[kind] for only in kinds or Kind}

@@ -13,6 +13,7 @@ from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .blows import BlowRelay
 from .core import Game, Setup
+from .sleeping import fingerprint, has_work
 
 _CAUSES_LISTED_MAX = 3
 
@@ -107,6 +108,10 @@ class _Host(Plugin):
     def message(self, player: Player, name: str, value: object) -> None:
         self._received.append((player.actor, name, value))  # its actor may spawn in this tick
 
+    def idle_ticks(self, zone: Zone) -> float:
+        """One at a time, since any code may give the game an order or a timer between ticks."""
+        return 0 if has_work(self._game) else 1
+
     def before_tick(self, zone: Zone) -> None:
         players = list(zone.players.values())
         if players != list(self._handles):
@@ -151,11 +156,12 @@ def host_game(
     host = _Host(server, zone, game, losses or _LoggedLosses())
     game._warp = host.warp
     if saved is not None:
-        game.restore(saved)
+        game._restore(saved, zone.slept_since_saved)
     for player in list(zone.players.values()):
         if player.actor in zone.world:
             host.welcome(player)
     zone.game_part, zone.saved_parts["game"] = host.save_character, host.save_game
+    zone.fingerprints.append(lambda: fingerprint(game))
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
     zone.add_plugin(BlowRelay(game))

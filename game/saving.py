@@ -145,6 +145,11 @@ def encode_game(version: int, tick: int, actors: Iterable[Actor], content: dict[
     return _seal(FORMAT_VERSION, version, tick, body)
 
 
+def digest_of(value: Any) -> int:
+    """Raises if the value cannot be saved."""
+    return xxhash.xxh3_64_intdigest(_pack(value, lambda actor: actor.exists))
+
+
 def decode_game(
     saved: bytes, version_max: int, world_tick: int, roster: Roster, timers: Timers
 ) -> Saved:

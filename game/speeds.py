@@ -100,6 +100,10 @@ class Speeds:
             if actor not in first and speed.percent() != present:
                 commands.set_speed(actor.id, speed.percent())
 
+    def is_due(self, tick: int) -> bool:
+        """Whether a speed is to change by a tick."""
+        return bool(self._changed or (self._ends and self._ends[0][0] <= tick))
+
     def update(self) -> None:
         """After a tick: forget those who are back at their base speed, and end what is due."""
         changed, self._changed = self._changed, {}

@@ -111,6 +111,9 @@ class Timers:
         self._owned.pop(owner, None)
         self.named.pop(owner, None)
 
+    def is_due(self, tick: int) -> bool:
+        return bool(self._queue) and self._queue[0][0] <= tick
+
     def run(self, tick: int, tasks: dict[str, Callable[..., object]], shield: Shield) -> None:
         while self._queue and self._queue[0][0] <= tick:
             _, number = heapq.heappop(self._queue)

@@ -94,6 +94,7 @@ class Node:
         for feature in self.features:
             feature.prepare_zone(opening)
         zone = self.server.add_zone(config.full_name, opening.world)
+        zone.slept_since_saved = opening.slept_ticks
         try:
             with within_memory(f"the saved state of the zone {zone.name}"):
                 for feature in self.features:

@@ -80,5 +80,9 @@ class Monsters(Plugin):
     def _save(self) -> bytes:
         return msgspec.msgpack.encode((RESPAWNS_VERSION, self._population.respawns))
 
+    def idle_ticks(self, zone: Zone) -> float:
+        # A pack is ordered in the tick before it is due.
+        return self._population.next_due_tick - zone.world.tick - 2
+
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         self._population.respawn(tick, zone.commands)

@@ -78,6 +78,8 @@ class Zone:
         """By name, all that belongs with a snapshot of the world. Call them between ticks."""
         self.fingerprints: list[Callable[[], object]] = []
         """Each gives a value that changes when a saved part is changed while the zone sleeps."""
+        self.slept_since_saved = 0
+        """For a restored world: the ticks that it slept after its saved parts were taken."""
         self.asleep = False
         """Whether it slept through the latest tick."""
         self._quiet = False

@@ -65,6 +65,7 @@ def print_summary(summary: Summary) -> None:
         ("map", _pairs(header.get("map")) + (" (embedded)" if summary.embeds_map else "")),
         ("rules", _rules(header.get("rules"))),
         ("ticks", f"{summary.ticks:,}, after tick {summary.first_tick} up to {summary.last_tick}"),
+        ("slept", f"{summary.slept_ticks:,} of those ticks"),
         ("time", f"{summary.started} to {summary.ended}"),
         ("size", f"{summary.bytes:,} bytes, {summary.snapshots:,} snapshots; {ending}"),
         ("commands", _counts(summary.commands)),

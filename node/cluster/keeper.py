@@ -113,7 +113,9 @@ class Keeper(Plugin):
             await asyncio.sleep(next_s - time.monotonic())
 
     def _is_stored(self, revision: int | None) -> bool:
-        clock_is_due = self.zone.is_waiting and time.monotonic() > self._written_s + WAITING_PERIOD_S
+        clock_is_due = (
+            self.zone.is_waiting and time.monotonic() > self._written_s + WAITING_PERIOD_S
+        )
         return revision is not None and revision == self._stored_revision and not clock_is_due
 
     def _take(self, *, copying: bool) -> _Taken | None:

@@ -5,8 +5,9 @@ import weakref
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
-from ...server import Monsters, Player, Plugin, Server, Zone
+from ...server import Monsters, Player, Server, Zone
 from ...server.logs import log_sparingly
+from ...server.plugin import Reactive
 from ...sim import Tick
 from ..config import Config, WarpConfig
 from ..feature import Feature, Opening
@@ -52,7 +53,7 @@ class Spawns(Feature):
             zone.add_plugin(Monsters(bestiary, opening.game_actors, saved))
 
 
-class _Warps(Plugin):
+class _Warps(Reactive):
     """A player who joins the zone inside a circle is not sent on until it has left and returned."""
 
     def __init__(self, server: Server, zone: Zone, warps: list[tuple[WarpConfig, str]]) -> None:

@@ -10,6 +10,7 @@ import copy
 import functools
 import heapq
 import itertools
+import math
 import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -168,6 +169,11 @@ class Population:
             Respawn(_key_of(spawner.record), due, followers)
             for due, _, spawner, followers in sorted(self._due + self._ordered)
         ]
+
+    @property
+    def next_due_tick(self) -> float:
+        """When the next pack returns; infinite if none is waiting."""
+        return self._due[0][0] if self._due else math.inf
 
     def populate(
         self,
