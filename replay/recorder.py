@@ -112,6 +112,8 @@ class Recorder:
         self._game_saver = {GAME_PART: game_state} if game_state else {}
         self._block_ticks = max(1, BLOCK_MS * world.rules.tick_hz // 1000)
         self._snapshot_ticks = world.rules.ticks(settings.snapshot_seconds * 1000)
+        rotate_ticks = world.rules.ticks(settings.rotate_minutes * 60_000)
+        self._snapshot_age_max = max(self._snapshot_ticks, rotate_ticks)
         self._ticks: list[RecordedTick] = []
         self._notes: list[Note] = []
         self._parts: Parts | None = {}
@@ -170,7 +172,7 @@ class Recorder:
         ticks, self._hash = self._ticks, self._world.hash()
         ticks.append(RecordedTick(tick.number, tick.now_ms, commands, verdicts, self._hash))
         self._steps += 1
-        if self._retry or self._steps >= self._snapshot_ticks:
+        if self._retry or self._is_snapshot_due:
             self._end_block()
             self._submit(self._snapshot())
         elif not self._by_points and (
@@ -201,7 +203,13 @@ class Recorder:
     @property
     def needs_step(self) -> bool:
         """Whether a sleeping world should wake, so that a snapshot can be taken."""
-        return self.error is not None or self._steps >= self._snapshot_ticks
+        return self.error is not None or self._is_snapshot_due
+
+    @property
+    def _is_snapshot_due(self) -> bool:
+        """By steps, so that sleep costs none; but files are rotated on time all the same."""
+        age_ticks = self._world.tick - self._snapshot_tick
+        return self._steps >= self._snapshot_ticks or age_ticks >= self._snapshot_age_max
 
     def make_point(self) -> "Future[Point]":
         """Between ticks, end the block. The answer comes once all up to here is on disk.

@@ -74,4 +74,5 @@ def _may_miss_ticks(kind: type) -> bool:
 
 def idle_ticks_of(plugin: Plugin, zone: "Zone") -> float:
     patched = not _TICK_HOOKS.isdisjoint(getattr(plugin, "__dict__", ()))
-    return 0 if patched or not _may_miss_ticks(plugin.__class__) else plugin.idle_ticks(zone)
+    kind: type = type(plugin)
+    return 0 if patched or not _may_miss_ticks(kind) else plugin.idle_ticks(zone)

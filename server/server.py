@@ -197,7 +197,7 @@ class Server:
             self._roster.leave(connection.player, reason)
 
     def tick(self) -> None:
-        """Take every zone through a tick, awake or asleep, and give each client at most one write."""
+        """Step every zone that is awake, and give each client at most one write."""
         now_ms = self.clock()
         if self.peers:
             self.peers.before_tick()
