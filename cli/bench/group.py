@@ -2,7 +2,7 @@
 
 import typer
 
-from . import capacity, costs, drills
+from . import capacity, costs, drills, world
 
 app = typer.Typer(help="Measure speed and memory.", no_args_is_help=True)
 
@@ -13,6 +13,7 @@ app.command()(costs.monsters)
 app.command()(costs.navigation)
 app.command()(costs.game)
 app.command()(costs.replay)
+app.command()(world.world)
 app.command()(drills.kills)
 app.command()(drills.gold)
 app.command()(drills.churn)

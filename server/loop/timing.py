@@ -75,4 +75,5 @@ class TickTimes:
             "tick_max_ms": round(float(intervals.max()), 2),
             "work_mean_ms": round(float(work.mean()), 2),
             "work_p99_ms": round(float(np.percentile(work, 99)), 2),
+            "work_max_ms": round(float(work.max()), 2),
         }
