@@ -9,7 +9,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -151,7 +151,7 @@ class SqliteStore:
         characters: Iterable[Saved],
         zones: Mapping[str, ZoneRow],
         statement: str = _REPLACE,
-        clocks: Iterable[tuple[int, int, str]] = (),
+        clocks: Sequence[tuple[int, int, str]] = (),
     ) -> None:
         """One transaction. Raises InputError.
 
@@ -164,6 +164,10 @@ class SqliteStore:
             write_zones(self._database, self.path.parent, zones)
             self._database.executemany(_SLEPT, clocks)
         self.zones.update(zones)
+        for tick, utc_ms, name in clocks:
+            if point := self.zones[name].point:
+                later = point._replace(tick=tick, utc_ms=utc_ms)
+                self.zones[name] = self.zones[name]._replace(point=later)
 
     def write_now(self, zones: Mapping[str, ZoneRow], if_later: Iterable[Saved] = ()) -> None:
         """As a zone opens: wait for the disk. A character is written if later than its row."""

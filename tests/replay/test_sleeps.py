@@ -64,8 +64,8 @@ def test_it_is_small_and_every_tick_is_verified(files, field):
     assert (result.ok, result.ticks, result.gaps) == (True, TICKS, [])
     result = verify(asleep, field, span=Span(500, 1_499))
     assert (result.ok, result.ticks, result.last_good_tick) == (True, 1_000, 1_499)
-    (info,) = [replay_json("info", asleep)]
-    assert str(TICKS) in str(info) and "slept_ticks" in str(info)
+    info = replay_json("info", asleep)
+    assert info["ticks"] == TICKS and TICKS - 30 < info["slept_ticks"] < TICKS
 
 
 def test_a_sleep_of_another_length_of_time_is_a_desync(files, field, tmp_path):
@@ -89,22 +89,22 @@ def test_seeking_and_stepping_give_the_same_worlds_and_times_of_day(files, field
         assert asleep.find_player("wolf", Span(700)) == awake.find_player("wolf", Span(700))
 
 
-@pytest.mark.parametrize("table", ["positions", "events", "commands", "trace"])
-def test_exports_are_the_same(files, table):
+@pytest.mark.parametrize("what", ["--table=positions", "--table=events", "--format=trace"])
+def test_exports_are_the_same(files, what):
     span = "--from", 700, "--to", 1_200
-    asleep, awake = (replay("export", file, "--what", table, *span).stdout for file in files)
+    asleep, awake = (replay("export", file, what, *span)[1] for file in files)
     assert asleep == awake and len(list(csv.reader(io.StringIO(asleep)))) > 2
 
 
 def test_diff_and_explain_see_no_difference(files):
     assert replay_json("diff", *files)["ticks"] == TICKS
-    asleep, awake = (replay("explain", file, "--player", "ada").stdout for file in files)
+    asleep, awake = (replay("explain", file, "--player", "ada")[1] for file in files)
     assert asleep == awake.replace("awake", "asleep") and "ada" in asleep
 
 
 def test_a_cut_may_begin_and_end_in_a_sleep(files, field, tmp_path):
     cut = tmp_path / "cut.tsr"
-    replay("export", files[0], "--what", "recording", "--from", 300, "--to", 2_000, "-o", cut)
+    replay("export", files[0], "--from", 300, "--to", 2_000, "-o", cut)
     result = verify(cut, field)
     assert (result.ok, result.ticks) == (True, 1_701)
     assert replay_json("diff", cut, files[1])["ticks"] == 1_701

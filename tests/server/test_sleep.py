@@ -112,7 +112,9 @@ def test_a_respawn_comes_on_its_tick(tmp_path):
         stage.zone.add_plugin(Monsters())
         stage.tick(5)
         stage.commands.remove(stage.world.ids()[0])
-        histories.append([(stage.tick() or stage.world.hash(), stage.zone.asleep) for _ in range(120)])
+        histories.append(
+            [(stage.tick() or stage.world.hash(), stage.zone.asleep) for _ in range(120)]
+        )
         assert stage.world.ids()
     (hashes, asleep), (expected, _) = (zip(*each, strict=True) for each in histories)
     assert hashes == expected and sum(asleep) > 110
@@ -172,7 +174,7 @@ def test_timers_effects_and_areas_keep_their_ticks(field):
         stage.tick(10)
         game.after(17, game.ring, "set while asleep")
         stage.tick(20)
-        wolf.add_speed_effect("slow", 50, 33)
+        wolf.set_speed(50, 33)
         stage.tick(20)
         game.areas.add("den", Circle(1_000, 1_000, 300), Kind.MONSTER)
         for _ in range(80):
