@@ -14,9 +14,10 @@ from ...errors import InputError
 from ...maps import GameMap
 from ...maps.formats.mob_files import WARP_REACH_CM, Warp
 from ...maps.world import Landing, landing_of
-from ...server import Player, Plugin, Server, Zone
+from ...server import Player, Server, Zone
 from ...server.classic.connection import ClassicConnection
 from ...server.logs import log, log_sparingly
+from ...server.plugin import Reactive
 from ...sim import Kind, Tick
 from ...sim.codes import EventKind
 from ..config import ZoneConfig, nearest_channel
@@ -40,7 +41,7 @@ class _Route(NamedTuple):
     place: tuple[int, int]
 
 
-class _WarpNpcs(Plugin):
+class _WarpNpcs(Reactive):
     """A player who is put within an NPC's reach, by a warp or a login, must leave it and return.
 
     So two NPCs never send anyone back and forth.
