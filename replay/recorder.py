@@ -203,7 +203,7 @@ class Recorder:
     @property
     def needs_step(self) -> bool:
         """Whether a sleeping world should wake, so that a snapshot can be taken."""
-        return self.error is not None or self._is_snapshot_due
+        return bool(self.error or self.parts_error) or self._is_snapshot_due
 
     @property
     def _is_snapshot_due(self) -> bool:

@@ -29,12 +29,8 @@ class _Recording(Reactive):
         self._recorder.record_sleep()
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
-        recorder, losses = self._recorder, self._feature.node.losses
-        if cause := recorder.error or recorder.parts_error:
-            losses.failing("recording", cause, zone.name)
-        else:
-            losses.mended("recording", zone.name)
-        recorder.record(tick)
+        self._feature.report(zone.name, self._recorder)
+        self._recorder.record(tick)
 
     def left(self, player: Player) -> None:
         if player.left_because:
@@ -85,14 +81,23 @@ class Recordings(Feature):
         if (now_ms := server.clock()) < self._tend_ms:
             return
         for name, recorder in self.recorders.items():
-            if (zone := server.zones[name]).asleep and recorder.needs_step:
+            if not (zone := server.zones[name]).asleep:
+                continue
+            self.report(name, recorder)
+            if recorder.needs_step:
                 zone.wake()
-                turns -= 1
-            elif zone.asleep:
+                turns -= not recorder.error  # or those that fail would take every turn
+            else:
                 turns -= recorder.tend_sleep()
             if not turns:
                 return
         self._tend_ms = now_ms + BLOCK_MS
+
+    def report(self, zone: str, recorder: Recorder) -> None:
+        if cause := recorder.error or recorder.parts_error:
+            self.node.losses.failing("recording", cause, zone)
+        else:
+            self.node.losses.mended("recording", zone)
 
     def _begin(self, zone: Zone, path: str) -> Recorder:
         return Recorder(

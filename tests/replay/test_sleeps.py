@@ -107,7 +107,7 @@ def test_a_cut_may_begin_and_end_in_a_sleep(files, field, tmp_path):
     replay("export", files[0], "--from", 300, "--to", 2_000, "-o", cut)
     result = verify(cut, field)
     assert (result.ok, result.ticks) == (True, 1_701)
-    assert replay_json("diff", cut, files[1])["ticks"] == 1_701
+    assert replay_json("diff", cut, files[1], status=1)["ticks"] == 1_701  # status: they end apart
 
 
 def test_recovery_ends_where_the_sleep_did(files, field):
