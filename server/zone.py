@@ -233,6 +233,8 @@ class Zone:
         self._announce_arrivals()
         for event in tick.events_of(*_HANDLED_EVENTS):
             self._handle(event)
+        for player in self._gone:  # so that every player whom a plug-in finds has an actor
+            del self.players[player.actor]
         self._call_plugins("after_tick", self, tick)
         gone, self._gone = self._gone, {}
         for player, detail in gone.items():
@@ -307,7 +309,6 @@ class Zone:
             player.link.drop("removed", detail)
         self._disconnect(player)
         character = self.character_of(player)
-        del self.players[player.actor]
         self._leaving.pop(player.actor, None)
         if player.on_removed is not None:
             player.on_removed(character)

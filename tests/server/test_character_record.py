@@ -313,3 +313,16 @@ def test_what_was_in_flight_during_a_warp_is_not_judged_in_the_next_zone(stage, 
     stage.tick()
     view = stage.world.actor(peer.actor)
     assert (view.x, view.y, view.track.corrections) == (9_000, 9_000, 0)
+
+
+def test_after_a_tick_every_player_that_a_plugin_finds_has_an_actor(stage):
+    found = []
+
+    class Watcher(Plugin):
+        def after_tick(self, zone, tick):
+            found.append([actor in zone.world for actor in zone.players])
+
+    peer = stage.join("ada")
+    stage.zone.add_plugin(Watcher())
+    log_out(stage, peer)
+    assert found[0] == [True] and found[-1] == [] and [False] not in found
