@@ -5,6 +5,8 @@ integer read is widened to a signed 64-bit value, so arithmetic never depends on
 An index outside ``0 <= i < len`` raises IndexError, except in an ``unchecked_kernel``.
 """
 
+import contextlib
+import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +31,16 @@ COLUMN_DTYPES: dict[object, str] = {
     I64: "int64",
     F64: "float64",
 }
+_OWN_PAGES_BYTES_MIN = 32_768
+
+
+def untouched(count: int, dtype: Any) -> NDArray[Any]:
+    """Zeros that cost no memory until they are written, which ``np.zeros`` does not promise."""
+    size = int(count) * np.dtype(dtype).itemsize
+    if size >= _OWN_PAGES_BYTES_MIN:
+        with contextlib.suppress(OSError):  # the system limits the number of mappings
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+    return np.zeros(count, dtype)
 
 
 class WideningArray(np.ndarray[Any, Any]):

@@ -53,7 +53,7 @@ class Replayer:
         try:
             rules = rules or recording.rules
             self.game_map = (game_map or recording.load_map()).for_rules(rules.version)
-            self.world = World(self.game_map, rules)
+            self.world = World(self.game_map, rules, defers=False)
             recording.check_map(self.game_map)
             self.utc_ms = 0
             self._hash: int | None = None

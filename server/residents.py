@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import msgspec
+import numpy as np
 
 from ..errors import InputError
 from ..sim import Kind, World
@@ -53,8 +54,5 @@ def find_residents(world: World, saved: bytes | None) -> list[Resident]:
     """Each player of a restored world, with what was saved of it, if anything was."""
     known = {each.actor: each for each in _decode(saved)} if saved else {}
     actors, tracks = world.state.actors, world.state.tracks
-    return [
-        known.get(actor) or Resident(actor, world.name(actor))
-        for actor in world.ids()
-        if actors.kind[actor] == Kind.PLAYER and tracks.rows.live[actor]
-    ]
+    players = np.flatnonzero((actors.kind == Kind.PLAYER) & (tracks.rows.live != 0)).tolist()
+    return [known.get(actor) or Resident(actor, world.name(actor)) for actor in players]

@@ -264,8 +264,9 @@ class Zone:
         return np.concatenate([self.commands.take(), packets])
 
     def _remove_leavers(self) -> None:
+        waiting = set(self.world.waiting[:, 1].tolist())  # their last packets have yet to be judged
         for player in itertools.islice(self._leaving.values(), LEAVERS_PER_TICK):
-            if player.leave_tick <= self.world.tick:
+            if player.leave_tick <= self.world.tick and player.actor not in waiting:
                 self.commands.remove(player.actor)
 
     def _announce_arrivals(self) -> None:

@@ -33,6 +33,7 @@ def is_still(world: World) -> bool:
         or np.any(actors.gate_ticks[: top * GATE_COUNT] > 0)
         or np.any((platforms.rows.live != 0) & (platforms.until_beat != FOR_EVER))
         or state.searches.rows.top
+        or len(world.waiting)
     )
 
 

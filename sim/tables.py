@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernel import I64, U8, Struct, kernel
+from ..kernel.columns import untouched
 
 _COLUMN_GAP_BYTES = 64  # keeps equal rows of different columns out of one cache set
 
@@ -39,7 +40,7 @@ class Table(Struct):
         )
         spans = (row_bytes * capacity + 63) // 64 * 64 + _COLUMN_GAP_BYTES
         offsets = np.cumsum(spans) - spans
-        storage = np.zeros(spans.sum(), np.uint8)
+        storage = untouched(spans.sum(), np.uint8)
         columns: dict[str, Any] = {
             name: storage[offset : offset + size * capacity].view(dtype)
             for (name, dtype), offset, size in zip(dtypes.items(), offsets, row_bytes, strict=True)

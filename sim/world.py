@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..kernel import I64
+from ..kernel.columns import untouched
 from ..kernel.compiler import prepare
 from ..maps import GameMap
 from ..maps.terrain import Terrain
@@ -150,7 +151,7 @@ class World:
         most = len(rows) * _EVENTS_PER_COMMAND_MAX
         most += (state.actors.rows.top + len(spawning)) * _EVENTS_PER_ACTOR_MAX
         if len(state.events) < most * EVENT_WIDTH:
-            state.events = np.empty(2 * most * EVENT_WIDTH, np.int64)
+            state.events = untouched(2 * most * EVENT_WIDTH, np.int64)
         return spawning
 
     def _track_ids(self, spawning: list[int], events: I64) -> None:

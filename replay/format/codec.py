@@ -8,6 +8,7 @@ interpreter lock once per block, and briefly.
 import numpy as np
 
 from ...kernel import I64, U8, kernel
+from ...kernel.columns import untouched
 from ...kernel.compiler import prepare
 from ...limits import Limit
 from ...sim.codes import ABSENT, COMMAND_WIDTH, CommandKind
@@ -184,7 +185,7 @@ class Predictor:
     """Encodes or decodes the blocks that follow one snapshot, in order."""
 
     def __init__(self) -> None:
-        self._previous = np.zeros(_SLOTS * COMMAND_WIDTH, np.int64)
+        self._previous = untouched(_SLOTS * COMMAND_WIDTH, np.int64)
 
     def encode(self, rows: I64) -> bytes:
         COMMANDS.check("a block", len(rows))

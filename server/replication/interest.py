@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from ...kernel.columns import untouched
 from ...kernel.compiler import prepare
 from ...sim import Fought, World
 from ...sim.nearby import fill_grid, make_grid, sort_into_cells
@@ -37,15 +38,16 @@ class Interest:
             updates=Updates(
                 viewer=np.zeros(BATCH_VIEWERS, np.int32),
                 end=np.zeros(BATCH_VIEWERS, np.int32),
-                kind=np.zeros(BATCH_UPDATES, np.uint8),
-                actor=np.zeros(BATCH_UPDATES, np.int32),
-                detail=np.zeros(BATCH_UPDATES, np.uint16),
+                kind=untouched(BATCH_UPDATES, np.uint8),
+                actor=untouched(BATCH_UPDATES, np.int32),
+                detail=untouched(BATCH_UPDATES, np.uint16),
             ),
-            known=np.zeros(viewers_max * VIEW_MAX, np.int32),  # untouched pages cost nothing
+            known=np.zeros(0, np.int32),
             changed=np.zeros(VIEW_MAX, np.int32),
             view_cm=view_cm,
         )
-        self._free_slots = list(range(viewers_max - 1, -1, -1))
+        self._viewers_max, self._slots_made = viewers_max, 0
+        self._free_slots: list[int] = []
         self._audiences: dict[Encoder, int] = {}
         self._encoders: dict[Any, Encoder] = {}
         self._near_cm = 0
@@ -78,8 +80,17 @@ class Interest:
         self.unwatch(actor)
         viewers = self._scene.viewers
         viewers.audience[actor] = self._audiences.setdefault(encoder, len(self._audiences) + 1)
-        viewers.known_start[actor] = self._free_slots.pop() * VIEW_MAX
+        viewers.known_start[actor] = self._take_slot() * VIEW_MAX
         viewers.known_count[actor], viewers.refresh_due[actor] = 0, 1
+
+    def _take_slot(self) -> int:
+        if self._free_slots:
+            return self._free_slots.pop()
+        assert self._slots_made < self._viewers_max
+        if not self._slots_made:  # most zones of a world never have a viewer
+            self._scene.known = untouched(self._viewers_max * VIEW_MAX, np.int32)
+        self._slots_made += 1
+        return self._slots_made - 1
 
     def unwatch(self, actor: int) -> None:
         self._make_room(actor)
