@@ -13,6 +13,7 @@ import re
 import struct
 import tempfile
 import time
+import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,6 +36,7 @@ _ALIGNMENT = 64
 _TRAILER = struct.Struct("<QQ")  # the size of the table; the checksum of all before the trailer
 
 Array = NDArray[Any]
+_mapped = weakref.WeakSet[mmap.mmap]()
 
 
 @dataclass
@@ -109,6 +111,13 @@ def cached(key: str, build: Callable[[Store], None]) -> Store:
     return store
 
 
+def release_pages() -> None:
+    """Leave the pages that have been read to the system's cache, from which they come back."""
+    if hasattr(mmap, "MADV_DONTNEED"):
+        for memory in list(_mapped):
+            memory.madvise(mmap.MADV_DONTNEED)
+
+
 def _checksum(file: BinaryIO, size: int) -> int:
     """Read, rather than mapped, so that checking a large map leaves none of it resident."""
     state = xxhash.xxh3_64()
@@ -127,6 +136,7 @@ def _read(file: BinaryIO, key: str) -> Store:
     table = json.loads(memory[size - table_size : size])
     if table["key"] != key:
         raise ValueError("another map's file")
+    _mapped.add(memory)
     arrays = {name: np.frombuffer(memory, *place) for name, place in table["arrays"].items()}
     return Store(arrays, table["facts"])
 

@@ -3,6 +3,7 @@
 Whatever stage a start fails at, all that came before it is undone.
 """
 
+import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
@@ -11,9 +12,11 @@ from typing import Any, Self, TypeVar
 from ..errors import InputError
 from ..limits import within_memory
 from ..maps import GameMap, load_map
+from ..maps.store import release_pages
 from ..server import Server, Zone
 from ..server.auth.logins import Logins
 from ..server.logs import log
+from ..server.loop.memory import trim_heap
 from ..server.service import Service
 from ..server.storage.characters import MemoryStore
 from ..server.transport.listening import Listener, MakeProtocol
@@ -25,6 +28,9 @@ from .features.recording import Recordings
 from .losses import Losses
 
 Kind = TypeVar("Kind", bound=Feature)
+
+_START_TICKS = 25
+"""By then the monsters have been spawned, and that has been recorded."""
 
 
 class Node:
@@ -155,4 +161,12 @@ class Node:
         for feature in self.features:
             await feature.start()
         self._service.start(self.between_ticks)
+        self.spawn(self._tidy_after_start())
         self.ready = True
+
+    async def _tidy_after_start(self) -> None:
+        """Spawning reads all over each map, and its commands take more room than any tick's."""
+        for _ in range(_START_TICKS):
+            await asyncio.sleep(1 / self.server.tick_hz)
+        release_pages()
+        trim_heap()

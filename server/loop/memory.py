@@ -1,6 +1,7 @@
 """The process's memory: how much it holds, and when its garbage is collected."""
 
 import contextlib
+import ctypes
 import gc
 import mmap
 import time
@@ -22,6 +23,12 @@ def resident_bytes() -> int | None:
     with contextlib.suppress(OSError):
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
     return None
+
+
+def trim_heap() -> None:
+    """Give the system the freed memory that the C library holds on to, where that is possible."""
+    with contextlib.suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Collector:
