@@ -161,7 +161,7 @@ def host_game(
         if player.actor in zone.world:
             host.welcome(player)
     zone.game_part, zone.saved_parts["game"] = host.save_character, host.save_game
-    zone.fingerprints.append(lambda: fingerprint(game))
+    zone.fingerprints["game"] = lambda: fingerprint(game)
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
     zone.add_plugin(BlowRelay(game))

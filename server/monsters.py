@@ -69,7 +69,7 @@ class Monsters(Plugin):
         self._population = Population(zone.world, files, table)
         first = bestiary.first_draft_of(zone.world)
         count = self._population.populate(zone.commands, self._spared, self._respawns, first)
-        zone.saved_parts["monsters"] = self._save
+        zone.saved_parts["monsters"], zone.fingerprints["monsters"] = self._save, None
         for warning in (*self._population.warnings, *guessed_kinds(files, table)):
             if warning not in first.reported:  # by another channel
                 first.reported.add(warning)

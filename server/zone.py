@@ -76,8 +76,8 @@ class Zone:
             "players": lambda: save_residents(self.players.values(), world)
         }
         """By name, all that belongs with a snapshot of the world. Call them between ticks."""
-        self.fingerprints: list[Callable[[], object]] = []
-        """Each gives a value that changes when a saved part is changed while the zone sleeps."""
+        self.fingerprints: dict[str, Callable[[], object] | None] = {"players": None}
+        """What to watch while it sleeps, in place of a saved part. None: only ticks change it."""
         self.slept_since_saved = 0
         """For a restored world: the ticks that it slept after its saved parts were taken."""
         self.asleep = False
@@ -212,8 +212,9 @@ class Zone:
         """A number that stays the same while only the clock needs saving. None if it is awake."""
         if not self.asleep or self.players or len(self.commands):
             return None
+        watched = self.saved_parts | self.fingerprints
         try:
-            present = [self._steps, *[take() for take in self.fingerprints]]
+            present = [self._steps, *[take() for take in watched.values() if take]]
         except Exception:  # saving it will say why
             return None
         if present != self._revised_for:

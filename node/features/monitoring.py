@@ -103,6 +103,7 @@ class Monitoring(Feature):
         yield Metric("ticks_late", "1 while clients are told that ticks are late.", governor.late)
         for name, text, values in (
             ("zone_tick", "The zone's tick number.", [z.world.tick for z in zones]),
+            ("zone_asleep", "1 while the zone sleeps.", [z.asleep for z in zones]),
             ("players", "Players in the zone.", [len(z.players) for z in zones]),
             ("actors", "Players and all others.", [len(z.world.ids()) for z in zones]),
             (

@@ -7,9 +7,10 @@ import pytest
 from nodes import Caller, eventually, hosted
 from purses import crash_copy
 
+from truestep.maps import load_map
 from truestep.node import moments
 from truestep.node.features.gameplay import Games
-from truestep.replay import recorder, verify
+from truestep.replay import recorder, recover, verify
 from truestep.replay.format.segments import list_segments
 
 GAME = """
@@ -80,11 +81,13 @@ def test_what_is_changed_in_a_sleeping_game_from_outside_is_saved(folder):
     with hosted(folder, SETTINGS) as node:
         pass_moments(folder, node)
         node.find(Games).by_zone["main.2"].data["gold"] = 7
+        node.server.zones["main"].saved_parts["own"] = lambda: b"new"
         pass_moments(folder, node, 5)
         assert node.server.zones["main.2"].asleep
-        copy = crashed(folder)
+        copy, kept = crashed(folder), crash_copy(folder, "kept")
     with hosted(copy, SETTINGS) as node:
         assert node.find(Games).by_zone["main.2"].data["gold"] == 7
+    assert recover(kept / "data/recordings", "main", load_map()).parts["own"] == b"new"
 
 
 def test_a_sleeper_shows_signs_of_life_that_do_not_hinder_recovery(folder, monkeypatch):
