@@ -42,6 +42,7 @@ async def _read_status(config: "Config") -> dict[str, Any]:
 
     from ..node.cluster.bucket import Bucket, Unavailable
     from ..node.cluster.leases import live_roster
+    from ..node.features.world import find_files, wanted_maps, zones_with
 
     if not config.cluster.urls:
         raise InputError("no cluster is configured: give --config, or set TRUESTEP_CLUSTER_URLS")
@@ -59,7 +60,11 @@ async def _read_status(config: "Config") -> dict[str, Any]:
         }
         for member, details in roster.members.items()
     ]
-    unplaced = [zone.full_name for zone in config.zones if zone.full_name not in roster.zones]
+    zones = config.zones
+    if files := find_files(config):
+        maps = [each for each in wanted_maps(config, files) if each.server]
+        zones = zones_with(config, files, maps)
+    unplaced = [zone.full_name for zone in zones if zone.full_name not in roster.zones]
     return {"nodes": nodes, "unplaced": unplaced}
 
 

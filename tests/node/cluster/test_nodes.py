@@ -7,6 +7,7 @@ import time
 
 import pytest
 from commandline import truestep
+from server_folders import write_world
 from sites import eventually, joining, warp
 
 from truestep.client import Disconnected, Login
@@ -216,6 +217,14 @@ async def test_status_lists_the_nodes_and_finds_a_zone_that_none_runs(site, tmp_
     assert [(n["address"], n["zones"]) for n in found["nodes"]] == [
         (f"127.0.0.1:{node.port}", ["town"])
     ]
+
+
+async def test_status_knows_the_zones_of_a_servers_folder(site, tmp_path):
+    await site.start("town")
+    path = write_world(tmp_path / "world") / "truestep.toml"
+    path.write_text(f"world.folder = '.'\ncluster.urls = '{site.nats.url}'")
+    result = await asyncio.to_thread(truestep, "cluster", "status", "--config", path, "--json")
+    assert (result.returncode, json.loads(result.stdout)["unplaced"]) == (1, ["field"])
 
 
 @pytest.mark.parametrize(
