@@ -50,6 +50,8 @@ def test_a_short_soak_corrects_no_honest_player_and_bounds_every_cheat(tmp_path)
     assert ALLOWANCE_CM[False] - 100 < found["worst_gain_cm"] <= ALLOWANCE_CM[False]
     exact = [each["worst_gain_cm"] for name, each in found["cheats"].items() if "exact" in name]
     assert ALLOWANCE_CM[True] - 100 < max(exact) <= ALLOWANCE_CM[True]
+    for error in (found["placement_error"], found["observed_error"]):
+        assert error["count"] > 100 and 0 < error["p99_cm"] <= error["worst_cm"]
     faults = {"stalls", "frozen clients", "server hitches", "half-open sockets", "reconnects"}
     assert faults | {"gates", "knock-backs", "teleports"} <= found["counts"].keys()
     assert list(tmp_path.iterdir()) == []

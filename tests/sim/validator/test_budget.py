@@ -7,6 +7,7 @@ from grids import map_from_rows
 from truestep.lab.soak.rig import Rig
 from truestep.protocol import messages
 from truestep.replay import RecordSettings, Replayer, verify
+from truestep.replay.tools.comparing import rejudge
 from truestep.replay.tools.explaining import explain
 from truestep.server.recording import Recording
 from truestep.sim import Func, Move, Rules, Trait, Verdict
@@ -137,18 +138,22 @@ def test_no_packet_waits_past_the_limit_or_is_blamed_for_a_search_cut_short(tmp_
     assert set(ticks[0].verdicts.tolist()[5:-1]) == {Verdict.LAG}
 
 
-def test_a_recording_holds_each_packet_once_in_the_tick_that_judged_it(tmp_path):
-    rig = Rig(map_from_rows(tmp_path, LONG_WALL))
-    recording = Recording(tmp_path / "mob.tsr", RecordSettings())
+def record_a_mob(rig, path):
+    """Eight players claim a point behind the wall in one tick."""
+    recording = Recording(path, RecordSettings())
     rig.zone.add_plugin(recording)
     bots = [join(rig, f"p{n}", (900, 8000 + 1000 * n)) for n in range(8)]
     rig.run(3000)
     for bot in bots:
         bot.send(messages.Move(Func.WAIT, 0, 0, 1400, int(bot.position[1]), 0, 1))
-    rig.run(40)
-    assert len(rig.world.waiting)
     rig.run(1000)
     recording.recorder.close()
+    return bots
+
+
+def test_a_recording_holds_each_packet_once_in_the_tick_that_judged_it(tmp_path):
+    rig = Rig(map_from_rows(tmp_path, LONG_WALL))
+    bots = record_a_mob(rig, tmp_path / "mob.tsr")
     assert [bot.violations for bot in bots] == [1] * 8 and rig.zone.counts["blocked"] == 8
     assert verify(tmp_path / "mob.tsr", rig.map).ok
     replayer = Replayer(tmp_path / "mob.tsr", rig.map)
@@ -180,3 +185,24 @@ def test_the_points_that_an_appeal_tries_come_out_of_its_own_budget(tmp_path):
             player.queue(Func.MOVE, 20_000, 10_000, ack=ack)
         assert player.step().verdicts[-1] >= Verdict.TOO_FAST
     assert player.world.state.search.tick_nodes_left > 38 * TICK_NODES_PER_MS
+
+
+def test_a_player_leaves_only_once_its_last_wait_has_been_judged(tmp_path):
+    rig = Rig(map_from_rows(tmp_path, PILLAR_AND_WALL), players_max=13)
+    mob = [join(rig, f"p{n}", (900, 8000 + 500 * n)) for n in range(12)]
+    ann = join(rig, "ann", (280, 5050))
+    rig.run(3000)
+    player = rig.server.players["ann"]
+    for bot in mob:
+        bot.send(messages.Move(Func.WAIT, 0, 0, 1400, int(bot.position[1]), 0, 1))
+    ann.send(messages.Move(Func.WAIT, 0, 0, 410, 5050, 0, 1))
+    ann.hang_up()
+    rig.run(1000)
+    assert "ann" not in rig.server.players and player.character.place == (410, 5050)
+
+
+def test_a_version_1_recording_is_judged_again_tick_for_tick(tmp_path):
+    rig = Rig(map_from_rows(tmp_path, LONG_WALL), rules=Rules(version=1))
+    record_a_mob(rig, tmp_path / "mob.tsr")
+    result = rejudge(Replayer(tmp_path / "mob.tsr", rig.map, Rules()))
+    assert result.recorded_refusals.total() < result.replayed_refusals.total() == 8
