@@ -19,6 +19,7 @@ _NO_REGION = 1 << 40
 _FAR_CM = 1 << 40
 _HASTE_BITS = 5  # estimates count a 32nd more: routes at most that much longer, found far sooner
 _SHORT_SEARCH_NODES = 512
+_LEGS_PER_NODE = 6
 
 
 class Outcome(IntEnum):
@@ -215,9 +216,11 @@ def _search(
             if nodes_left <= 0:
                 return Outcome.GAVE_UP.value
             space.visited[node] = space.visit + 1
-            nodes_left -= 1
-            space.nodes_used += 1
+            legs_before = space.legs_tested
             _expand(graph, space, node)
+            # Among shapes, a node whose links a disc cuts can cost hundreds of times the usual.
+            cost = 1 + (space.legs_tested - legs_before) // _LEGS_PER_NODE * has_links(graph)
+            nodes_left, space.nodes_used = nodes_left - cost, space.nodes_used + cost
     return Outcome.GAVE_UP.value if space.is_full != 0 else Outcome.NO_WAY.value
 
 

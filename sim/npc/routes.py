@@ -6,7 +6,7 @@ moves on to the next. So no number of hard requests can hold up an easy one for 
 """
 
 from ...kernel import kernel
-from ...kernel.intmath import SUB, length, scale
+from ...kernel.intmath import SUB, heading_of, length, scale, toward
 from ...maps.navigation.graph import Graph, sees
 from ...maps.navigation.search import Outcome, find_route, share_region
 from ...maps.navigation.workspace import add_disc
@@ -16,7 +16,7 @@ from ..collision.solids import first_solid, list_solids
 from ..state import State, emit, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import continue_route, halt, set_goal
-from .tables import ROUTE_POINTS_MAX, Purpose
+from .tables import JAMS_MAX, ROUTE_POINTS_MAX, Purpose
 
 SEARCH_NODES = (0, 96, 2_048, 65_536)
 """For each queue, counted from 1, the most nodes that its search expands. The last gives up."""
@@ -34,6 +34,7 @@ _SOLID_ROUNDS_MAX = 8
 _SOLIDS_WITHIN_CM = 800  # of one that is in the way; doubled in each round
 _SIDESTEP_CM = 10
 _PROGRESS_CM = 20
+_JAM_AHEAD_CM, _JAM_RADIUS_CM = 50, 40
 _CRAWL_SUB_S = 4 * SUB
 _RETRY_WORK_PER_MS = 2
 _PLANNED_CM_MAX = (1 << 31) - 1
@@ -124,6 +125,8 @@ def _search(state: State, actor: int, nodes_max: int) -> int:
     space.disc_count = space.nodes_used = space.legs_tested = 0
     if spot_blocked(state, actor, goal[0], goal[1]):
         return _NO_WAY
+    for jam in range(actor * JAMS_MAX, actor * JAMS_MAX + state.routes.jams[actor]):
+        add_disc(space, state.routes.jam_x_cm[jam], state.routes.jam_y_cm[jam], _JAM_RADIUS_CM)
     for doublings in range(_SOLID_ROUNDS_MAX):
         nodes_left = nodes_max - space.nodes_used
         outcome = find_route(_graph_for(state, actor), space, start, goal, nodes_left)
@@ -166,9 +169,9 @@ def _set_out(state: State, actor: int) -> None:
     routes, space = state.routes, state.router.space
     routes.size[actor], routes.leg[actor], routes.queue[actor] = 0, 0, 0
     routes.leg_left_cm[actor] = 0
-    if routes.stalled[actor] != 0:
-        routes.stalled[actor] = 0
+    if routes.stalled[actor] != 0 and not has_row(state.bodies.rows, actor):
         _sidestep(state, actor, space.path_x_cm[1], space.path_y_cm[1])
+    routes.stalled[actor] = 0
     for at in range(1, space.path_size):
         _append(state, actor, space.path_x_cm[at], space.path_y_cm[at])
     first = actor * ROUTE_POINTS_MAX
@@ -190,7 +193,7 @@ def _makes_headway(state: State, actor: int) -> bool:
 
 
 @kernel
-def report_no_way(state: State, actor: int, gave_up: bool, wait_ms: int) -> None:
+def _report_no_way(state: State, actor: int, gave_up: bool, wait_ms: int) -> None:
     """Stop, and tell the game. A follower tells it once, until it has found a way again."""
     close_row(state.routes.rows, actor)
     if state.actors.has_goal[actor] != 0:
@@ -216,7 +219,8 @@ def _plan(state: State, actor: int) -> int:
     elif outcome == _GAVE_UP and queue < _LAST_QUEUE:
         state.routes.queue[actor] = queue + 1
     else:
-        report_no_way(state, actor, outcome != _NO_WAY, max(RETRY_MS, work // _RETRY_WORK_PER_MS))
+        gave_up = outcome != _NO_WAY or state.routes.jams[actor] > 0
+        _report_no_way(state, actor, gave_up, max(RETRY_MS, work // _RETRY_WORK_PER_MS))
     return work
 
 
@@ -243,11 +247,26 @@ def _is_running_out(state: State, actor: int) -> bool:
 
 
 @kernel
+def _note_jam(state: State, actor: int) -> None:
+    """The graph is for a point. Where a body is stopped twice, its plans take the gap as closed."""
+    routes, (x, y) = state.routes, position_cm(state, actor)
+    if routes.setbacks[actor] == 0 or routes.jams[actor] == JAMS_MAX:
+        return
+    point = actor * ROUTE_POINTS_MAX + routes.leg[actor]
+    heading = heading_of(routes.x_cm[point] - x, routes.y_cm[point] - y)
+    jam = actor * JAMS_MAX + routes.jams[actor]
+    routes.jam_x_cm[jam], routes.jam_y_cm[jam] = toward(x, y, heading, _JAM_AHEAD_CM)
+    routes.jams[actor] += 1
+
+
+@kernel
 def _renew(state: State, actor: int) -> None:
     """Ask again for a route that was cut short: by its room, an obstacle, a gate or a push."""
     routes, has_stopped = state.routes, state.actors.has_goal[actor] == 0
     if has_stopped and routes.stalled[actor] == 0:
         routes.planned_cm[actor] = 0  # a push is no setback
+    elif has_stopped and has_row(state.bodies.rows, actor):
+        _note_jam(state, actor)
     if has_stopped or _is_running_out(state, actor):
         routes.queue[actor] = _FIRST_QUEUE
     elif (state.totals.tick + actor) % state.limits.tick_hz == 0:

@@ -10,6 +10,7 @@ from ..tables import Table
 
 ROUTE_POINTS_MAX = 16
 """An actor keeps this much of a longer route, and plans again on the last leg of it."""
+JAMS_MAX = 6
 
 
 class Purpose(enum.IntEnum):
@@ -29,7 +30,10 @@ class Searches(Table):
 class Routes(Table):
     """The way of an actor that goes round obstacles. Its destination is the point at ``leg``."""
 
-    WIDTHS: ClassVar[dict[str, int]] = {"x_cm": ROUTE_POINTS_MAX, "y_cm": ROUTE_POINTS_MAX}
+    WIDTHS: ClassVar[dict[str, int]] = {
+        **dict.fromkeys(("x_cm", "y_cm"), ROUTE_POINTS_MAX),
+        **dict.fromkeys(("jam_x_cm", "jam_y_cm"), JAMS_MAX),
+    }
 
     purpose: U8
     goal_x_cm: I32
@@ -46,6 +50,10 @@ class Routes(Table):
     """How much of this leg was left at the latest check, or 0 before the first."""
     setbacks: U8
     stalled: U8
+    jams: U8
+    """How many gaps have proved too narrow for its body. Its plans go round them."""
+    jam_x_cm: I32
+    jam_y_cm: I32
 
 
 class Chases(Table):

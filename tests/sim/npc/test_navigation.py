@@ -186,6 +186,14 @@ def test_a_walker_that_its_body_cannot_take_through_gives_up(tmp_path):
     assert set(heard) == {Arrived(thin, False), NoWay(wide, gave_up=True)}
 
 
+def test_a_body_goes_round_a_gap_that_is_too_narrow_for_it(tmp_path):
+    game, heard = watched(scene(tmp_path, *(thing(x, 4000, wall(985)) for x in (4490, 5510))))
+    wide = game.spawn(5100, 3500, model=Model.PLATFORMER)
+    wide.walk_to(4900, 4500)
+    until(game, lambda: heard, 500)
+    assert heard == [Arrived(wide, False)] and wide.distance_to((4900, 4500)) < 25
+
+
 def test_hard_searches_do_not_hold_up_an_easy_one(tmp_path):
     cells = np.zeros((768, 768), np.uint8)
     cells[:, 384], cells[100, 384], cells[296:304, 100] = 1, 0, 1
