@@ -69,13 +69,30 @@ def _open(graph: Graph, space: Workspace, node: int, parent: int, cost_cm: int) 
 
 
 @kernel
+def _grazes(graph: Graph, space: Workspace, node: int, dx: int, dy: int) -> bool:
+    """A taut route meets a ring only along it: within about 22 degrees. Other nodes all pass."""
+    own = node - len(graph.x_cm)
+    if own < FIRST_RING:
+        return True
+    disc = (own - FIRST_RING) // RING_NODES
+    out_x = space.own_x_cm[own] - space.disc_x_cm[disc]
+    out_y = space.own_y_cm[own] - space.disc_y_cm[disc]
+    return bool(7 * (out_x * dx + out_y * dy) ** 2 <= (out_x**2 + out_y**2) * (dx * dx + dy * dy))
+
+
+@kernel
 def _try_leg(graph: Graph, space: Workspace, node: int, other: int) -> None:
     (x, y), (to_x, to_y) = _point(graph, space, node), _point(graph, space, other)
-    leg_cm = length(to_x - x, to_y - y) + 1
-    cost_cm = space.cost_cm[node] + leg_cm
-    if leg_cm > REACH_CM + 1 or not _improves(graph, space, other, cost_cm):
+    dx, dy = to_x - x, to_y - y
+    if dx * dx + dy * dy > REACH_CM**2:
         return
-    if leg_clear(graph, space, x, y, to_x, to_y):
+    is_end = node == len(graph.x_cm) + START or other == len(graph.x_cm) + GOAL  # may be in a ring
+    if not (
+        is_end or (_grazes(graph, space, node, dx, dy) and _grazes(graph, space, other, dx, dy))
+    ):
+        return
+    cost_cm = space.cost_cm[node] + length(dx, dy) + 1
+    if _improves(graph, space, other, cost_cm) and leg_clear(graph, space, x, y, to_x, to_y):
         _open(graph, space, other, node, cost_cm)
 
 
