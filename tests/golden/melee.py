@@ -91,6 +91,7 @@ PLANS = {
     ),
     "hunters": Plan("both-grids", {"tick_hz": 10}, 40, walkers=3, monsters=2, hunters=40),
     "sliding": Plan("yard", {"tick_hz": 5, "platformer": _SLIPPERY}, 16, pilots=2, bodies=32),
+    "crowded": Plan("yard", {"tick_hz": 200}, 3, walkers=120),
 }
 
 
@@ -242,6 +243,8 @@ class Melee:
     def _enter(self, role):
         actor, dice, commands = self.world.new_id(), self.dice, self.commands
         traits = {"walkers": _WALKERS[actor % 4], "pilots": _PILOT}.get(role, 0)
+        if role == "pilots" and actor % 5 == 0:
+            traits |= Trait.FIRST_RULES
         kind, debt_cm = Kind.PLAYER if traits else Kind.MONSTER, dice.choice((0, 0, 700))
         looks = Spawn(kind=kind, name=f"{role}-{actor}", traits=traits, debt_cm=debt_cm)
         commands.spawn(actor, *self._anywhere(), looks)
@@ -308,6 +311,8 @@ class Melee:
             lambda: commands.walk_to(actor, *self._anywhere()),
             lambda: commands.guard(actor, 2_000, dice.choice((0, 900, 4_000))),
             lambda: commands.set_race(actor, dice.randrange(8)),
+            lambda: commands.set_look(actor, hair=dice.randrange(9), mount=dice.randrange(2)),
+            lambda: commands.act(actor, Func.ATTACK),
             lambda: commands.add(
                 CommandKind.RESTORE, actor, dice.randrange(3), dice.choice((-1, 90))
             ),

@@ -5,6 +5,7 @@ import pytest
 
 from truestep.replay import verify
 from truestep.sim import RULES_VERSION
+from truestep.versions import Differences, MapDifferences
 
 VERSIONS = range(1, RULES_VERSION + 1)
 ADVICE = "A released rules version gives other results. Put the change behind a new version."
@@ -40,3 +41,18 @@ def test_what_no_replay_reaches_gives_the_same_results(version, name):
 @pytest.mark.parametrize("name", pins.SAMPLES)
 def test_a_real_map_compiles_to_the_same_terrain_and_chunks(samples, name, version):
     assert pins.sample(samples, name, version) == pins.stored(version, "samples.json")[name], ADVICE
+
+
+@pytest.mark.parametrize("name", sorted(Differences.versions()))
+def test_each_difference_is_pinned(name, monkeypatch):
+    """Without it, some golden file of its version gives other results."""
+    version = Differences.versions()[name]
+    if name in MapDifferences.versions():
+        assert pins.stored(version)["terrain"]["border"] != pins.terrain(
+            pins.golden_map("border"), version - 1
+        )
+        return
+    monkeypatch.setitem(Differences._defaults, name, version + 1)
+    folder = pins.corpus_folder(version)
+    paths = [*sorted(folder.glob("*.tsr")), folder.parents[1] / f"crowds/rules-{version}.tsr"]
+    assert not all(verify(path).ok for path in paths)

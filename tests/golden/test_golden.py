@@ -51,12 +51,16 @@ def test_the_check_fails_on_a_planted_change(tmp_path):
 
 def test_the_latest_covers_every_command_verdict_event_and_both_models():
     commands, verdicts, events, tables = set(), set(), set(), set()
-    with Replayer(LATEST) as replayer:
-        assert replayer.recording.embeds_map and not replayer.recording.header.map.client
-        for tick in iter(replayer.step, None):
-            commands.update(tick.commands[tick.verdicts != Verdict.IGNORED, 0].tolist())
-            verdicts.update(tick.verdicts.tolist())
-            events.update(tick.event_rows[:, 0].tolist())
-            tables.update(name for name in TABLES if getattr(replayer.world.state, name).rows.top)
-    assert (commands, verdicts, events) == (set(CommandKind), set(Verdict), set(EventKind))
+    for path in (LATEST, *(HERE / f"corpus/rules-{RULES_VERSION}").glob("*.tsr")):
+        with Replayer(path) as replayer:
+            assert replayer.recording.embeds_map and not replayer.recording.header.map.client
+            for tick in iter(replayer.step, None):
+                commands.update(tick.commands[tick.verdicts != Verdict.IGNORED, 0].tolist())
+                verdicts.update(tick.verdicts.tolist())
+                events.update(tick.event_rows[:, 0].tolist())
+                tables.update(
+                    name for name in TABLES if getattr(replayer.world.state, name).rows.top
+                )
+    assert (commands, events) == (set(CommandKind), set(EventKind))
+    assert verdicts == set(Verdict) - {Verdict.SLIP}  # which is only ever a refusal's rule
     assert tables >= {"tracks", "brains", "solids", "bodies", "pilots", "platforms"}

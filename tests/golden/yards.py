@@ -143,6 +143,17 @@ def _write_slopes(scratch):
     return write_scene(scratch, things, cells=cells)
 
 
+def _write_border(scratch):
+    """Walls of one face and of two, with gaps of 0 to 26 cm, where two chunks' files meet."""
+    things = [
+        thing(x, 1_000 + 500 * gap + face, wall(400))
+        for gap in range(27)
+        for x in (25_394, 25_798 + gap)
+        for face in (0, 6)[: 1 + gap % 2]
+    ]
+    return write_scene(scratch, things, 2, 1)
+
+
 def make_maps(scratch):
     """Each map by its name, loaded."""
     yard, server_attr = _write_yard(scratch)
@@ -151,6 +162,7 @@ def make_maps(scratch):
     writers.write_files(server, [("server_attr", server_attr), ("Setting.txt", setting)])
     folders = {"yard": yard, "ruin": _write_ruin(scratch), "rock": _write_rock(scratch)}
     folders["slopes"] = _write_slopes(scratch)
+    folders["border"] = _write_border(scratch)
     named = {name: folder.rename(scratch / name) for name, folder in folders.items()}
     return {
         **{name: load_map(folder) for name, folder in named.items()},

@@ -46,14 +46,14 @@ from truestep.sim.platformer.views import (
 )
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-MAPS = ("yard", "both-grids", "server-grid", "ruin", "rock", "slopes")
+MAPS = ("yard", "both-grids", "server-grid", "ruin", "rock", "slopes", "border")
 SAMPLES = (
     *(f"client/maps/metin2_map_{name}" for name in ("a1", "c1", "pvp_duel")),
     *(f"server/map/metin2_map_{name}" for name in ("a1", "a3", "c1", "WL_01", "pvp_duel")),
 )
 _YARD = 24_300, 23_500
 
-# The members that the first release's records have. Later ones may add more.
+# The members that each record had when it was first pinned. Later releases may add more.
 _MEMBERS = {
     "Spawned": "actor x y",
     "Removed": "actor x y debt_cm",
@@ -62,6 +62,9 @@ _MEMBERS = {
     "Refused": "actor x y reason rule measured limit track_x track_y command clock_ahead_ms"
     " is_violation unit",
     "Fought": "actor x y func arg heading_degrees",
+    "NoWay": "actor x y gave_up",
+    "Aggroed": "actor x y target",
+    "Leashed": "actor x y",
     "ActorView": "id serial name kind race radius_cm x y z heading_degrees goal gait.run.speed_cm_s"
     " gait.walk.speed_cm_s walking speed_percent speed_cm_s gates state state_ticks track body",
     "TrackView": "x y traits distance_cm credit_cm lateness_ms change_number corrections"
