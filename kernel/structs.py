@@ -100,5 +100,10 @@ class Struct:
         members = self._members.items()
         return {name: self._words[word] for name, (word, kind) in members if kind is int}
 
+    def view_of(self, name: str) -> memoryview:
+        """An integer member as a view of one element, which is quicker to write than the member."""
+        word, _ = self._members[name]
+        return self._words[word : word + 1]
+
     def __reduce__(self) -> Any:
         raise TypeError("a struct holds addresses, so it cannot be copied or pickled")

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..limits import LimitError
 from ..maps import GameMap
 from ..sim import Rules, Tick, World
-from ..sim.sleep import sleep
+from ..sim.sleep import Clock
 from .format.blocks import GAME_PART, Block, Parts, Point, Snapshot, digest_of
 from .format.reader import CutShortError, Mark, Recording
 from .format.segments import list_segments
@@ -148,7 +148,7 @@ def _slept_on(found: Recovered, point: Point, recording: Recording) -> Recovered
     world, ticks = found.world, point.tick - found.world.tick
     if not ticks:
         return found
-    sleep(world, ticks, world.now_ms + ticks * 1000 // recording.rules.tick_hz)
+    Clock(world).sleep(ticks, world.now_ms + ticks * 1000 // recording.rules.tick_hz)
     return replace(found, last_tick=None, utc_ms=point.utc_ms, point=point, slept=ticks)
 
 

@@ -171,8 +171,9 @@ class Server:
 
     @property
     def tick_hz(self) -> int:
-        usual = self.peers.rules if self.peers else Rules()
-        return next((zone.rules for zone in self.zones.values()), usual).tick_hz
+        if self.zones:
+            return next(iter(self.zones.values())).rules.tick_hz
+        return (self.peers.rules if self.peers else Rules()).tick_hz
 
     def connect(self, transport: Transport, address: str = "") -> Connection:
         """Accept a native client. Give its bytes to the result's ``receive``."""

@@ -23,7 +23,7 @@ from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import EventKind
 from ..sim.platformer.views import has_body
-from ..sim.sleep import is_still, sleep
+from ..sim.sleep import Clock, is_still
 from .intake import Intake
 from .logs import log, logger
 from .loop.overload import Level
@@ -84,8 +84,9 @@ class Zone:
         """Whether it slept through the latest tick."""
         self._quiet = False
         """Whether its latest step had no player, command or event."""
-        self._idle_until: float = 0
-        """The last tick that its plug-ins have said they can miss."""
+        self._clock = Clock(world)
+        self._idle_left: float = 0
+        """How many more ticks its plug-ins have said they can miss."""
         self._plugins_asked = self._steps = self._revision = 0
         self._revised_for: list[object] = []
         self._arriving: list[Player] = []
@@ -184,15 +185,15 @@ class Zone:
         """Sleep through the coming tick, if nothing would happen in it. If not, call ``tick``."""
         if not self._quiet or self.players or len(self.commands):
             return False
-        tick = self.world.tick
-        if tick >= self._idle_until or len(self.plugins) != self._plugins_asked:
-            self._idle_until, self._plugins_asked = tick + self._idle_ticks(), len(self.plugins)
-            if tick >= self._idle_until:
+        if self._idle_left < 1 or len(self.plugins) != self._plugins_asked:
+            self._idle_left, self._plugins_asked = self._idle_ticks(), len(self.plugins)
+            if self._idle_left < 1:
                 return False
         if not (self.asleep or is_still(self.world)):
             return False
         now_ms = self.commands.arrival_ms = server_ms + self.offset_ms
-        sleep(self.world, 1, now_ms)
+        self._clock.sleep(1, int(now_ms))
+        self._idle_left -= 1
         self.asleep = True
         return True
 
@@ -206,7 +207,7 @@ class Zone:
     @property
     def is_waiting(self) -> bool:
         """Whether, asleep, it has a timer or the like that its clock matters to."""
-        return self._idle_until < math.inf
+        return self._idle_left < math.inf
 
     def sleep_revision(self) -> int | None:
         """A number that stays the same while only the clock needs saving. None if it is awake."""
@@ -227,7 +228,7 @@ class Zone:
         for message in messages:
             self._call_plugins("message", *message)
         self._call_plugins("before_tick", self)
-        self.asleep, self._idle_until, self._steps = False, 0, self._steps + 1
+        self.asleep, self._idle_left, self._steps = False, 0, self._steps + 1
         tick = self.world.step(self._gather_commands(), now_ms)
         self._quiet = not (self.players or len(tick.commands) or len(tick.event_rows))
         self._logged_refusals = 0

@@ -1,6 +1,6 @@
 """Letting time pass in a world in which nothing else would.
 
-In a still world, a step with no commands changes only the clock. ``sleep`` moves the clock alone,
+In a still world, a step with no commands changes only the clock. ``Clock`` moves that alone,
 by any number of ticks at once. Whatever the step does unbidden must be named in ``is_still``.
 """
 
@@ -37,8 +37,16 @@ def is_still(world: World) -> bool:
     )
 
 
-def sleep(world: World, ticks: int, now_ms: int) -> None:
-    """Take a still world through some ticks, of which the last is at ``now_ms``."""
-    totals = world.state.totals
-    totals.tick += ticks
-    totals.now_ms = max(now_ms, totals.now_ms)
+class Clock:
+    """A still world's time. A server moves hundreds of these in each tick."""
+
+    __slots__ = ("_now_ms", "_tick")
+
+    def __init__(self, world: World) -> None:
+        self._tick, self._now_ms = map(world.state.totals.view_of, ("tick", "now_ms"))
+
+    def sleep(self, ticks: int, now_ms: int) -> None:
+        """Take the world through some ticks, of which the last is at ``now_ms``."""
+        self._tick[0] += ticks
+        if now_ms > self._now_ms[0]:
+            self._now_ms[0] = now_ms

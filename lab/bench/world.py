@@ -59,7 +59,7 @@ async def _serving(server: ServerProcess) -> AsyncIterator[tuple[Monitor, float]
     try:
         await server.start()
         ready_s = time.monotonic() - began_s
-        async with open_monitor(Plan(host=HOST, port=server.port)) as monitor:
+        async with open_monitor(Plan(host=HOST, port=server.port, bots=1, seconds=1)) as monitor:
             yield monitor, ready_s
         if (status := await server.stop()) != 0:
             raise InputError(f"the server did not stop cleanly (status {status})")

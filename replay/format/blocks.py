@@ -13,7 +13,7 @@ import xxhash
 from ...kernel import I64
 from ...sim import Tick, World
 from ...sim.codes import COMMAND_WIDTH, EVENT_WIDTH
-from ...sim.sleep import sleep
+from ...sim.sleep import Clock
 from .codec import Predictor
 from .framing import Head, RecordKind, compress, decompress
 
@@ -106,7 +106,7 @@ class RecordedTick(NamedTuple):
     def replay(self, world: World) -> Tick:
         if not self.slept:
             return world.step(self.commands, self.now_ms)
-        sleep(world, self.slept, self.now_ms)
+        Clock(world).sleep(self.slept, self.now_ms)
         return Tick(world.tick, world.now_ms, _NO_COMMANDS, _NO_VERDICTS, _NO_EVENTS)
 
     def matches(self, world: World) -> bool:
