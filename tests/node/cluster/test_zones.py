@@ -24,6 +24,7 @@ from truestep.node.cluster.records import (
 )
 from truestep.node.features import cluster
 from truestep.node.features.cluster import Cluster
+from truestep.node.features.gameplay import Games
 from truestep.protocol.messages import GameMessage
 
 GAME = """
@@ -118,6 +119,22 @@ async def test_a_zone_that_is_given_away_arrives_whole_and_its_players_follow(si
         assert [actor for actor in moved.world.ids() if actor not in moved.players] == monsters
         assert moved.world.tick > zone.world.tick
         assert moved.saved_parts["monsters"]() == zone.saved_parts["monsters"]() is not None
+
+
+async def test_a_sleeping_zone_stores_no_checkpoint_until_it_is_changed(site, config):
+    node = await site.start("town", config=config, checkpoint_s=0.1)
+    kept, zone = keeper_of(node), node.server.zones["town"]
+
+    async def serial_after_periods():
+        for _ in range(4):
+            await eventually(lambda before_s=kept.stored_s: kept.stored_s > before_s)
+        return kept._writer.head.serial
+
+    await eventually(lambda: zone.asleep)
+    serial = await serial_after_periods()
+    assert await serial_after_periods() == serial
+    node.find(Games).by_zone["town"].data["chest"] = 5
+    assert await serial_after_periods() == serial + 1
 
 
 async def test_a_zone_comes_back_after_the_whole_cluster_has_stopped(site, config):
