@@ -85,7 +85,13 @@ class FileWriter:
     def _frame(self, kind: RecordKind, payload: bytes = b"") -> bytes:
         return frame(kind, self.tick, self._utc_ms, payload)
 
+    def _check_whole(self) -> None:
+        """A write would fill the gap with zeros, and so hide it."""
+        if os.fstat(self._file.fileno()).st_size < self.size:
+            raise OSError(errno.EIO, "the file has been cut short", str(self.path))
+
     def _write(self, data: bytes) -> None:
+        self._check_whole()
         rest = memoryview(data)
         try:
             while rest:
@@ -116,10 +122,12 @@ class FileWriter:
         os.fsync(self._file.fileno())
         if not os.fstat(self._file.fileno()).st_nlink:
             raise OSError(errno.ENOENT, "the file has been deleted")
+        self._check_whole()
 
     def is_in_place(self) -> bool:
-        """Whether its path still leads to the file that is being written."""
+        """Whether its path still leads to the file that is being written, and to all of it."""
         try:
+            self._check_whole()
             return os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
         except OSError:
             return False

@@ -227,6 +227,19 @@ def test_a_single_file_that_is_deleted_is_reported(tmp_path, errors):
     assert out.error == f"{path}: the file has been deleted" and len(errors) == 1
 
 
+def test_a_file_that_is_cut_short_is_reported_and_the_next_one_has_the_state(tmp_path, errors):
+    """As when an operator empties a large file to make room on the disk."""
+    scene = Scene()
+    with Recorder(tmp_path, scene.world, demo_map(), by_points=True) as out:
+        play(scene, out, 10)
+        out.make_point().result().path.write_bytes(b"")
+        with pytest.raises(InputError, match="cut short"):
+            out.make_point().result()
+        play(scene, out, 10)
+    assert recover(tmp_path, "main", demo_map()).world.hash() == scene.world.hash()
+    assert len(errors) == 1
+
+
 def test_a_point_is_recovered_exactly_whatever_follows_it(tmp_path):
     scene, parts, wanted = Scene(), {"big": bytes(9), "small": b""}, []
     savers = {name: lambda name=name: parts[name] for name in parts}
