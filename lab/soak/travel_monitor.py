@@ -113,6 +113,8 @@ class TravelMonitor(Monitor):
         self._ledgers: dict[str, _Ledger] = {}
         self._ticked_ms: dict[str, int] = {}
         self._arrived: set[Player] = set()
+        self._present: dict[int, Player] = {}
+        """Who was in the zone as its tick began. One that the tick removes is gone after it."""
         self._breaches: list[tuple[str, str]] = []
         self._stall_ms = 0
 
@@ -137,17 +139,21 @@ class TravelMonitor(Monitor):
     def joined(self, player: Player) -> None:
         self._arrived.add(player)
 
+    def before_tick(self, zone: Zone) -> None:
+        self._present = dict(zone.players)
+
     def after_tick(self, zone: Zone, tick: Tick) -> None:
+        players, self._present = self._present | zone.players, {}
         passed_ms = tick.now_ms - self._ticked_ms.get(zone.name, tick.now_ms)
         self._ticked_ms[zone.name], self._stall_ms = tick.now_ms, zone.world.state.totals.stall_ms
         for refusal in tick.events_of(EventKind.REFUSED):
             assert isinstance(refusal, Refused)
-            self._names[refusal.actor] = zone.players[refusal.actor].name
+            self._names[refusal.actor] = players[refusal.actor].name
             self._note_refusal(refusal)
         arrived, self._arrived = self._arrived, set()
         accepted = tick.commands[tick.verdicts == Verdict.ACCEPTED].tolist()
         orders = [row for row in accepted if row[0] in _GAME_COMMANDS]
-        for player in zone.players.values():
+        for player in players.values():
             ledger = self._ledgers.setdefault(player.name, _Ledger())
             if player not in arrived:  # the commands that come with a spawn are not the game's
                 self._pass_time(ledger, passed_ms, [o for o in orders if o[1] == player.actor])

@@ -52,6 +52,9 @@ class _Relay(Plugin):
     def joined(self, player: Player) -> None:
         self._plugin.joined(player)
 
+    def before_tick(self, zone: Zone) -> None:
+        self._plugin.before_tick(zone)
+
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         self._plugin.after_tick(zone, tick)
 
