@@ -9,7 +9,8 @@ from ..machines.spec import choices
 from ..sim import Kind, Tick, World
 from ..sim.codes import COORDINATE_CM_MAX
 from ..sim.triggers import NOBODY, Passage, Region, Triggers
-from .actors import Actor, Roster
+from .actors import Actor
+from .roster import Roster
 from .space import kinds_mask, whole_cm
 
 AREAS_MAX = 65_536

@@ -23,16 +23,14 @@ from ..sim import Commands, Kind, Model, Spawn, Tick, World
 from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
 from ..sim.npc.bestiary import Bestiary
-from .actors import Actor, Roster, check_name, check_ticks
+from .actors import Actor, check_name, check_ticks
 from .areas import Areas
 from .characters import (
     Function,
     Upgrades,
     baggage_of,
-    change_tick_rate,
     check_baggage,
     give_baggage,
-    prune_baggage,
     registrar,
     run_down,
     run_upgrades,
@@ -44,12 +42,10 @@ from .mail import Mail
 from .monsters import MonsterFiles
 from .platforms import Platforms
 from .reactions import state_changes, world_events
+from .roster import Roster
 from .saving import (
     Saved,
-    SavedCharacter,
-    decode_character,
     decode_game,
-    encode_character,
     encode_game,
     prune_content,
     reading,
@@ -57,7 +53,8 @@ from .saving import (
 from .space import Space, kinds_mask, whole_cm
 from .speeds import Speeds
 from .timers import Call, Timer, Timers
-from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, Report, prune
+from .travel import bring_back, see_off
+from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, prune
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
@@ -224,7 +221,7 @@ class Game:
             commands.set_model(actor_id, model)
         actor = self._roster.expect(actor_id, kind, spawn.name, at)
         if kind == Kind.PLAYER and spawn.name in self._away:
-            self._bring_back(actor)
+            bring_back(actor)
         return actor
 
     def after(
@@ -415,57 +412,6 @@ class Game:
         )
         return self._timers.add(call)
 
-    # Characters
-
-    def _see_off(self, actor: Actor) -> None:
-        """Every handler has heard that an actor went, so what it takes along is final."""
-        if actor.kind == Kind.PLAYER:
-            actor._baggage = baggage_of(actor, self._timers, self._speeds)
-        self._timers.release(actor)
-        self._speeds.release(actor)
-        keeps_characters = self._warp is None and actor.kind == Kind.PLAYER and actor.name
-        if keeps_characters and (part := self._pack_character(actor, self._count_loss)):
-            self._away.setdefault(actor.name, part)
-
-    def _count_loss(self, cause: str) -> None:
-        self._shield.failures["saving a character"] += 1
-        _log.error("%s", cause)
-
-    def _bring_back(self, actor: Actor) -> None:
-        try:
-            self._unpack_character(actor, self._away[actor.name])
-        except InputError:
-            actor.remove()
-            self._roster.disown(actor)
-            raise
-        del self._away[actor.name]
-        actor._joined_because = "login"
-
-    def _pack_character(self, actor: Actor, report: Report) -> bytes:
-        """The game's part of a player's record, which is empty if there is nothing to keep."""
-        baggage = dict(actor._baggage or baggage_of(actor, self._timers, self._speeds))
-        if not any(baggage.values()):
-            return b""
-        prune_baggage({actor: baggage}, self._timers, report)
-        saved = SavedCharacter(self.version, self.world.rules.tick_hz, baggage)
-        return encode_character(actor, saved)
-
-    def _unpack_character(self, actor: Actor, part: bytes) -> None:
-        """Raises InputError, and leaves the actor as it was, if this code cannot take the part."""
-        if part:
-            with reading("the game's part of the character"):
-                version, tick_hz, baggage = decode_character(
-                    part, self.version, actor, self._roster, self._timers
-                )
-                change_tick_rate(baggage, tick_hz, self.world.rules.tick_hz)
-                upgrade_baggage(self._character_upgrades, baggage, version, self.version)
-                check_baggage(baggage, self._tasks)
-            # From the tick of its `Joined`, so that no timer runs ahead of that.
-            give_baggage(actor, baggage, self._timers, self._speeds, self.tick + 1)
-            if baggage["speed"] and (base_percent := baggage["speed"]["base_percent"]) is not None:
-                actor.set_speed(base_percent)  # the server spawns it at the speed that it last had
-        actor._has_character = True
-
     # The tick
 
     def _start(self) -> None:
@@ -517,4 +463,4 @@ class Game:
             for event in events:
                 handlers.emit(event)
         for actor in gone:
-            self._see_off(actor)
+            see_off(actor)

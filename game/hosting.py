@@ -14,6 +14,7 @@ from .actors import Actor
 from .blows import BlowRelay
 from .core import Game, Setup
 from .sleeping import fingerprint, has_work
+from .travel import pack_character, unpack_character
 
 _CAUSES_LISTED_MAX = 3
 
@@ -76,7 +77,7 @@ class _Host(Plugin):
         if actor is None:
             return player.character.game
         causes: list[str] = []
-        part = self._game._pack_character(actor, causes.append)
+        part = pack_character(actor, causes.append)
         if causes and not actor.exists:  # until then, `save_game` reports the same values
             self._losses.lost("character", _summary(causes), player.name)
         return part
@@ -90,7 +91,7 @@ class _Host(Plugin):
         )
         try:
             if not actor._has_character:
-                game._unpack_character(actor, player.character.game)
+                unpack_character(actor, player.character.game)
         except InputError as error:
             log_sparingly(logging.ERROR, "character_refused", player=player.name, cause=str(error))
             roster.disown(actor)

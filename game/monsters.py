@@ -12,7 +12,8 @@ from ..maps.formats.tables import Row, column_name
 from ..sim import Commands, Kind, World
 from ..sim.npc.bestiary import Bestiary
 from ..sim.npc.population import Population, guessed_kinds
-from .actors import Actor, Roster
+from .actors import Actor
+from .roster import Roster
 
 _log = logging.getLogger("truestep.game")
 

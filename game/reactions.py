@@ -14,8 +14,9 @@ from ..sim.codes import EventKind
 from ..sim.events import decode_event
 from ..sim.status.chart import CHART_TICK_MASK
 from . import events
-from .actors import Actor, Roster
+from .actors import Actor
 from .handlers import Handlers
+from .roster import Roster
 from .space import of_kinds
 
 _PLAYERS = 1 << Kind.PLAYER

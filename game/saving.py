@@ -19,8 +19,9 @@ import numpy as np
 import xxhash
 
 from ..errors import InputError
-from .actors import Actor, Roster
+from .actors import Actor
 from .characters import prune_baggage
+from .roster import Roster
 from .timers import Timer, Timers
 from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holders, Report, prune, require_dicts
 
