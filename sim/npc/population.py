@@ -11,9 +11,9 @@ import functools
 import heapq
 import itertools
 import math
-import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ from ..commands import ARGUMENTS, Commands, Spawn, heading_from_degrees
 from ..events import Tick
 from ..world import World
 from .species import DEFAULT_RADIUS_CM, MonsterTable, Species
-from .survivors import Survivors
+from .survivors import Claim, Survivors
 
 POPULATION_MAX = 100_000
 """Records are left out, with a warning, once they could bring the number of actors past this."""
@@ -43,6 +43,7 @@ _PLACE_TRIES = 16
 _ANYWHERE_TRIES = 256
 _PACK_SPREAD_CM = 400
 _MOULDS_MAX = 8_192
+_SPAWN_FILES_KEPT = 16
 _X, _Y, _HEADING = (3 + ARGUMENTS[CommandKind.SPAWN].index(name) for name in ("x", "y", "heading"))
 """Columns of a spawn command."""
 _KINDS_BY_FILE = {"npc.txt": Kind.NPC, "stone.txt": Kind.STONE}
@@ -241,7 +242,7 @@ class Population:
                 continue
             if (key := (record.type, record.is_fixed, record.vnum)) not in line_ups:
                 line_ups[key] = self._files.line_ups(record)
-            spawner = _Spawner(record, line_ups[key], _default_kind(record))
+            spawner = _Spawner(record, line_ups[key], _default_kind(record.file))
             most = record.count * max(map(len, spawner.line_ups), default=0)
             if not spawner.line_ups:
                 self._oddities.note("a spawn of an unknown group is left out", record.where)
@@ -283,12 +284,14 @@ class Population:
             number for spawner in spawners for line_up in spawner.line_ups for number in line_up
         }
         survivors = Survivors(self._world, numbers, taken=self._followers)
-        for number, spawner in sorted(enumerate(spawners), key=lambda pair: _claim_order(pair[1])):
-            room = spawner.record.count - present[number]
-            for leader, followers in survivors.claim(spawner.record, spawner.line_ups, room):
-                present[number] += 1
-                self._packs[leader] = spawner, followers
-                self._followers |= dict.fromkeys(followers, followers)
+        claims = [
+            Claim(spawner.record, spawner.line_ups, spawner.record.count - count)
+            for spawner, count in zip(spawners, present, strict=True)
+        ]
+        for number, (leader, followers) in survivors.share_out(claims):
+            present[number] += 1
+            self._packs[leader] = spawners[number], followers
+            self._followers |= dict.fromkeys(followers, followers)
         for actor in sorted(survivors.unclaimed):
             if actor not in spared:
                 commands.remove(actor)
@@ -400,15 +403,9 @@ class Population:
         return place
 
 
-def _claim_order(spawner: _Spawner) -> tuple[bool, int]:
-    """Sort key: spawners with a fixed area and fewer kinds of leader claim survivors first."""
-    return spawner.record.type is SpawnType.ANYWHERE, len(
-        {line_up[0] for line_up in spawner.line_ups}
-    )
-
-
-def _default_kind(record: spawn_files.Spawn) -> Kind:
-    return _KINDS_BY_FILE.get(os.path.basename(record.file).lower(), Kind.MONSTER)
+@functools.lru_cache(_SPAWN_FILES_KEPT)
+def _default_kind(file: str) -> Kind:
+    return _KINDS_BY_FILE.get(PurePath(file).name.lower(), Kind.MONSTER)
 
 
 def guessed_kinds(files: SpawnFiles, table: MonsterTable) -> list[str]:

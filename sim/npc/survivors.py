@@ -18,6 +18,23 @@ Pack = tuple[int, list[int]]
 """A leader and its followers."""
 
 
+class Claim(NamedTuple):
+    """A spawn record, the packs among which it picks, and how many it has room for."""
+
+    record: spawn_files.Spawn
+    line_ups: list[tuple[int, ...]]
+    room: int
+
+    @property
+    def leader_numbers(self) -> frozenset[int]:
+        return frozenset(line_up[0] for line_up in self.line_ups)
+
+
+def _precedence(claim: Claim) -> tuple[bool, int]:
+    """Sort key: records with a fixed area and fewer kinds of leader choose first."""
+    return claim.record.type is SpawnType.ANYWHERE, len(claim.leader_numbers)
+
+
 class _Candidates(NamedTuple):
     """The leaders that have some vnums, in order of id."""
 
@@ -31,7 +48,7 @@ class Survivors:
     """The actors of a world, other than players, whose vnums the spawn files use.
 
     A restored world does not say which spawn record made each, so a record claims the nearest packs
-    that it could have made.
+    that it could have made. Where that leaves one short and another's pack over, they trade.
     """
 
     def __init__(self, world: World, numbers: Collection[int], taken: Container[int]) -> None:
@@ -47,6 +64,7 @@ class Survivors:
         self._leaders: dict[int, list[int]] = collections.defaultdict(list)  # by vnum
         self._is_free = np.zeros(len(actors.kind), np.bool_)  # by id: a leader yet to be claimed
         self._candidates: dict[frozenset[int], _Candidates] = {}
+        self._owners: dict[int, int] = {}  # each leader -> the index of its claim
         self._standing = {
             int(actors.race[actor])
             for actor in self.unclaimed
@@ -62,24 +80,63 @@ class Survivors:
                 self._leaders[int(actors.race[actor])].append(actor)
                 self._is_free[actor] = True
 
-    def claim(
-        self, record: spawn_files.Spawn, line_ups: list[tuple[int, ...]], room: int
-    ) -> list[Pack]:
-        """Take up to ``room`` packs for a record, nearest to its area first."""
-        leaders, x, y, walks = self._candidates_of(frozenset(each[0] for each in line_ups))
+    def share_out(self, claims: list[Claim]) -> list[tuple[int, Pack]]:
+        """Each pack that is kept, after the index of its claim. The rest stay ``unclaimed``."""
+        short = []
+        for index in sorted(range(len(claims)), key=lambda index: _precedence(claims[index])):
+            claim = claims[index]
+            nearest = self._leaders_for(claim, only_free=True)[: claim.room].tolist()
+            self._take(nearest, index, claim)
+            short += [index] * (claim.room - len(nearest))
+        hopeless: set[int] = set()
+        for index in short:
+            if self.unclaimed and index not in hopeless:
+                self._trade(index, claims, hopeless)
+        return [(index, (each, self._followers[each])) for each, index in self._owners.items()]
+
+    def _leaders_for(self, claim: Claim, *, only_free: bool) -> NDArray[np.int64]:
+        """Those that a record could have made, nearest to its area first."""
+        record, (leaders, x, y, walks) = claim.record, self._candidates_of(claim.leader_numbers)
         gaps_cm = np.maximum(
             abs(x - record.x) - record.half_width, abs(y - record.y) - record.half_height
         )
         gaps_cm = np.maximum(gaps_cm, 0) * (record.type is not SpawnType.ANYWHERE)
         # What cannot walk, and is far from the record, belongs to an earlier version of the files.
-        near = self._is_free[leaders] & (walks | (gaps_cm <= LANDING_RADIUS_CM))
-        nearest = leaders[near][gaps_cm[near].argsort(kind="stable")[:room]]
-        self._is_free[nearest] = False
-        packs = [(leader, self._followers.pop(leader, [])) for leader in nearest.tolist()]
-        for leader, followers in packs:
-            followers += self._claim_bystanders(leader, line_ups)
-            self.unclaimed -= {leader, *followers}
-        return packs
+        fits = walks | (gaps_cm <= LANDING_RADIUS_CM)
+        if only_free:
+            fits &= self._is_free[leaders]
+        return leaders[fits][gaps_cm[fits].argsort(kind="stable")]
+
+    def _take(self, leaders: list[int], index: int, claim: Claim) -> None:
+        self._is_free[leaders] = False
+        for leader in leaders:
+            self._owners[leader] = index
+            self._followers[leader] += self._claim_bystanders(leader, claim.line_ups)
+            self.unclaimed -= {leader, *self._followers[leader]}
+
+    def _trade(self, short: int, claims: list[Claim], hopeless: set[int]) -> None:
+        """Find a claim one more pack, by the shortest chain of hand-overs that ends at a free one.
+
+        This is an augmenting path of a bipartite matching. Claims from which a search has found
+        none join ``hopeless``, since no later trade can give them one.
+        """
+        gives: dict[int, tuple[int, int]] = {}  # each claim reached -> a leader, and who takes it
+        queue = [short]
+        for index in queue:
+            leaders = self._leaders_for(claims[index], only_free=False)
+            if free := leaders[self._is_free[leaders]][:1].tolist():
+                self._take(free, index, claims[index])
+                giver = index
+                while giver != short:
+                    leader, giver = gives[giver]
+                    self._owners[leader] = giver
+                return
+            for leader in leaders.tolist():
+                owner = self._owners.get(leader, short)  # a pack's bystander has none
+                if owner != short and owner not in gives and owner not in hopeless:
+                    gives[owner] = leader, index
+                    queue.append(owner)
+        hopeless.update(queue)
 
     def _candidates_of(self, numbers: frozenset[int]) -> _Candidates:
         if numbers not in self._candidates:

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import math
 import os
@@ -250,6 +251,25 @@ def test_a_pack_comes_back_after_its_time_and_numbers_never_grow(field, tmp_path
             population.respawn(world.step(commands), commands)
             counts.append(len(world.ids()))
         assert counts == [2] * 100 + [3] * 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_restart_replaces_nobody_where_records_overlap(field, tmp_path, seed):
+    groups = {number: [100 + number, 110] for number in range(6)}
+    (tmp_path / "group.txt").write_bytes(writers.group_file(groups))
+    (tmp_path / "group_group.txt").write_text(
+        "".join(f"Group g\n{{\nVnum {n}\n1 {n} 1\n2 {n + 1} 1\n}}\n" for n in range(5))
+    )
+    files = files_in(
+        tmp_path,
+        regen="\n".join(f"r 100 100 20 20 0 0 1m 100 3 {number}" for number in range(5)),
+        stone="\n".join(f"m {x} 100 90 20 0 0 1m 100 4 8001" for x in range(100, 400, 30)),
+    )
+    backwards = dataclasses.replace(files, spawns=files.spawns[::-1])  # as respawns reorder ids
+    world, _ = populated(field, backwards, seed=seed)
+    commands = Commands()
+    assert Population(world, files).populate(commands) == len(world.ids()) == 70
+    assert len(commands) == 0
 
 
 def test_records_past_the_limits_are_left_out_with_a_warning(field, tmp_path, monkeypatch):
