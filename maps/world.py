@@ -101,6 +101,15 @@ def find_world(
     )
 
 
+def why_unfit(game_map: GameMap) -> str | None:
+    """Why a map that has loaded is left out of its world, if it is."""
+    if game_map.damage:
+        return game_map.damage[0]
+    if game_map.blocked(*game_map.spawn_cm):
+        return "it has no free ground, so nobody could enter it; is its server_attr missing?"
+    return None
+
+
 class Landing(NamedTuple):
     """Where a warp ends. ``map`` is None if none holds its point; ``place``, if none is free."""
 

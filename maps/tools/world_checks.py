@@ -12,7 +12,7 @@ from ..formats.spawn_files import Spawn, SpawnFiles, SpawnReader, spawn_folder_o
 from ..game_map import GameMap
 from ..oddities import EXAMPLES_MAX, Oddities
 from ..sources import assets_listed_once
-from ..world import Landing, WorldFiles, landing_of
+from ..world import Landing, WorldFiles, landing_of, why_unfit
 from .checks import NOTE, Finding, findings_on, found, from_oddities, place_of, record_findings
 
 
@@ -42,7 +42,7 @@ def check_world(files: WorldFiles, table: TableOptions) -> list[Finding]:
             except InputError as error:
                 code = "damaged-file" if listed.server else "missing-map"
                 findings += found(code, "a map is left out", [f"{listed.name}: {error}"])
-        served = [game_map for game_map in maps if not game_map.damage]
+        served = [game_map for game_map in maps if not why_unfit(game_map)]
         spawns_of = {each: reader.of_folder(spawn_folder_of(each)) for each in maps}
         warps = {each: list(_warps(each, spawns_of[each], mobs, served)) for each in maps}
         ends = [warp.landing for standing in warps.values() for warp in standing]
@@ -51,9 +51,9 @@ def check_world(files: WorldFiles, table: TableOptions) -> list[Finding]:
             own = [*findings_on(game_map, spawns, landings), *_unknown_numbers(spawns, mobs)]
             own += _dead_warps(warps[game_map])
             findings += (_on_map(game_map.name, finding, spawns) for finding in own)
-            if game_map.damage:
-                cause = f"{game_map.name}: {game_map.damage[0]}"
-                findings += found("damaged-file", "a map is left out", [cause])
+            if cause := why_unfit(game_map):
+                example = f"{game_map.name}: {cause}"
+                findings += found("damaged-file", "a map is left out", [example])
         findings += found(NOTE, "maps overlap, and warps lead to the first", _overlaps(served))
     findings += _dungeons(files, reader, mobs)
     return sorted(_merged(findings), key=lambda finding: not finding.is_fault)

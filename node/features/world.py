@@ -9,7 +9,7 @@ import msgspec
 from ...errors import InputError
 from ...maps.formats.spawn_files import SpawnReader
 from ...maps.sources import assets_listed_once
-from ...maps.world import WorldFiles, WorldMap, find_world
+from ...maps.world import WorldFiles, WorldMap, find_world, why_unfit
 from ...server.logs import log
 from ...server.monsters import read_table
 from ...sim.npc.bestiary import Bestiary
@@ -93,9 +93,11 @@ class WorldFolder(Feature):
         for listed in maps:
             try:
                 files.require(listed)
-                self.node.map_of(_zone_of(self.node.config, files, listed, 1))
+                cause = why_unfit(self.node.map_of(_zone_of(self.node.config, files, listed, 1)))
             except InputError as error:
-                log(logging.ERROR, "map_left_out", map=listed.name, cause=str(error))
+                cause = str(error)
+            if cause:
+                log(logging.ERROR, "map_left_out", map=listed.name, cause=cause)
             else:
                 yield listed
 

@@ -3,6 +3,7 @@ import collections
 import contextlib
 import logging
 
+import numpy as np
 import pytest
 from classic_client import MOVE, WAIT, Client, SocketLine
 from grids import write_map
@@ -14,6 +15,7 @@ from truestep.client import Login, Walker, connect
 from truestep.game import Game
 from truestep.maps import load_map
 from truestep.maps.formats import assets
+from truestep.maps.formats.writers import server_attr_file
 from truestep.node import load_config
 from truestep.protocol import messages
 from truestep.sim import Kind, World
@@ -183,8 +185,13 @@ def test_a_game_with_no_server_has_its_maps_own_table(tmp_path):
         game.monsters.load("../town/npc.txt")
 
 
-def test_bad_maps_are_named_and_the_rest_served(tmp_path, caplog):
-    changes = {f"{MAPS}/index": b"3 moon\n2 field\n1 town\n", f"{MAPS}/field/server_attr": b"x"}
+@pytest.mark.parametrize(
+    "grid",
+    [b"x", None, server_attr_file(np.ones((512, 512), np.uint32))],
+    ids=["damaged", "absent", "blocked"],
+)
+def test_bad_maps_are_named_and_the_rest_served(tmp_path, caplog, grid):
+    changes = {f"{MAPS}/index": b"3 moon\n2 field\n1 town\n", f"{MAPS}/field/server_attr": grid}
     with hosted(write_world(tmp_path, changes), WORLD) as node:
         assert list(node.server.zones) == ["town"]
     lines = [(each.event, each.fields) for each in caplog.records if hasattr(each, "event")]
