@@ -23,7 +23,7 @@ class Manner(enum.Enum):
 
     ACKS = "acks"
     OBEYS = "obeys"
-    """It goes where it is told and cannot say so, as on the classic wire."""
+    """It goes where it is told and cannot say so."""
     SILENT = "silent"
     """A gate stops it wherever it hears of it, as in a trace."""
 
@@ -37,6 +37,8 @@ class Profile:
     exact: bool = False
     stops_at_300: bool = False
     pushes_on: bool = False
+    slides: bool = False
+    """With ``Manner.SILENT``, this is the stock client: it slides to a stop or a push."""
     route: Route = field(default_factory=Route)
     clock_rate: float = 1.0
     clock_offset_ms: int = 0
@@ -143,7 +145,8 @@ class ModelBot(Bot):
             habit=profile.habit,
             acks=profile.manner == Manner.ACKS,
             acks_at_once=rig.dice.random() < 0.7,
-            takes_stops=profile.manner != Manner.SILENT,
+            takes_stops=profile.manner != Manner.SILENT or profile.slides,
+            slides=profile.slides,
             exact=profile.exact,
             stops_at_300=profile.stops_at_300,
             pushes_on=profile.pushes_on,

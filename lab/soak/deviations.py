@@ -11,7 +11,7 @@ from ...server import Plugin, Zone
 from ...sim import Cause, Changed, Tick
 from ...sim.codes import CHANGE_NUMBERS, CommandKind, EventKind
 from ...sim.state import to_cm
-from .bots import Bot, Manner, ModelBot
+from .bots import Bot, ModelBot
 from .findings import Spread
 from .rig import Rig, Script
 
@@ -41,6 +41,8 @@ class Deviations(Plugin):
 
     def _in_flight(self, bot: ModelBot) -> Changed | None:
         placement = self._latest.get(bot.name)
+        if bot.get("slide_left_ms"):
+            return placement
         if placement and (bot.get("ack") - placement.number) % CHANGE_NUMBERS < CHANGE_NUMBERS / 2:
             del self._latest[bot.name]
             return None
@@ -65,7 +67,7 @@ class Deviations(Plugin):
         for event in tick.events_of(EventKind.CHANGED):
             assert isinstance(event, Changed)
             bot = self._bots.get(zone.world.name(event.actor)) if event.places else None
-            if bot is None or (event.cause == Cause.STOP and bot.profile.manner == Manner.SILENT):
+            if bot is None or (event.cause == Cause.STOP and not bot.get("takes_stops")):
                 continue
             if event.cause not in (Cause.JOIN, Cause.TELEPORT) and _is_connected(bot):
                 due = self._due(bot, event, tick)

@@ -14,12 +14,15 @@ MOVE_EVERY_MS = 300
 WAIT_EVERY_MS = 100
 LOOK_AHEAD_CM = 300.0
 _CLICK_CM_MIN = 40.0
+_ON_THE_POINT_CM = 20.0
 
 
 @kernel
 def send(crowd: ModelCrowd, who: int, func: int, x: float, y: float) -> None:
     clients, sent = crowd.clients, crowd.sent
     if clients.playing[who] == 0 or (func == Func.WAIT and clients.withholds_waits[who] != 0):
+        return
+    if clients.slide_left_ms[who] > 0:
         return
     at = crowd.sent_count * SENT_WIDTH
     crowd.sent_count += 1
@@ -29,6 +32,10 @@ def send(crowd: ModelCrowd, who: int, func: int, x: float, y: float) -> None:
     sent[at + 6] = (clients.game_ms[who] + clients.stamp_offset_ms[who]) & 0xFFFFFFFF
     sent[at + 7] = clients.ack[who] if clients.acks[who] != 0 else ABSENT
     exact = func == Func.MOVE and clients.exact[who] != 0
+    if clients.has_slid[who] != 0:  # what server/classic/slides.py adds
+        sent[at + 7], clients.has_slid[who] = clients.placed_number[who], 0
+        off_cm = math.hypot(x - clients.placed_x[who], y - clients.placed_y[who])
+        exact = func == Func.MOVE and off_cm <= _ON_THE_POINT_CM
     sent[at + 8] = int(clients.x[who]) if exact else ABSENT
     sent[at + 9] = int(clients.y[who]) if exact else ABSENT
 

@@ -5,6 +5,7 @@ import math
 
 from ....kernel import kernel
 from ....kernel.intmath import SUB
+from ....protocol.classic.players import FALL_CM, SLIDE_MS
 from ....sim.codes import Cause, Func
 from .collision import count_slips, walk_among_stones
 from .controls import (
@@ -25,6 +26,8 @@ from .state import ACK_ONLY, Habit, Intent, ModelCrowd
 _CAMERA_FOLLOW_PER_S = 20 / 90
 _RIDER_TURN_PER_S = math.radians(300)
 _RIDER_FINE_TURN_PER_S = math.radians(125)
+_SLIDE_CM_MAX = 1_000
+"""The classic wire adds a player afresh for a longer push."""
 _REACTION_MS = 400
 """A player who runs into a wall thinks again within this."""
 
@@ -40,19 +43,36 @@ class Order(enum.IntEnum):
 
 
 @kernel
-def _advance(crowd: ModelCrowd, who: int, step_cm: float) -> float:
-    """Step along the heading, and return how far the body got."""
+def _shift(crowd: ModelCrowd, who: int, dx: float, dy: float) -> float:
+    """Step by a displacement, and return how far the body got."""
     clients = crowd.clients
-    x, y, heading = clients.x[who], clients.y[who], clients.heading[who]
-    dx, dy = step_cm * math.sin(heading), step_cm * math.cos(heading)
+    x, y = clients.x[who], clients.y[who]
     to_x, to_y = x + dx, y + dy
     if clients.ghost[who] == 0:
         to_x, to_y = walk_among_stones(crowd, who, dx, dy)
         clients.slips[who] += count_slips(crowd.terrain, x, y, to_x, to_y)
     clients.x[who], clients.y[who] = to_x, to_y
-    moved_cm = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
-    clients.walked_cm[who] += moved_cm
+    return math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
+
+
+@kernel
+def _advance(crowd: ModelCrowd, who: int, step_cm: float) -> float:
+    """Step along the heading, and return how far the body got."""
+    heading = crowd.clients.heading[who]
+    moved_cm = _shift(crowd, who, step_cm * math.sin(heading), step_cm * math.cos(heading))
+    crowd.clients.walked_cm[who] += moved_cm
     return moved_cm
+
+
+@kernel
+def _slide(crowd: ModelCrowd, who: int, frame_ms: int) -> None:
+    """The slide adds to any run that goes on. A frame that collides is not made up."""
+    clients = crowd.clients
+    part = min(frame_ms, clients.slide_left_ms[who]) / SLIDE_MS
+    clients.slide_left_ms[who] = max(0, clients.slide_left_ms[who] - frame_ms)
+    _shift(crowd, who, clients.slide_x[who] * part, clients.slide_y[who] * part)
+    if clients.running[who] != 0:
+        _advance(crowd, who, clients.speed_cm_s[who] * frame_ms / 1000)
 
 
 @kernel
@@ -142,7 +162,9 @@ def _play(crowd: ModelCrowd, who: int, until_ms: int) -> None:
     clients = crowd.clients
     while clients.frame_at_ms[who] < until_ms:
         frame_ms = 16 if clients.frame[who] % 3 == 0 else 17
-        if clients.playing[who] != 0 and is_free(crowd, who):
+        if clients.playing[who] != 0 and clients.slide_left_ms[who] > 0:
+            _slide(crowd, who, frame_ms)
+        elif clients.playing[who] != 0 and is_free(crowd, who):
             if (
                 clients.game_ms[who] >= clients.think_at_ms[who]
                 and clients.habit[who] != Habit.SCRIPTED
@@ -181,6 +203,26 @@ def _takes_place(crowd: ModelCrowd, who: int, cause: int) -> bool:
 
 
 @kernel
+def _go_to(crowd: ModelCrowd, who: int, cause: int, x: float, y: float) -> None:
+    """Jump to a placement, or begin to slide there."""
+    clients = crowd.clients
+    dx, dy = x - clients.x[who], y - clients.y[who]
+    off_cm = math.hypot(dx, dy)
+    slides = off_cm <= _SLIDE_CM_MAX and (cause == Cause.STOP or cause == Cause.PUSH)
+    slides = clients.slides[who] != 0 and (
+        slides or (cause == Cause.CORRECTION and off_cm <= FALL_CM)
+    )
+    clients.slide_left_ms[who] = SLIDE_MS * slides
+    clients.slide_x[who], clients.slide_y[who] = dx, dy
+    clients.placed_x[who], clients.placed_y[who] = x, y
+    clients.has_slid[who] = slides and clients.unaided[who] == 0
+    if not slides:
+        clients.x[who], clients.y[who], clients.playing[who] = x, y, 1
+    if not slides or off_cm > FALL_CM or clients.unaided[who] == 0:  # the last is the STUN flag
+        _interrupt(crowd, who)
+
+
+@kernel
 def take_change(
     crowd: ModelCrowd,
     who: int,
@@ -195,8 +237,8 @@ def take_change(
     if clients.withholds_acks[who] == 0 or cause == Cause.JOIN:
         clients.ack[who] = number
     if _takes_place(crowd, who, cause):
-        clients.x[who], clients.y[who], clients.playing[who] = point[0] + 0.5, point[1] + 0.5, 1
-        _interrupt(crowd, who)
+        clients.placed_number[who] = number
+        _go_to(crowd, who, cause, point[0] + 0.5, point[1] + 0.5)
     if gates != 0:
         _interrupt(crowd, who)
     clients.gates[who] = gates
@@ -218,7 +260,7 @@ def obey(crowd: ModelCrowd, who: int, order: int, first: float, second: float) -
         press(crowd, who, second)
     elif order == Order.LET_GO:
         let_go(crowd, who)
-    elif clients.playing[who] == 0 or clients.gates[who] != 0:
+    elif clients.playing[who] == 0 or clients.gates[who] != 0 or clients.slide_left_ms[who] > 0:
         return
     elif order == Order.STRIKE:
         strike(crowd, who, Func.COMBO, int(first), second)

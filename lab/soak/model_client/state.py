@@ -59,6 +59,10 @@ class Clients(Table):
     """A key sets a fixed destination 300 cm ahead, where it stops, as in some ports."""
     pushes_on: U8
     """It goes on sending MOVE while a wall holds it up, which the classic client does not."""
+    slides: U8
+    """It takes a second to reach a nearby placement, as the stock client on the classic wire."""
+    unaided: U8
+    """A fault to plant: its wire neither ends its run for a slide nor acknowledges one."""
     mounted: U8
     walks: U8
     radius_cm: F64
@@ -118,6 +122,15 @@ class Clients(Table):
     locked_until_ms: I64
     lunge_left_cm: F64
     lunge_cm_s: F64
+    slide_left_ms: I64
+    slide_x: F64
+    slide_y: F64
+    """The whole displacement of its slide."""
+    placed_x: F64
+    placed_y: F64
+    placed_number: I64
+    has_slid: U8
+    """It has sent nothing since its slide began."""
     walked_cm: F64
     slips: I64
     """How often it has passed between two blocked cells that touch at a corner."""

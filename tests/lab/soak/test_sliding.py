@@ -1,0 +1,22 @@
+"""The model of the stock client's slide, with the classic wire's two aids and without them."""
+
+import pytest
+from grids import open_map
+
+from truestep.lab.soak.bots import Manner, ModelBot, Profile
+from truestep.lab.soak.rig import Rig
+
+
+@pytest.mark.parametrize("unaided", [False, True])
+def test_a_short_push_leaves_a_runner_behind_unless_its_wire_helps(tmp_path, unaided):
+    rig = Rig(open_map(tmp_path))
+    bot = ModelBot(rig, "ann", (3_000, 3_000), Profile(manner=Manner.SILENT, slides=True))
+    bot.set(unaided=unaided)
+    rig.run(500)
+    bot.run(90)
+    bot.set(camera=1.57, key_angle=0)
+    rig.run(1_500)
+    rig.commands.knock_back(bot.actor, -60, 0, 0)
+    rig.run(2_800)
+    assert bot.disagreement_cm > 1_000 if unaided else bot.disagreement_cm < 60
+    assert bot.corrections == 0
