@@ -23,7 +23,7 @@ class Manner(enum.Enum):
 
     ACKS = "acks"
     OBEYS = "obeys"
-    """It goes where it is told and cannot say so."""
+    """It goes where it is told and cannot say so, as on the classic wire."""
     SILENT = "silent"
     """A gate stops it wherever it hears of it, as in a trace."""
 
@@ -38,7 +38,7 @@ class Profile:
     stops_at_300: bool = False
     pushes_on: bool = False
     slides: bool = False
-    """With ``Manner.SILENT``, this is the stock client: it slides to a stop or a push."""
+    """With ``Manner.OBEYS``, this is the stock client: it slides to a stop or a push."""
     route: Route = field(default_factory=Route)
     clock_rate: float = 1.0
     clock_offset_ms: int = 0
@@ -145,7 +145,7 @@ class ModelBot(Bot):
             habit=profile.habit,
             acks=profile.manner == Manner.ACKS,
             acks_at_once=rig.dice.random() < 0.7,
-            takes_stops=profile.manner != Manner.SILENT or profile.slides,
+            takes_stops=profile.manner != Manner.SILENT,
             slides=profile.slides,
             exact=profile.exact,
             stops_at_300=profile.stops_at_300,

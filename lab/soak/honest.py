@@ -29,7 +29,7 @@ def draw_profile(dice: random.Random, habit: Habit, manner: Manner, *, exact: bo
         exact=exact,
         stops_at_300=Habit.KEYS <= habit <= Habit.FRANTIC and dice.random() < 0.25,
         pushes_on=dice.random() < 0.1,
-        slides=manner == Manner.SILENT and not exact and dice.random() < 0.6,
+        slides=manner == Manner.OBEYS and not exact and dice.random() < 0.6,
         route=Route.draw(dice),
         clock_rate=1 + dice.choice((-1, 1, dice.uniform(-1, 1))) * DRIFT_MAX,
         clock_offset_ms=dice.choice((0, 0, dice.randint(-300, 300), _HOUR_MS, -_HOUR_MS)),

@@ -18,7 +18,7 @@ from ...protocol.classic.load_testing import ASK_NATIVE_PORT, place_in_password
 from ...protocol.classic.packets import Packet, PhaseCode
 from ...protocol.classic.phases import ACTED_ON, CONNECTION
 from ...protocol.stamps import STAMPS
-from ...sim import Changed, Kind
+from ...sim import Changed, Kind, Trait
 from ...sim.commands import encode_name
 from ..auth.logins import Login, Outcome
 from ..connection import Connection
@@ -65,6 +65,7 @@ class ClassicConnection(Connection):
         super().__init__(gateway.server, transport, address)
         self._gateway, self._settings, self._port = gateway, gateway.settings, port
         self.rights = gateway.rights_of(address)
+        self.traits |= Trait.OBEYS  # ``Avatar`` puts it where a gate has stopped it
         self._phase = Machine(CONNECTION)
         self._reader = Reader(self._settings, from_client=True, fights=True)
         self._writer = Writer(self._settings, from_client=False)

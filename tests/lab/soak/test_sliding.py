@@ -10,7 +10,7 @@ from truestep.lab.soak.rig import Rig
 @pytest.mark.parametrize("unaided", [False, True])
 def test_a_short_push_leaves_a_runner_behind_unless_its_wire_helps(tmp_path, unaided):
     rig = Rig(open_map(tmp_path))
-    bot = ModelBot(rig, "ann", (3_000, 3_000), Profile(manner=Manner.SILENT, slides=True))
+    bot = ModelBot(rig, "ann", (3_000, 3_000), Profile(manner=Manner.OBEYS, slides=True))
     bot.set(unaided=unaided)
     rig.run(500)
     bot.run(90)
