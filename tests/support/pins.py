@@ -34,6 +34,7 @@ from truestep.sim import (
     Trait,
     World,
 )
+from truestep.sim.ids import Ids
 from truestep.sim.npc.population import Population
 from truestep.sim.npc.species import MonsterTable
 from truestep.sim.platformer.prediction import Predictor
@@ -224,6 +225,16 @@ _SPAWN_FILES = {
 }
 
 
+class _FirstIds(Ids):
+    """Ids are no part of the rules, but they show in hashes. In the first release, a restored
+    world gave a freed one out again at once."""
+
+    def release(self, actor, tick):
+        if actor < self._fresh:
+            super().release(actor, tick)
+        self._taken.discard(actor)
+
+
 def _population(version):
     """Spawning, respawning, and taking over a restored world."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -247,6 +258,7 @@ def _population(version):
         before, world = world, World(world.ground, world.rules)
         yield len(list(world.differences(before))) > 0
         world.restore(before.snapshot())
+        world._ids = _FirstIds(world.ids())
         commands.spawn(world.new_id(), *_YARD, Spawn(race=8001, kind=Kind.STONE))
         world.step(commands)
 

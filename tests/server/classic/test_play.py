@@ -163,6 +163,8 @@ def test_a_near_correction_is_a_slide_unless_a_slide_has_just_failed(stage, pair
     ann, _ = pair
     stage.commands.apply_gate(ann.id, Gate.SLEEP)
     after_ticks(stage, ann, 100)
+    ann.move(WAIT, 5_000, 5_000)  # until it is heard from, it may not have read the stop
+    after_ticks(stage, ann, 30)
     ann.move(WAIT, 5_000, 5_120)
     (sync,) = after_ticks(stage, ann, 80)
     assert (sync.kind, sync.id, sync.x, sync.y) == ("sync", ann.id, 5_000, 5_000)

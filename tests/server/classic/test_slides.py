@@ -4,7 +4,7 @@ import random
 
 import pytest
 from classic_body import Body
-from classic_client import STUN, WAIT
+from classic_client import MOVE, STUN, WAIT
 from classic_stage import ClassicStage
 from grids import open_map
 
@@ -58,8 +58,10 @@ def test_a_runner_that_a_short_gate_stops_does_not_run_on(field, gate):
 def test_a_small_correction_stops_a_player_who_has_just_set_off(field):
     stage = ClassicStage(field)
     client = stage.enter("ann", (12_000, 12_000))
-    stage.commands.apply_gate(client.id, Gate.LOCK, 101)
+    stage.commands.apply_gate(client.id, Gate.LOCK, 131)
     stage.tick(100)
+    client.move(WAIT, 12_000, 12_000)  # until it is heard from, it may not have read the stop
+    stage.tick(30)
     client.move(WAIT, 12_000, 12_100)
     ann = Body(stage, client, delay_ms=40)
     ann.y, ann.keys = 12_100, 90
@@ -167,3 +169,18 @@ def test_pushes_stuns_and_stalls_in_any_order_refuse_nothing(field, seed):
     ann.keys = 0
     ann.play(4)
     assert stage.track(ann.client).corrections == 0 and ann.disagreement_cm < 150
+
+
+def test_packets_in_flight_do_not_lead_the_track_away_from_a_stop(field):
+    """They come in a burst after the server has stalled, and the client then goes to the stop."""
+    stage = ClassicStage(field)
+    client = stage.enter("ann", (12_000, 12_000))
+    client.move(MOVE, 12_300, 12_000)
+    stage.tick(8)
+    stage.commands.apply_gate(client.id, Gate.KNOCK_DOWN, 1)
+    stage.tick()
+    stop = stage.place(client)
+    for step in range(1, 8):
+        client.move(MOVE, 12_300 + 135 * step, 12_000)
+    stage.tick(3)
+    assert stage.place(client) == stop == (stage.track(client).x, stage.track(client).y)
