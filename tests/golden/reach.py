@@ -1,7 +1,7 @@
 """Measures how much of the rules' code the golden files run: `python tests/golden/reach.py`.
 
-The JIT is off, so it takes about ten minutes of CPU time. It reports the lines that replays alone
-run, and then those that the pins add. It fails if either part is under 95% with both.
+The JIT is off, so it is slow: each map's navigation graph alone takes minutes. It reports the lines
+that replays run, and then those that the pins add. It fails if either part is under 95% with both.
 """
 
 import multiprocessing
