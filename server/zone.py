@@ -189,7 +189,7 @@ class Zone:
             self._idle_left, self._plugins_asked = self._idle_ticks(), len(self.plugins)
             if self._idle_left < 1:
                 return False
-        if not (self.asleep or is_still(self.world)):
+        if not self.asleep and (self.interest.has_viewers or not is_still(self.world)):
             return False
         now_ms = self.commands.arrival_ms = server_ms + self.offset_ms
         self._clock.sleep(1, int(now_ms))

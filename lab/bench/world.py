@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ...client import Login, Walker, connect
 from ...errors import InputError
+from ...protocol import messages
 from ...replay import RecordSettings
 from ...replay.format.segments import list_zones
 from ..drills.harness import HOST, ServerProcess, isolated_environment
@@ -22,7 +23,7 @@ from ..load.plan import Plan
 
 SETTLE_S = 3
 """After the start, for the first ticks to spawn the monsters and be saved."""
-_ASK_S = 5
+_PING_S = 5
 """Often enough that the server keeps the connection."""
 _DAY_S = 86_400
 _MEGABYTE = 1_000_000
@@ -69,9 +70,9 @@ async def _serving(server: ServerProcess) -> AsyncIterator[tuple[Monitor, float]
 
 async def _figures_after(monitor: Monitor, seconds: float) -> Figures:
     end_s = time.monotonic() + seconds
-    while (left_s := end_s - time.monotonic()) > _ASK_S:
-        await asyncio.sleep(_ASK_S)
-        await monitor.figures()
+    while (left_s := end_s - time.monotonic()) > _PING_S:
+        await asyncio.sleep(_PING_S)
+        await monitor.ask(messages.Ping(0), messages.Pong)
     await asyncio.sleep(left_s)
     return await monitor.figures()
 

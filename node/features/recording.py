@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ...errors import InputError
 from ...replay import Recorder
-from ...replay.recorder import BLOCK_MS
+from ...replay.recorder import BLOCK_MS, RETRY_MS
 from ...server import Player, Zone
 from ...server.native.desyncs import DesyncWatch
 from ...server.plugin import Reactive
@@ -91,7 +91,8 @@ class Recordings(Feature):
                 turns -= recorder.tend_sleep()
             if not turns:
                 return
-        self._tend_ms = now_ms + BLOCK_MS
+        # Where moments end the blocks, nothing is more urgent than a retry.
+        self._tend_ms = now_ms + (RETRY_MS if self._storage else BLOCK_MS)
 
     def report(self, zone: str, recorder: Recorder) -> None:
         if cause := recorder.error or recorder.parts_error:

@@ -83,6 +83,10 @@ class Interest:
         viewers.known_start[actor] = self._take_slot() * VIEW_MAX
         viewers.known_count[actor], viewers.refresh_due[actor] = 0, 1
 
+    @property
+    def has_viewers(self) -> bool:
+        return self._slots_made > len(self._free_slots)
+
     def _take_slot(self) -> int:
         if self._free_slots:
             return self._free_slots.pop()

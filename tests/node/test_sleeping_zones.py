@@ -95,7 +95,7 @@ def test_a_sleeper_shows_signs_of_life_that_do_not_hinder_recovery(folder, monke
     with hosted(folder, SETTINGS) as node:
         pass_moments(folder, node)
         before = sizes(folder)
-        pass_moments(folder, node)
+        pass_moments(folder, node, 50)
         assert all(0 < new - old < 600 for old, new in zip(before, sizes(folder), strict=True))
         copy = crashed(folder)
     tick = committed(copy)["main"]
