@@ -6,11 +6,24 @@ by any number of ticks at once. Whatever the step does unbidden must be named in
 
 import numpy as np
 
+from ..kernel.intmath import length
 from .codes import Kind
 from .platformer.platforms import FOR_EVER
+from .state import State, position_cm
 from .status.chart import CHART_TICK_MASK
 from .status.gates import GATE_COUNT
 from .world import World
+
+
+def _is_stranded(state: State, actor: int) -> bool:
+    """It has a destination but no speed, and its route has nothing left to plan or to note."""
+    actors, routes = state.actors, state.routes
+    if actors.speed_sub_s[actor] != 0 or not actors.has_goal[actor]:
+        return False
+    x, y = position_cm(state, actor)
+    left_cm = length(int(actors.goal_x_cm[actor]) - x, int(actors.goal_y_cm[actor]) - y) + 1
+    is_settled = routes.queue[actor] == 0 and routes.leg_left_cm[actor] == left_cm
+    return bool(is_settled or not routes.rows.live[actor])
 
 
 def is_still(world: World) -> bool:
@@ -21,11 +34,12 @@ def is_still(world: World) -> bool:
     state = world.state
     actors, platforms, top = state.actors, state.platforms, state.actors.rows.top
     live, free = actors.rows.live[:top] != 0, actors.gates[:top] == 0
-    under_way = actors.has_goal[:top] | state.routes.rows.live[:top] | state.guards.is_chasing[:top]
+    under_way = actors.has_goal[:top] | state.routes.rows.live[:top]
+    movers = np.flatnonzero((under_way != 0) & free & live)
     busy = (
         (actors.kind[:top] == Kind.PLAYER)
         | (state.bodies.rows.live[:top] != 0)
-        | ((under_way != 0) & free)
+        | ((state.guards.is_chasing[:top] != 0) & free)
         | (actors.chart_tick[:top] == world.tick & CHART_TICK_MASK)
     )
     return not (
@@ -34,6 +48,7 @@ def is_still(world: World) -> bool:
         or np.any((platforms.rows.live != 0) & (platforms.until_beat != FOR_EVER))
         or state.searches.rows.top
         or len(world.waiting)
+        or not all(_is_stranded(state, int(actor)) for actor in movers)
     )
 
 

@@ -14,7 +14,8 @@ from truestep.maps.formats import writers
 from truestep.maps.formats.spawn_files import read_spawn_files, spawn_files_of
 from truestep.sim import Commands, Gate, Kind, Rules, Spawn, Temper, Verdict, World
 from truestep.sim.npc.population import Population
-from truestep.sim.npc.species import MonsterTable
+from truestep.sim.npc.species import MonsterTable, Species
+from truestep.sim.sleep import is_still
 
 
 @pytest.fixture(scope="module")
@@ -270,6 +271,27 @@ def test_a_restart_replaces_nobody_where_records_overlap(field, tmp_path, seed):
     commands = Commands()
     assert Population(world, files).populate(commands) == len(world.ids()) == 70
     assert len(commands) == 0
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_immobile_member_that_is_left_behind_keeps_no_world_awake(field, tmp_path, version):
+    (tmp_path / "group.txt").write_bytes(writers.group_file({1: [101, 104]}))
+    files = files_in(tmp_path, regen="g 100 100 2 2 0 0 1m 100 1 1")
+    world, commands = World(field, Rules(version=version)), Commands()
+    Population(world, files, MonsterTable({104: Species(run_cm_s=0)})).populate(commands)
+    world.step(commands)
+    leader, member = world.ids()
+    player = add(world, 10_000, 10_000, Kind.PLAYER)
+    do(world, "teleport", leader, 13_000, 10_000)
+    run(world, 5)
+    do(world, "remove", player)
+    assert any(len(world.step().event_rows) == 0 and is_still(world) for _ in range(100))
+    assert world.actor(member).goal
+    slept = World(field, world.rules)
+    slept.restore(world.snapshot())
+    run(world, 100)
+    slept.state.totals.tick, slept.state.totals.now_ms = world.tick, world.now_ms
+    assert slept.hash() == world.hash()
 
 
 def test_records_past_the_limits_are_left_out_with_a_warning(field, tmp_path, monkeypatch):
