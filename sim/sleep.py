@@ -4,12 +4,14 @@ In a still world, a step with no commands changes only the clock. ``Clock`` move
 by any number of ticks at once. Whatever the step does unbidden must be named in ``is_still``.
 """
 
+import math
+
 import numpy as np
 
-from ..kernel.intmath import length
+from ..kernel.intmath import SUB_BITS
 from .codes import Kind
 from .platformer.platforms import FOR_EVER
-from .state import State, position_cm
+from .state import State
 from .status.chart import CHART_TICK_MASK
 from .status.gates import GATE_COUNT
 from .world import World
@@ -20,8 +22,9 @@ def _is_stranded(state: State, actor: int) -> bool:
     actors, routes = state.actors, state.routes
     if actors.speed_sub_s[actor] != 0 or not actors.has_goal[actor]:
         return False
-    x, y = position_cm(state, actor)
-    left_cm = length(int(actors.goal_x_cm[actor]) - x, int(actors.goal_y_cm[actor]) - y) + 1
+    dx = int(actors.goal_x_cm[actor]) - (int(actors.x_sub[actor]) >> SUB_BITS)
+    dy = int(actors.goal_y_cm[actor]) - (int(actors.y_sub[actor]) >> SUB_BITS)
+    left_cm = math.isqrt(dx * dx + dy * dy) + 1  # no kernel, which a tick would have to compile
     is_settled = routes.queue[actor] == 0 and routes.leg_left_cm[actor] == left_cm
     return bool(is_settled or not routes.rows.live[actor])
 
