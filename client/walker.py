@@ -64,6 +64,9 @@ class Walker:
     An ``exact`` walker's MOVE packets carry its position, and it reports a change of course within
     100 ms and a corner as it rounds it. Otherwise it sends as the original client does: a
     destination alone, every 300 ms, and its position while it slides along a wall.
+
+    One that cannot acknowledge sends its position after each placement, even if it stands still.
+    The server may have taken a packet that was in flight for a move away from the new place.
     """
 
     def __init__(self, *, exact: bool = True) -> None:
@@ -81,6 +84,7 @@ class Walker:
         self._sent_course: object = None
         self._sent = Move(Func.WAIT, 0, 0, 0, 0, 0)
         self._sent_ms, self._sent_position = 0, (0, 0)
+        self._silent_since_placed = False
 
     @property
     def position(self) -> Point:
@@ -180,6 +184,7 @@ class Walker:
             self._body.put(change.x, change.y)
             self._sent = Move(Func.WAIT, 0, rot_of(self._heading), change.x, change.y, 0)
             self._sent_position = change.x, change.y
+            self._silent_since_placed = change.cause != Cause.JOIN
 
     def advance(self, frame: Frame) -> list[Move]:
         assert self._body is not None
@@ -192,7 +197,7 @@ class Walker:
             self._steer(direction, frame.elapsed_ms)
         if self._gates:
             return self._report_turn(frame) if direction != NO_DIRECTION else []
-        if self.idle and self.position == self._sent_position:
+        if self.idle and not self._owes_position(frame):
             return []
         start, route_size = self.position, len(self._route)
         step_sub = self._speed_sub_s * frame.elapsed_ms // 1000
@@ -208,6 +213,10 @@ class Walker:
             moved_cm = round(math.dist(start, self.position))
             progress = Progress.BLOCKED if is_deflected(moved_cm, step_sub) else progress
         return self._report_corner(frame, start) + self._report(frame, progress, start)
+
+    def _owes_position(self, frame: Frame) -> bool:
+        unconfirmed = self._silent_since_placed and frame.ack is None
+        return unconfirmed or self.position != self._sent_position
 
     def _report_corner(self, frame: Frame, start: Point) -> list[Move]:
         """Report the last point in a straight line from the last report, to spare a path search."""
@@ -254,7 +263,7 @@ class Walker:
         assert self._body is not None
         position, quiet_ms = self.position, frame.stamp_ms - self._sent_ms
         running = self._sent.func == Func.MOVE
-        due = packet_due(progress, running, quiet_ms, position != self._sent_position)
+        due = packet_due(progress, running, quiet_ms, self._owes_position(frame))
         turned = self._exact and progress == Progress.MOVING and self._course != self._sent_course
         if due == Due.WAIT:
             return [self._packet(frame, Func.WAIT, position, position)]
@@ -284,7 +293,7 @@ class Walker:
 
     def _packet(self, frame: Frame, func: int, named: Point, position: Point, arg: int = 0) -> Move:
         exact = position if self._exact and func == Func.MOVE else ()
-        self._sent_ms = frame.stamp_ms
+        self._sent_ms, self._silent_since_placed = frame.stamp_ms, False
         self._sent_position, self._sent_course = position, self._course
         stamp_ms, rot = frame.stamp_ms % STAMPS, rot_of(self._heading)
         self._sent = Move(int(func), arg, rot, *named, stamp_ms, frame.ack, *exact)
