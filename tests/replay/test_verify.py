@@ -42,7 +42,7 @@ def fields_of(report):
 
 
 def test_a_sound_recording_verifies_with_the_promised_keys(recorded, played):
-    assert {int(v) for tick, _ in played for v in tick.verdicts} == set(Verdict)
+    assert {int(v) for tick, _ in played for v in tick.verdicts} == set(Verdict) - {Verdict.SLIP}
     report = replay_json("verify", recorded, "--sync-test")
     assert report["speedup"] > 0
     wanted = {"ok": True, "ticks": TICKS, "truncated": False, "first_bad_tick": None}

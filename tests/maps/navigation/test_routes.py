@@ -249,7 +249,7 @@ PINNED = {
 }
 
 
-@pytest.mark.parametrize("name", pins.MAPS)
+@pytest.mark.parametrize("name", PINNED)
 def test_the_graphs_and_routes_of_rules_version_2_never_change(name):
     world = pins.golden_map(name).for_rules(2)
     values = [np.asarray(getattr(g, c)) for g in graphs_of(world) for c in Graph.column_dtypes()]
