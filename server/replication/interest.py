@@ -31,7 +31,7 @@ class Interest:
     def __init__(self, world: World, view_cm: int, viewers_max: int) -> None:
         self._world = world
         area = world.state.terrain.width_cm * world.state.terrain.height_cm
-        self._scene = Scene(
+        self.scene = Scene(
             grid=make_grid(world.state, max(view_cm // 2, math.isqrt(area // _CELLS_MAX) + 1)),
             changes=Changes.allocate(1),
             viewers=Viewers.allocate(1),
@@ -46,6 +46,7 @@ class Interest:
             changed=np.zeros(VIEW_MAX, np.int32),
             view_cm=view_cm,
         )
+        """Who knows whom, for encoders to read. Its tables and arrays are replaced as it grows."""
         self._viewers_max, self._slots_made = viewers_max, 0
         self._free_slots: list[int] = []
         self._audiences: dict[Encoder, int] = {}
@@ -59,10 +60,10 @@ class Interest:
 
         A change within ``near_cm`` of it is still sent at once, and takes the rest along.
         """
-        self._scene.send_every, self._near_cm = ticks, near_cm
+        self.scene.send_every, self._near_cm = ticks, near_cm
 
     def _make_room(self, actor: int) -> None:
-        scene = self._scene
+        scene = self.scene
         capacity = max(len(self._world.state.actors.rows.live), 1 << actor.bit_length())
         if capacity > (old := len(scene.viewers.rows.live)):
             scene.changes.rows.top = scene.viewers.rows.top = old  # so that every row is copied
@@ -78,7 +79,7 @@ class Interest:
     def watch(self, actor: int, encoder: Encoder) -> None:
         """Start an actor's client on an empty view."""
         self.unwatch(actor)
-        viewers = self._scene.viewers
+        viewers = self.scene.viewers
         viewers.audience[actor] = self._audiences.setdefault(encoder, len(self._audiences) + 1)
         viewers.known_start[actor] = self._take_slot() * VIEW_MAX
         viewers.known_count[actor], viewers.refresh_due[actor] = 0, 1
@@ -92,26 +93,26 @@ class Interest:
             return self._free_slots.pop()
         assert self._slots_made < self._viewers_max
         if not self._slots_made:  # most zones of a world never have a viewer
-            self._scene.known = untouched(self._viewers_max * VIEW_MAX, np.int32)
+            self.scene.known = untouched(self._viewers_max * VIEW_MAX, np.int32)
         self._slots_made += 1
         return self._slots_made - 1
 
     def unwatch(self, actor: int) -> None:
         self._make_room(actor)
-        viewers = self._scene.viewers
+        viewers = self.scene.viewers
         if viewers.audience[actor]:
             viewers.audience[actor] = 0
             self._free_slots.append(int(viewers.known_start[actor]) // VIEW_MAX)
 
     def note_fight(self, fought: Fought) -> None:
         self._make_room(fought.actor)
-        self._scene.changes.fight_tick[fought.actor] = self._world.tick
-        self._scene.changes.fight[fought.actor] = fought.func | fought.arg << 8
+        self.scene.changes.fight_tick[fought.actor] = self._world.tick
+        self.scene.changes.fight[fought.actor] = fought.func | fought.arg << 8
 
     def send(self) -> None:
         """Call it once after every tick."""
         self._make_room(0)
-        state, scene = self._world.state, self._scene
+        state, scene = self._world.state, self.scene
         note_changes(state, scene.changes)
         fill_grid(state, scene.grid)
         if scene.send_every > 1 and self._near_cm > 0:
