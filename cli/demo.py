@@ -62,8 +62,10 @@ def demo(
         prepare_load(plan)
         prepare_load(jumping)
         record = record or Path(tempfile.mkdtemp(prefix="truestep-demo-"), "demo.tsr")
-        node = _make_node(record)
-    (report, jumped), cheater = run(_play(node, (plan, jumping), as_json))
+    with contextlib.ExitStack() as held:
+        with compile_progress():
+            node = _make_node(record, held)
+        (report, jumped), cheater = run(_play(node, (plan, jumping), as_json))
     with compile_progress():
         compile_for_replay()
     with stderr.status("Verifying the recording"):
@@ -81,22 +83,28 @@ def demo(
         raise typer.Exit(EXIT_FINDING)
 
 
-def _port_if_free(port: int) -> int:
-    with contextlib.suppress(OSError), socket.create_server((HOST, port)):
+def _port_if_free(port: int, held: contextlib.ExitStack) -> int:
+    """The port, or 0 for any. Compiling can put a minute between this and listening.
+
+    So that another demo does not choose it meanwhile, the UDP port of the same number is held.
+    """
+    with contextlib.suppress(OSError):
+        held.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind((HOST, port))
+        socket.create_server((HOST, port)).close()
         return port
     return 0
 
 
-def _make_node(record: Path) -> "Node":
+def _make_node(record: Path, held: contextlib.ExitStack) -> "Node":
     """The environment is left out, so that the demo cannot touch a real server's data."""
     from ..node import Node, load_config
     from ..server.service import DEFAULT_PORT
     from ..viewer import DEFAULT_PORT as VIEWER_PORT
 
     flags = {
-        "port": _port_if_free(DEFAULT_PORT),
+        "port": _port_if_free(DEFAULT_PORT, held),
         "record.path": str(record),
-        "viewer.port": _port_if_free(VIEWER_PORT),
+        "viewer.port": _port_if_free(VIEWER_PORT, held),
         "viewer.demo": True,
     }
     return Node(load_config(flags=flags, environment={}))

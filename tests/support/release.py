@@ -16,6 +16,12 @@ ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / ".venv" / f"release-{COMMIT}" / "truestep"
 ENVIRONMENT = {"PYTHONPATH": str(FOLDER.parent)}
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+DEMO_ON_ANY_PORTS = """
+import importlib, truestep.cli
+importlib.import_module("truestep.cli.demo")._port_if_free = lambda port: 0
+truestep.cli.main()
+"""
+"""The release's demo would race any other for the default ports."""
 
 
 def unpack():
@@ -66,4 +72,4 @@ def truestep_json(*arguments):
 if __name__ == "__main__":
     if not unpack():
         sys.exit(f"Git history lacks the first release, {COMMIT}. Try: git fetch --unshallow")
-    truestep("demo", "--seconds", 1)
+    finish(start("-c", DEMO_ON_ANY_PORTS, "demo", "--seconds", 1))

@@ -1,6 +1,7 @@
 """`truestep load`, `demo` and `bench capacity`, over real sockets."""
 
 import asyncio
+import contextlib
 import json
 import re
 import signal
@@ -11,6 +12,7 @@ import pytest
 from commandline import COMMAND, truestep, truestep_json
 from grids import open_map
 
+from truestep.cli.demo import _port_if_free
 from truestep.cli.load_text import check_writable
 from truestep.errors import InputError
 from truestep.lab.bench.capacity import PLAYERS_MAX, search
@@ -197,3 +199,15 @@ def test_the_demo_stops_on_ctrl_c_and_verifies_its_recording(tmp_path):
 def test_the_shortest_demo_still_catches_every_cheater(tmp_path):
     report = truestep_json("demo", "--seconds", 0.1, "--bots", 5, "--record", tmp_path / "d.tsr")
     assert (report["cheaters_caught"], report["verified"]) == (4, True)
+
+
+def test_two_demos_that_have_yet_to_listen_choose_different_ports():
+    with contextlib.ExitStack() as held:
+        chosen = 0
+        while not chosen:  # a free TCP port's number may be in use for UDP
+            with socket.create_server(("127.0.0.1", 0)) as taken:
+                port = taken.getsockname()[1]
+                with contextlib.ExitStack() as briefly:
+                    assert _port_if_free(port, briefly) == 0
+            chosen = _port_if_free(port, held)
+        assert (chosen, _port_if_free(port, held)) == (port, 0)
