@@ -9,7 +9,7 @@ from .connection import Client, Disconnected, connect
 from .keyboard import Key
 from .platformer import Platformer
 from .predictor import Frame, Predictor
-from .session import Login, Ready, Session, Sighting
+from .session import Login, PropsChanged, Ready, Session, Sighting
 from .terrain import ChunkCache
 from .walker import Walker
 
@@ -22,6 +22,7 @@ __all__ = [
     "Login",
     "Platformer",
     "Predictor",
+    "PropsChanged",
     "Ready",
     "Session",
     "Sighting",

@@ -60,6 +60,16 @@ class Client(Generic[Player]):
         return self.session.others
 
     @property
+    def props(self) -> dict[str, Any]:
+        """The player's own properties. Another actor's are in its ``props``."""
+        return self.session.props
+
+    @property
+    def zone_props(self) -> dict[str, Any]:
+        """The properties of the zone that the player is in."""
+        return self.session.zone_props
+
+    @property
     def node(self) -> tuple[str, int]:
         """The host and port of the server that it is at, which a redirect changes."""
         return self._route.node

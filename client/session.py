@@ -7,7 +7,7 @@ Times are milliseconds on any monotonic clock, real or simulated. Call ``update`
 import ssl
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..errors import InputError
 from ..maps import StreamedTerrain
@@ -82,9 +82,20 @@ class Sighting:
     actor: Seen
 
 
+@dataclass(frozen=True, slots=True)
+class PropsChanged:
+    """Properties have arrived, with an actor's entry or as changes. They are already applied."""
+
+    actor: int | None
+    """The id of an actor in view, or the player's own; None for the zone."""
+    changed: dict[str, Any]
+    """The new values by name. None is for one that was removed."""
+
+
 Event = (
     Ready
     | Sighting
+    | PropsChanged
     | messages.Joined
     | messages.Change
     | messages.GameMessage
@@ -115,6 +126,9 @@ class Session(Generic[Player]):
         """The terrain held, which answers the same queries as a map."""
         self.others: dict[int, Seen] = {}
         """The actors in view, by id."""
+        self.props: dict[str, Any] = {}
+        """The player's own properties, both those that others see and those that they do not."""
+        self.zone_props: dict[str, Any] = {}
         self.clock = ServerClock()
         self.corrections = 0
         self._cache = login.cache or ChunkCache()
@@ -132,7 +146,7 @@ class Session(Generic[Player]):
 
     def _greet(self, token: str) -> None:
         login = self.login
-        offers = [*self.player.offers, *[messages.OFFER_ACKS] * login.acks]
+        offers = [*self.player.offers, messages.OFFER_PROPS, *[messages.OFFER_ACKS] * login.acks]
         offers += [messages.OFFER_TERRAIN] * (login.ground is None)
         offers += [messages.OFFER_CHECKSUMS] * login.checksums
         self.send(messages.Hello(messages.PROTOCOL_VERSION, offers, token))
@@ -236,6 +250,9 @@ class Session(Generic[Player]):
             case messages.View():
                 self._see(message, events)
                 return
+            case messages.Props():
+                events += [self._take_props(*row) for row in message.rows]
+                return
             case messages.Pong():
                 # An answer to a ping sent in another zone may be on that zone's clock.
                 if stamps_apart(message.client_ms, self._joined_ms) >= 0:
@@ -278,7 +295,8 @@ class Session(Generic[Player]):
         self.joined, self.ready, self._placed, self._ticket = joined, False, False, ""
         self._latest_change = self._acked = self._pinged_ms = None
         self._joined_ms, self.clock = int(now_ms), ServerClock(joined.time_ms, now_ms)
-        self.others.clear()
+        for forgotten in (self.others, self.props, self.zone_props):
+            forgotten.clear()
         self.player.enter(joined, self.ground)
 
     def _change(self, change: messages.Change, now_ms: float) -> None:
@@ -289,6 +307,21 @@ class Session(Generic[Player]):
         self._latest_change = change.number
         self._placed |= change.cause >= Cause.JOIN
         self.corrections += change.cause == Cause.CORRECTION
+
+    def _take_props(self, actor: int | None, changed: dict[str, Any]) -> PropsChanged:
+        if actor is None:
+            held = self.zone_props
+        elif self.joined is not None and actor == self.joined.actor:
+            held = self.props
+        elif actor in self.others:
+            held = self.others[actor].props
+        else:
+            raise ProtocolError("malformed", f"properties of actor {actor}, which is not in view")
+        held.update(changed)
+        for name, value in changed.items():
+            if value is None:
+                del held[name]
+        return PropsChanged(actor, changed)
 
     def _see(self, view: messages.View, events: list[Event]) -> None:
         solids_changed = False

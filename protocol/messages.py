@@ -27,6 +27,8 @@ OFFER_RULES_2 = "rules-2"
 """With ``platformer``: it predicts rules version 2 as well as 1, as Joined says."""
 OFFER_CHECKSUMS = "checksums"
 """With ``acks`` and ``exact``: it reports checksums of its predicted state."""
+OFFER_PROPS = "props"
+"""It wants the game's properties, and reads which actor a broadcast is from."""
 RIGHT_LOAD_TEST = "load-test"
 """It may choose where it spawns, and ask for the server's figures."""
 
@@ -97,6 +99,8 @@ class GameMessage(Message, tag=8):
 
     name: Word
     value: Any = None
+    actor: int | None = None
+    """From the server: the actor whose broadcast this is, which is in view or the client's own."""
 
 
 class Checksum(Message, tag=9):
@@ -233,6 +237,13 @@ class Desync(Message, tag=76):
     checksum: int
 
 
+class Props(Message, tag=77):
+    """Changes to the game's properties, for a client that offers ``props``. It follows the View."""
+
+    rows: list[tuple[int | None, dict[str, Any]]]
+    """An actor's id, or None for the zone, and new values by name. None removes a name."""
+
+
 class Physics(Message, tag=80):
     """Follows Joined, for a client that offers ``platformer``."""
 
@@ -288,6 +299,7 @@ ServerMessage = (
     | Redirect
     | Pace
     | Desync
+    | Props
     | Physics
     | Platforms
     | GameMessage

@@ -9,7 +9,8 @@ import enum
 import math
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ...kernel.intmath import SUB, TURN
 from .framing import ProtocolError
@@ -79,6 +80,8 @@ class Seen:
     airborne: bool = False
     age_ms: int = 0
     """How long before ``time_ms`` a platformer actor was there: its client's delay."""
+    props: dict[str, Any] = field(default_factory=dict)
+    """The properties that the game has given it."""
 
     def feet_at(self, time_ms: float, gravity_cm_s2: float = 980) -> tuple[float, float, float]:
         """``position_at`` with a height, which for a classic actor is the last one reported."""

@@ -24,7 +24,7 @@ def test_every_message_is_listed_with_its_tag_and_fields():
 
 def test_the_message_vectors_decode_and_encode():
     vectors = re.findall(rf"^\| `(\w+\(.*\))` \| {FRAME} \|$", PAGE, re.MULTILINE)
-    assert len(vectors) == 13
+    assert len(vectors) == 15
     for text, digits in vectors:
         message, frame = eval(text, vars(messages)), bytes.fromhex(digits)
         decode = decode_client if isinstance(message, messages.ClientMessage) else decode_server
