@@ -247,11 +247,8 @@ class Session(Generic[Player]):
 
     def _handle(self, message: messages.ServerMessage, now_ms: float, events: list[Event]) -> None:
         match message:
-            case messages.View():
+            case messages.View() | messages.Props():
                 self._see(message, events)
-                return
-            case messages.Props():
-                events += [self._take_props(*row) for row in message.rows]
                 return
             case messages.Pong():
                 # An answer to a ping sent in another zone may be on that zone's clock.
@@ -323,7 +320,10 @@ class Session(Generic[Player]):
                 del held[name]
         return PropsChanged(actor, changed)
 
-    def _see(self, view: messages.View, events: list[Event]) -> None:
+    def _see(self, view: messages.View | messages.Props, events: list[Event]) -> None:
+        if isinstance(view, messages.Props):
+            events += [self._take_props(*row) for row in view.rows]
+            return
         solids_changed = False
         for record, seen in apply_records(self.others, view.time_ms, view.records):
             solids_changed |= seen.kind in SOLID_KINDS
