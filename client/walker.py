@@ -152,6 +152,10 @@ class Walker:
             self.follow(path)
         return path is not None
 
+    def face(self, heading_degrees: float) -> None:
+        """Turn on the spot, as before an attack. The next packet reports it."""
+        self._heading = heading_from_degrees(heading_degrees)
+
     def act(self, func: int, arg: int = 0) -> None:
         """Stop, and report an attack or a skill, unless a gate blocks it."""
         if not (Func.ATTACK <= func <= Func.EMOTION or Func.SKILL <= func < 256) or arg >> 8:
