@@ -4,15 +4,16 @@ Timers that are due in one tick run in the order in which they were set.
 """
 
 import heapq
-from collections.abc import Callable, Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ..errors import InputError
 from ..machines.shield import Shield
-from ..machines.spec import choices
 from ..sim import World
 from .actors import Actor
+from .tasks import Tasks
+from .work import Job, interrupted
 
 TIMERS_MAX = 1 << 20
 NAMED_TIMERS_MAX = 64
@@ -22,7 +23,7 @@ _STALE_ENTRIES_MIN = 64
 
 @dataclass(frozen=True, slots=True)
 class Timer:
-    """From `Game.after` or `Game.every`. It may be kept in saved data."""
+    """From `Game.after`, `Game.every` or `Game.hand_off`. It may be kept in saved data."""
 
     _timers: "Timers" = field(repr=False)
     _number: int
@@ -50,6 +51,10 @@ class Call:
     owner: Actor | None
     name: str | None = None
     """An owner has one timer of each name. A player's named timers travel with it."""
+    awaits: bool = False
+    """Whether its task is given a job's outcome, ahead of `args`."""
+    job: Job | None = None
+    """None after a restore."""
 
 
 _CALL_FIELDS = ("task", "args", "due", "period", "owner")
@@ -72,6 +77,8 @@ class Timers:
             if call.name not in names and len(names) >= NAMED_TIMERS_MAX:
                 raise InputError(f"an actor owns at most {NAMED_TIMERS_MAX} named timers")
         number = self.new_number()
+        if call.job:
+            call.job.timer = number
         if call.owner is None or call.owner._takes_orders():
             self.put(number, call)
         return Timer(self, number)
@@ -111,10 +118,19 @@ class Timers:
         self._owned.pop(owner, None)
         self.named.pop(owner, None)
 
+    def wake(self, job: Job) -> bool:
+        """Make the timer that waits for a job due in the next tick. False if there is none."""
+        call = self.calls.get(job.timer)
+        if call is None or call.job is not job:
+            return False
+        call.due = self.world.tick + 1
+        self.put(job.timer, call)
+        return True
+
     def is_due(self, tick: int) -> bool:
         return bool(self._queue) and self._queue[0][0] <= tick
 
-    def run(self, tick: int, tasks: dict[str, Callable[..., object]], shield: Shield) -> None:
+    def run(self, tick: int, tasks: Tasks, shield: Shield) -> None:
         while self._queue and self._queue[0][0] <= tick:
             _, number = heapq.heappop(self._queue)
             call = self.calls.get(number)
@@ -125,12 +141,17 @@ class Timers:
                 self.put(number, call)
             else:
                 self.cancel(number)
-            shield.call(f"the task {call.task}", tasks[call.task], *call.args)
+            args = call.args
+            if call.awaits:
+                args = [call.job.report() if call.job else interrupted(), *args]
+            shield.call(f"the task {call.task}", tasks[call.task], *args)
 
     def save(self) -> list[dict[str, Any]]:
         """Those that have no name."""
         return [
-            {"number": number} | {name: getattr(call, name) for name in _CALL_FIELDS}
+            {"number": number}
+            | {name: getattr(call, name) for name in _CALL_FIELDS}
+            | ({"awaits": True} if call.awaits else {})
             for number, call in self.calls.items()
             if call.name is None
         ]
@@ -151,13 +172,32 @@ class Timers:
             for number, call in sorted(calls.items())
         ]
 
-    def load(self, saved: list[dict[str, Any]], made: int, tasks: Collection[str]) -> None:
-        """Add what `save` gave. Raises InputError if a timer's task is not registered."""
-        self.made = made
-        for row in saved:
-            if (task := row["task"]) not in tasks:
-                raise InputError(f"a saved timer needs the task {task!r}. {choices(task, tasks)}")
-            self.put(row["number"], Call(*(row[name] for name in _CALL_FIELDS)))
+    @property
+    def jobs(self) -> list[Job]:
+        return [call.job for call in self.calls.values() if call.job]
+
+    def load(
+        self, saved: list[dict[str, Any]], made: int, tasks: Tasks, jobs: Iterable[Job] = ()
+    ) -> None:
+        """Add what `save` gave. Raises InputError if a timer's task is not registered.
+
+        One that awaits a job that is not among `jobs` is due at once.
+        """
+        self.made, by_timer = made, {job.timer: job for job in jobs}
+        for row in tasks.bring_up_to_date(saved):
+            call = Call(*(row[name] for name in _CALL_FIELDS))
+            call.awaits, call.job = row.get("awaits", False), by_timer.get(row["number"])
+            if call.awaits and not call.job:
+                call.due = self.world.tick + 1
+            self.put(row["number"], call)
+
+    def rename_tasks(self, names: dict[str, str | None]) -> None:
+        """`names` has the new name of every task in use, or None to cancel its timers."""
+        for number, call in list(self.calls.items()):
+            if name := names[call.task]:
+                call.task = name
+            else:
+                self.cancel(number)
 
     def replace(self, other: "Timers") -> None:
         """Take over another's calls, in place, since each `Timer` refers to this object."""
