@@ -79,7 +79,8 @@ class Sources:
     def look(self) -> bool:
         """Whether a file has been changed, and all are as they were at the look before."""
         before, self._seen = self._seen, _versions_of(self._watched())
-        return self._seen == before and self._seen != self._tried
+        is_edited = any(self._tried.get(path) != now for path, now in self._seen.items())
+        return is_edited and self._seen == before
 
     def _watched(self) -> set[Path]:
         """After a failure, the mend may be a module that did not exist."""

@@ -1,5 +1,6 @@
 """The functions that timers call, by the names under which timers are saved."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -19,7 +20,10 @@ class Tasks(dict[str, Task]):
         self._former: dict[str, str | None] = {}
         """What each former name has become; None if its timers are dropped."""
 
-    def add(self, task: Task, formerly: str | Iterable[str] = ()) -> None:
+    def registrar(self, formerly: str | Iterable[str]) -> Callable[[Task], Task]:
+        return functools.partial(self._add, formerly=formerly)
+
+    def _add(self, task: Task, formerly: str | Iterable[str]) -> Task:
         name = check_function(task)
         if name in self._former:
             raise InputError(f"{name!r} is a former or dropped name, so no task can have it")
@@ -28,6 +32,7 @@ class Tasks(dict[str, Task]):
         self._names[task] = name
         for former in [formerly] if isinstance(formerly, str) else formerly:
             self.retire(former, name)
+        return task
 
     def retire(self, former: str, successor: str | None) -> None:
         if not isinstance(former, str):

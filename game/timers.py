@@ -23,7 +23,7 @@ _STALE_ENTRIES_MIN = 64
 
 @dataclass(frozen=True, slots=True)
 class Timer:
-    """From `Game.after`, `Game.every` or `Game.hand_off`. It may be kept in saved data."""
+    """From `Game.after` or `Game.every`. It may be kept in saved data."""
 
     _timers: "Timers" = field(repr=False)
     _number: int

@@ -6,11 +6,12 @@ owners, saving, sleeping zones, renamed tasks and reloads treat it as they treat
 
 import asyncio
 import atexit
+import contextlib
 import functools
 import inspect
 import threading
 from collections import Counter
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,15 +92,20 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
 def _spare_loop(_thread: int) -> asyncio.AbstractEventLoop:
     """For programs that have none. Games share it, as they may share a connection."""
     loop = asyncio.new_event_loop()
-    atexit.register(lambda: (loop.run_until_complete(finish_all(0)), loop.close()))
+    atexit.register(loop.close)
+    atexit.register(lambda: loop.run_until_complete(finish_all(0)))  # this comes first
     return loop
+
+
+def in_flight() -> set[asyncio.Task[Any]]:
+    """The work of all games on the running event loop."""
+    loop = asyncio.get_running_loop()
+    return {task for task in _in_flight.copy() if task.get_loop() is loop}
 
 
 async def finish_all(wait_s: float, *, cancel: bool = True) -> int:
     """Wait for the work that is now in flight on this event loop. Returns how much is left."""
-    loop = asyncio.get_running_loop()
-    left = {task for task in _in_flight.copy() if task.get_loop() is loop}
-    if left:
+    if left := in_flight():
         _, left = await asyncio.wait(left, timeout=wait_s)
     if left and cancel:
         for task in left:
@@ -117,8 +123,9 @@ class Work:
         self._unstarted: list[Job] = []
         self._owned: Counter[Hashable] = Counter()
 
-    def add(self, job: Job, set_timer: Callable[[], object]) -> None:
-        """Start a job once `set_timer` has returned. One that is refused never runs."""
+    @contextlib.contextmanager
+    def adding(self, job: Job) -> Iterator[None]:
+        """Start a job unless the block raises. One that is refused never runs."""
         if not inspect.iscoroutine(job.coroutine):
             raise InputError(
                 f"hand_off takes a coroutine, such as fetch() or asyncio.to_thread(fetch),"
@@ -126,7 +133,7 @@ class Work:
             )
         try:
             self._check(job)
-            set_timer()
+            yield
         except BaseException:
             job.coroutine.close()
             raise

@@ -256,11 +256,11 @@ class Machine:
         if edge is None:
             return None
         try:
-            if edge.guard and not edge.guard(self, event):
+            if edge.guard and not self._call(edge.label, edge.guard, event):
                 return None
             if isinstance(edge.target, Node):
                 return edge.target
-            name = edge.target(self, event)
+            name = self._call(edge.label, edge.target, event)
             return self.spec._resolve(edge.source, str(name), edge.label) if name else None
         except Exception:
             self._shield.report(f"machine {self.spec.name!r}, {edge.label}")

@@ -1,12 +1,13 @@
 """What happens in each zone: the game's code, the map's monsters and the configured warps."""
 
+import asyncio
 import logging
 import weakref
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...server import Monsters, Player, Server, Zone
-from ...server.logs import log_sparingly
+from ...server.logs import log, log_sparingly
 from ...server.plugin import Reactive
 from ...sim import Tick
 from ..config import Config, WarpConfig
@@ -16,17 +17,34 @@ from .world import bestiary_of
 
 if TYPE_CHECKING:
     from ...game import Game
+    from ...game.core import Setup
+    from ...game.sources import Sources
+
+LOOK_S = 0.25
+"""With ``reload``, the game's files are read this often. An edit must stand for two looks."""
+WORK_GRACE_S = 5.0
+"""A node that stops waits this long for work in flight, before its zones close and again after."""
 
 
 class Games(Feature):
+    given: "Setup | None" = None
+    """Set before the node starts, it is used in place of the file."""
+    _sources: "Sources | None" = None
+
     @staticmethod
     def wanted(config: Config) -> bool:
         return config.game is not None
 
     async def setup(self) -> None:
         from ...game import load_setup
+        from ...game.sources import Sources
 
-        self._setup = load_setup(self.node.config.game or "")
+        file = self.node.config.game or ""
+        self.node.exits.push_async_callback(self._end_work)
+        if self.node.config.reload and not self.given:
+            self._sources = Sources(file)
+            self.node.exits.enter_context(self._sources.importing())
+        self._setup = self.given or (self._sources.load() if self._sources else load_setup(file))
         self.by_zone = weakref.WeakValueDictionary[str, "Game"]()
         """The games of the zones that are open."""
 
@@ -44,6 +62,43 @@ class Games(Feature):
             raise InputError(f"the zone {zone.name}: {error}{hint}") from error
         opening.game_actors = held_actors(game)
         self.by_zone[zone.name] = game
+
+    async def start(self) -> None:
+        if self._sources:
+            self.node.spawn(self._watch(self._sources))
+
+    def _open_games(self) -> list["Game"]:
+        return [game for name, game in self.by_zone.items() if name in self.node.server.zones]
+
+    async def _watch(self, sources: "Sources") -> None:
+        while True:
+            await asyncio.sleep(LOOK_S)
+            if not await asyncio.to_thread(sources.look):
+                continue
+            games = self._open_games()
+            try:
+                setup = sources.reload(games)
+            except InputError as error:
+                log(logging.ERROR, "game_reload_failed", cause=str(error))
+                continue
+            if setup:
+                self._setup = setup
+                log(logging.INFO, "game_reloaded", zones=len(games))
+
+    async def stopping(self) -> None:
+        """Let the games hear the outcomes, which a restart would report as cut off."""
+        from ...game.work import finish_all, in_flight
+
+        if in_flight():
+            await finish_all(WORK_GRACE_S, cancel=False)
+            await asyncio.sleep(2 / self.node.server.tick_hz)
+
+    async def _end_work(self) -> None:
+        """Handlers of ``Left`` may have begun more."""
+        from ...game.work import finish_all
+
+        if cancelled := await finish_all(WORK_GRACE_S):
+            log(logging.ERROR, "work_cancelled", coroutines=cancelled, waited_s=WORK_GRACE_S)
 
 
 class Spawns(Feature):
