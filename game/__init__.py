@@ -31,8 +31,10 @@ from .events import (
 )
 from .hosting import host_game
 from .loading import load_setup
+from .reloading import reload_games
 from .saving import character_json
 from .timers import Timer
+from .work import Outcome
 
 __all__ = [
     "Actor",
@@ -54,6 +56,7 @@ __all__ = [
     "Message",
     "Model",
     "NoWay",
+    "Outcome",
     "Platform",
     "Pushing",
     "Refused",
@@ -69,4 +72,5 @@ __all__ = [
     "character_json",
     "host_game",
     "load_setup",
+    "reload_games",
 ]

@@ -5,16 +5,16 @@ player is away. A saved game holds the baggage of those who are in the world. Pa
 game's part of a character's record.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..errors import InputError
-from ..machines.spec import choices
 from ..sim.ranges import check_range
 from ..sim.walking.motion import SPEED_PERCENT_MAX
 from .actors import Actor
 from .handlers import check_function
 from .speeds import Speeds
+from .tasks import Tasks
 from .timers import Call, Timers
 from .values import (
     CHARACTER_BYTES_MAX,
@@ -92,13 +92,12 @@ def change_tick_rate(baggage: Baggage, old_hz: int, new_hz: int) -> None:
                 row[key] = -(-row[key] * new_hz // old_hz)
 
 
-def check_baggage(baggage: Baggage, tasks: Collection[str]) -> None:
-    """Raises unless `give_baggage` can take all of it. An upgrade may have left anything here."""
+def check_baggage(baggage: Baggage, tasks: Tasks) -> None:
+    """Raises unless `give_baggage` can take all of it, once its tasks have their present names."""
     if not isinstance(baggage["character"], dict):
         raise InputError(f"a character is a dict, not a {type(baggage['character']).__name__}")
+    baggage["timers"] = tasks.bring_up_to_date(baggage["timers"])
     for row in baggage["timers"]:
-        if (task := row["task"]) not in tasks:
-            raise InputError(f"a saved timer needs the task {task!r}. {choices(task, tasks)}")
         kinds = {"name": str, "args": list, "ticks_left": int, "period": int}
         if not all(isinstance(row[key], kind) for key, kind in kinds.items()) or row["period"] < 0:
             raise InputError(f"the saved timer {row['name']!r} is damaged")

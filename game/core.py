@@ -6,8 +6,8 @@ that a handler, task or machine raises gets out of a tick.
 
 import logging
 import random
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar, overload
 
 import msgspec
 import numpy as np
@@ -52,9 +52,11 @@ from .saving import (
 )
 from .space import Space, kinds_mask, whole_cm
 from .speeds import Speeds
+from .tasks import Tasks
 from .timers import Call, Timer, Timers
 from .travel import bring_back, see_off
 from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, prune
+from .work import TIMEOUT_S, Job, Work
 
 Setup = Callable[["Game"], object]
 Event = TypeVar("Event")
@@ -98,8 +100,7 @@ class Game:
         """The monster table's rows by number, and ``load`` for a dungeon's spawn file."""
         self._shield = Shield(_log)
         self._handlers = Handlers(self._shield)
-        self._tasks: dict[str, Callable[..., object]] = {}
-        self._task_names: dict[Callable[..., object], str] = {}
+        self._tasks = Tasks()
         self._upgrades: Upgrades = {}
         self._character_upgrades: Upgrades = {}
         self._away: dict[str, bytes] = {}
@@ -108,6 +109,7 @@ class Game:
         self._commands = Commands()
         self._mail = Mail()
         self._timers = Timers(world)
+        self._work = Work(self._shield, self._timers.wake)
         self._speeds = Speeds(world)
         self._roster = Roster(self)
         self._space = Space(world)
@@ -116,11 +118,16 @@ class Game:
         if JIT_IS_ON and isinstance(world.ground, GameMap):
             graphs_of(world.ground)  # for find_path, which no tick should wait for
         self._started = self._in_tick = False
+        self._set_up(setup)
+
+    def _set_up(self, setup: Setup | None) -> None:
         self._in_setup = True
-        if setup:
-            check_function(setup)
-            setup(self)
-        self._in_setup = False
+        try:
+            if setup:
+                check_function(setup)
+                setup(self)
+        finally:
+            self._in_setup = False
         self._restorable = self._named_code() if setup else None
 
     # Registering code
@@ -137,13 +144,18 @@ class Game:
 
         return register
 
-    def task(self, function: Function) -> Function:
-        """A decorator for functions that timers call. A saved timer finds its task by name."""
-        name = check_function(function)
-        if self._tasks.setdefault(name, function) != function:
-            raise InputError(f"two tasks are named {name!r}")
-        self._task_names[function] = name
-        return function
+    @overload
+    def task(self, function: Function) -> Function: ...
+    @overload
+    def task(self, *, formerly: str | Iterable[str]) -> Callable[[Function], Function]: ...
+    def task(self, function: Any = None, *, formerly: str | Iterable[str] = ()) -> Any:
+        """A decorator for functions that timers call, by their name or one they had `formerly`."""
+        register = self._tasks.registrar(formerly)
+        return register if function is None else register(function)
+
+    def drop_task(self, name: str) -> None:
+        """In `setup`: saved timers that call a task of this name are to end without running."""
+        self._tasks.retire(name, None)
 
     def upgrade(self, version: int) -> Callable[[Function], Function]:
         """A decorator for a function that edits state saved before `version`, ahead of its use."""
@@ -249,6 +261,22 @@ class Game:
         """As `after`, but again and again, until it is cancelled."""
         return self._set_timer(ticks, task, Call("", list(args), 0, ticks, owner, name))
 
+    def hand_off(
+        self,
+        coroutine: Coroutine[Any, Any, Any],
+        task: Callable[..., object] | None = None,
+        *args: Any,
+        owner: Actor | None = None,
+        timeout_s: float = TIMEOUT_S,
+    ) -> None:
+        """Run a coroutine between ticks. Then call ``task(outcome, *args)``, as `after` would."""
+        job = Job(coroutine, timeout_s, owner)
+        with self._work.adding(job):
+            self._check_not_in_setup()
+            if task:
+                call = Call("", list(args), 0, 0, owner, awaits=True, job=job)
+                self._set_timer(self.ticks(timeout_s) + 1, task, call)
+
     def timer(self, owner: Actor, name: str) -> Timer | None:
         """An actor's named timer, if it is still to run."""
         number = self._timers.named.get(owner, {}).get(name)
@@ -272,6 +300,10 @@ class Game:
         """Take several steps."""
         for _ in range(ticks):
             self.step()
+
+    def finish_work(self) -> None:
+        """With no event loop: wait until all that was handed off has ended. Step to hear how."""
+        self._work.finish()
 
     def receive(self, actor: Actor, topic: str, data: Any = None) -> None:
         """Act as if a player's client had sent a message. It is handled after the next tick."""
@@ -392,8 +424,7 @@ class Game:
 
     def _set_timer(self, ticks: int, task: Any, call: Call) -> Timer:
         self._check_not_in_setup()
-        if task not in self._task_names:
-            raise InputError(f"mark {check_function(task)} with @game.task, so it can be saved")
+        call.task = self._tasks.name_of(task)
         check_ticks("a timer", ticks)
         if call.name is not None:
             check_name("a timer", call.name)
@@ -401,7 +432,7 @@ class Game:
                 raise InputError(f"the timer {call.name!r} has a name, so it needs an owner")
         if call.owner is not None and call.owner.game is not self:
             raise InputError(f"{call.owner!r} is of another zone, so it cannot own a timer here")
-        call.task, call.due = self._task_names[task], self.tick + ticks
+        call.due = self.tick + ticks
         bytes_max = HOLDER_BYTES_MAX if call.name is None else NAMED_TIMER_BYTES_MAX
 
         def refuse(cause: str) -> None:
@@ -437,6 +468,7 @@ class Game:
             self._react(tick)
         finally:
             self._in_tick = False
+        self._work.take_turns()
 
     def _react(self, tick: Tick) -> None:
         roster, handlers = self._roster, self._handlers

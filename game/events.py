@@ -17,7 +17,9 @@ class Started:
 @dataclass(frozen=True, slots=True)
 class Restored:
     version: int
-    """The game's version when it was saved."""
+    """The game's version when it was saved, or before the reload."""
+    reloaded: bool = False
+    """Whether only the code is new, and the players are still here."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .blows import BlowRelay
 from .core import Game, Setup
+from .lateness import lateness_of
 from .sleeping import fingerprint, has_work
 from .travel import pack_character, unpack_character
 
@@ -55,6 +56,8 @@ class _Host(Plugin):
 
     def __init__(self, server: Server, zone: Zone, game: Game, losses: Losses) -> None:
         self._server, self._zone, self._game, self._losses = server, zone, game, losses
+        self._lateness = lateness_of(server)
+        game._shield.stopwatch = game.machines._shield.stopwatch = self._lateness.stopwatch
         self._received: list[tuple[int, str, object]] = []
         self._handles: dict[Player, Actor | None] = {}
         """None for a player whose character the game could not take."""
@@ -114,6 +117,7 @@ class _Host(Plugin):
         return 0 if has_work(self._game) else 1
 
     def before_tick(self, zone: Zone) -> None:
+        self._lateness.begin(zone.commands.arrival_ms - zone.offset_ms)
         players = list(zone.players.values())
         if players != list(self._handles):
             known = self._handles
@@ -130,6 +134,7 @@ class _Host(Plugin):
             if sender := game.actor(actor_id):
                 game.receive(sender, topic, data)
         game._after_tick(tick)
+        self._lateness.check(self._server, zone.name)
         while game._mail.outgoing:
             actors, topic, packed = game._mail.outgoing.popleft()
             value = msgspec.msgpack.decode(packed)

@@ -14,6 +14,7 @@ def has_work(game: Game) -> bool:
         or game.machines
         or game._areas._have_changed
         or game._timers.is_due(game.tick + 1)
+        or game._work.needs_ticks
         or game._speeds.is_due(game.tick + 1)
     )
 
@@ -29,7 +30,7 @@ def fingerprint(game: Game) -> object:
             game.version,
             game.data,
             [[actor, actor.data, actor.character] for actor in actors],
-            [[number, call.due, call.args] for number, call in calls],
+            [[number, call.task, call.due, call.args] for number, call in calls],
             list(game._areas),
             hash(game.random.getstate()),
         ]
