@@ -1,4 +1,4 @@
-"""The demo world: the generator's default world, kept in the cache folder."""
+"""Generated worlds that are kept in the cache folder. The demo world is the default one."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import xxhash
 
 from ..errors import InputError
 from ..kernel.cache import cache_folder
-from .generator import generate_world
+from .generator import DEFAULT_SEED, DEFAULT_SIZE, generate_world
 
 DEMO_CONTENT_DIGEST = "bef5b3b5da303f94"
 """Recordings of the demo world verify only while its files stay exactly these."""
@@ -50,5 +50,18 @@ def demo_world() -> Path:
         generate_world(folder)
     except InputError:
         if not _is_intact(folder):  # as it is if another process finished first
+            raise
+    return folder
+
+
+def generated_world(seed: int, size: tuple[int, int]) -> Path:
+    """The folder of any seed's world, which is generated on first use."""
+    if (seed, size) == (DEFAULT_SEED, DEFAULT_SIZE):
+        return demo_world()
+    folder = cache_folder() / "worlds" / DEMO_CONTENT_DIGEST / f"seed{seed}-{size[0]}x{size[1]}"
+    try:
+        generate_world(folder, seed, size)
+    except InputError:
+        if not (folder / "setting.txt").exists():  # as it does if it was generated before
             raise
     return folder
