@@ -14,6 +14,7 @@ from .transport.interface import FastPath, Transport
 
 BURST_S = 8
 """A client may send this many seconds' worth at once, as it does after a stall."""
+ROUND_TRIPS_KEPT = 3
 _QUIET_REASONS = frozenset({"left", "closed", "shutdown", "redirected"})
 
 
@@ -39,6 +40,9 @@ class Host(Protocol):
 class Connection:
     """Subclass with a codec. It implements ``Link``, and knows no socket or event loop."""
 
+    is_classic = False
+    """Whether its client is the game's original, which has a clock and a picture of its own."""
+
     def __init__(self, server: Host, transport: Transport, address: str) -> None:
         self.server = server
         self.transport = transport
@@ -49,6 +53,10 @@ class Connection:
         self.player: Player | None = None
         self.closed = False
         self.heard_ms = self.opened_ms = server.clock()
+        self.round_trips: tuple[int, ...] = ()
+        """How many ms the client took over its latest answers."""
+        self.answered_ms = 0
+        self._asked_ms: int | None = None
         self._outbox: list[bytes] = []
         self._spent_bytes = 0
         self._spent_since_ms = self.opened_ms
@@ -94,6 +102,16 @@ class Connection:
             self._read(data)
         except ProtocolError as error:
             self.drop(error.reason, error.detail)
+
+    def _expect_answer(self) -> None:
+        """What is being sent will be answered at once, which measures a round trip."""
+        self._asked_ms = self.server.clock()
+
+    def _note_answer(self) -> None:
+        if self._asked_ms is not None:
+            self.answered_ms = self.server.clock()
+            taken_ms, self._asked_ms = self.answered_ms - self._asked_ms, None
+            self.round_trips = (*self.round_trips, taken_ms)[-ROUND_TRIPS_KEPT:]
 
     def _charge(self, size: int) -> None:
         self._spent_bytes += size

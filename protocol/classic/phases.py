@@ -31,5 +31,8 @@ ACTED_ON: dict[str, tuple[type[packets.Packet], ...]] = {
     "login": (packets.KeyLogin, packets.PasswordLogin, packets.StatusQuery, packets.MarkLogin),
     "select": (packets.Select,),
     "loading": (packets.EnterGame,),
-    "game": (packets.Move, packets.Hit, packets.SyncReport, packets.Say, packets.TimeSync),
+    "game": (
+        *(packets.Move, packets.Hit, packets.SyncReport, packets.Say),
+        *(packets.TimeSync, packets.Pong),
+    ),
 }

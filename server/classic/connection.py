@@ -61,6 +61,8 @@ def accept_auth(gateway: Gateway) -> Accept:
 
 
 class ClassicConnection(Connection):
+    is_classic = True
+
     def __init__(self, gateway: Gateway, port: str, transport: Transport, address: str) -> None:
         super().__init__(gateway.server, transport, address)
         self._gateway, self._settings, self._port = gateway, gateway.settings, port
@@ -79,6 +81,7 @@ class ClassicConnection(Connection):
         self._is_due = False
         """Whether this tick's updates have yet to be sent."""
         self._put(packets.Phase(PhaseCode.HANDSHAKE), packets.Handshake(self._token, self._stamp()))
+        self._expect_answer()
         self.flush()
 
     @property
@@ -147,6 +150,8 @@ class ClassicConnection(Connection):
                 play.report_pushes(packet)
             case packets.Say():
                 self._follow_menu(play.player, play.say(packet))
+            case packets.Pong():
+                self._note_answer()
             case packets.TimeSync():
                 self._accept_time(play, packet)
             case packets.EnterGame() if play.player.actor in play.player.zone.world:
@@ -175,6 +180,7 @@ class ClassicConnection(Connection):
     def _finish_handshake(self, answer: packets.Handshake) -> None:
         """The first answer will do, since no verdict depends on the client's offset."""
         self._require_token(answer)
+        self._note_answer()
         if answer.delta_ms == ASK_NATIVE_PORT:
             self._phase.send("part")
             self._put(packets.Warp(0, 0, self._return_address()[0], self._gateway.native_port))
@@ -356,6 +362,7 @@ class ClassicConnection(Connection):
         if now_ms - self._ping_ms >= min(PING_MS, self.server.settings.timeout_ms // 3):
             self._ping_ms = now_ms
             self._put(packets.Ping())
+            self._expect_answer()
             if self._ticket is not None:
                 self._gateway.keys.renew(self._ticket, now_ms)
         if 0 < self._settings.resync_s * 1000 <= now_ms - self._resync_ms:

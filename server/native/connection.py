@@ -71,6 +71,7 @@ class NativeConnection(Connection):
                 self.drop("left")
             case messages.Ping():
                 self._ping = message.client_ms, self.heard_ms
+                self._note_answer()
                 self.send(b"")
             case messages.StatsRequest():
                 self._require_load_test("asking for figures")
@@ -144,6 +145,8 @@ class NativeConnection(Connection):
             rules_version=zone.rules.version,
         )
         self.send(encode(joined))
+        if not self.round_trips:  # after a warp, a ping may be in flight already
+            self._expect_answer()
         pilot_entered(self, player, self._offers)
         if messages.OFFER_TERRAIN in self._offers:
             zone.streamer.subscribe(player.actor, self.send)
