@@ -32,6 +32,7 @@ from .events import (
 from .hosting import host_game
 from .loading import load_setup
 from .reloading import reload_games
+from .rewind import Aim
 from .saving import character_json
 from .timers import Timer
 from .work import Outcome
@@ -39,6 +40,7 @@ from .work import Outcome
 __all__ = [
     "Actor",
     "Aggroed",
+    "Aim",
     "Area",
     "Arrived",
     "Attacked",

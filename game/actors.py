@@ -172,6 +172,15 @@ class Actor:
     def distance_to(self, other: "Actor | tuple[float, float]") -> float:
         return math.dist(self.position, other.position if isinstance(other, Actor) else other)
 
+    def position_seen_by(self, attacker: "Actor") -> tuple[int, int]:
+        """Where an attacker's client drew it at the action being handled. See `Game.aim`."""
+        return self.game.aim(attacker).position_of(self)
+
+    @property
+    def ping_ms(self) -> int:
+        """Its client's round trip, or 0 if it has none. A client can make it look longer."""
+        return self.game._rewind.ping_ms(self)
+
     def near(self, radius_cm: float, *kinds: Kind) -> list["Actor"]:
         """The other actors within a distance, nearest first."""
         found = self.game.near(*self.position, radius_cm, *kinds)

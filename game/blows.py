@@ -12,7 +12,8 @@ class BlowRelay(Plugin):
     def blow_landed(self, player: Player, victim: int, skill: int) -> None:
         actor, struck = self._game.actor(player.actor), self._game.actor(victim)
         if actor and struck:
-            self._game._mail.receive(Hit(actor, struck, skill))
+            time_ms = self._game._rewind.sent_ms(actor)
+            self._game._mail.receive(Hit(actor, struck, skill, time_ms=time_ms))
 
     def allows_push(self, player: Player, victim: int) -> bool:
         actor, struck = self._game.actor(player.actor), self._game.actor(victim)

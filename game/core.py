@@ -42,6 +42,7 @@ from .mail import Mail
 from .monsters import MonsterFiles
 from .platforms import Platforms
 from .reactions import state_changes, world_events
+from .rewind import Aim, Rewind
 from .roster import Roster
 from .saving import (
     Saved,
@@ -113,6 +114,7 @@ class Game:
         self._speeds = Speeds(world)
         self._roster = Roster(self)
         self._space = Space(world)
+        self._rewind = Rewind(world)
         self._areas = Areas(world, self._roster)
         compile_queries()
         if JIT_IS_ON and isinstance(world.ground, GameMap):
@@ -172,6 +174,20 @@ class Game:
         return self.world.tick
 
     @property
+    def time_ms(self) -> int:
+        """The zone's clock at the latest tick. Clients estimate the same clock."""
+        return self.world.now_ms
+
+    @property
+    def rewind_ms_max(self) -> int:
+        """The farthest that `aim` looks into the past. It may be set, from 0 to 1,000."""
+        return self._rewind.limit_ms
+
+    @rewind_ms_max.setter
+    def rewind_ms_max(self, limit_ms: int) -> None:
+        self._rewind.set_limit(limit_ms)
+
+    @property
     def map(self) -> GameMap:
         """Heights, attributes, water, line of sight, paths and the other terrain queries."""
         assert isinstance(self.world.ground, GameMap), "a game needs a world with a whole map"
@@ -201,6 +217,10 @@ class Game:
     def near(self, x: float, y: float, radius_cm: float, *kinds: Kind) -> list[Actor]:
         """The actors within a distance of a point, of some kinds or of all, nearest first."""
         return self._roster.find_all(self._space.near(x, y, radius_cm, kinds))
+
+    def aim(self, attacker: Actor, *, through_walls: bool = False) -> Aim:
+        """Queries of the world as an attacker saw it when it made the action being handled."""
+        return Aim(attacker, through_walls=through_walls)
 
     # Orders
 
@@ -307,7 +327,7 @@ class Game:
 
     def receive(self, actor: Actor, topic: str, data: Any = None) -> None:
         """Act as if a player's client had sent a message. It is handled after the next tick."""
-        self._mail.receive(Message(actor, topic, data))
+        self._mail.receive(Message(actor, topic, data, time_ms=self.time_ms))
 
     def take_messages(self) -> list[Message]:
         """What the game has sent since the last call, once for each player that it went to."""
@@ -493,6 +513,7 @@ class Game:
             [Ticked(self.tick)],
         ):
             for event in events:
+                self._rewind.event = event
                 handlers.emit(event)
         for actor in gone:
             see_off(actor)

@@ -35,6 +35,14 @@ class ActorEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class Action(ActorEvent):
+    """What a player did a moment before the server heard of it."""
+
+    time_ms: int = field(default=0, kw_only=True, compare=False, repr=False)
+    """When the key was pressed, on the clock of `Game.time_ms`, and within the rewind's limit."""
+
+
+@dataclass(frozen=True, slots=True)
 class Spawned(ActorEvent):
     """Any actor has appeared."""
 
@@ -96,7 +104,7 @@ class Refused(ActorEvent):
 
 
 @dataclass(frozen=True, slots=True)
-class Attacked(ActorEvent):
+class Attacked(Action):
     """An attack, combo, skill or emote: a packet, at the accepted position, or an `Actor.act`."""
 
     x: int
@@ -113,7 +121,7 @@ class Attacked(ActorEvent):
 
 
 @dataclass(frozen=True, slots=True)
-class Hit(ActorEvent):
+class Hit(Action):
     """A classic player's client says that a blow has landed. The victim may have gone since."""
 
     victim: Actor
@@ -151,7 +159,7 @@ class StateChanged(ActorEvent):
 
 
 @dataclass(frozen=True, slots=True)
-class Message(ActorEvent):
+class Message(Action):
     """A game's own message, from or to a player. What a client sends is not to be trusted."""
 
     topic: str

@@ -13,6 +13,7 @@ from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .blows import BlowRelay
 from .core import Game, Setup
+from .events import Message
 from .lateness import lateness_of
 from .sleeping import fingerprint, has_work
 from .travel import pack_character, unpack_character
@@ -129,11 +130,14 @@ class _Host(Plugin):
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         game = self._game
+        game._rewind.before_handlers(tick)
         received, self._received = self._received, []
         for actor_id, topic, data in received:
             if sender := game.actor(actor_id):
-                game.receive(sender, topic, data)
+                time_ms = game._rewind.sent_ms(sender)
+                game._mail.receive(Message(sender, topic, data, time_ms=time_ms))
         game._after_tick(tick)
+        game._rewind.after_handlers()
         self._lateness.check(self._server, zone.name)
         while game._mail.outgoing:
             actors, topic, packed = game._mail.outgoing.popleft()
@@ -161,6 +165,7 @@ def host_game(
     game = Game(zone.world, setup, zone=zone.name, bestiary=bestiary)
     host = _Host(server, zone, game, losses or _LoggedLosses())
     game._warp = host.warp
+    game._rewind.attach(zone)
     if saved is not None:
         game._restore(saved, zone.slept_since_saved)
     for player in list(zone.players.values()):

@@ -77,7 +77,8 @@ def _translate(event: sim.Event, actor: Actor) -> Iterator[events.ActorEvent]:
             yield events.Refused(actor, event)
         case sim.Fought():
             at = event.x, event.y, event.heading_degrees
-            yield events.Attacked(actor, *at, event.func, event.arg)
+            time_ms = actor.game._rewind.fought_ms(actor)
+            yield events.Attacked(actor, *at, event.func, event.arg, time_ms=time_ms)
 
 
 def state_changes(
