@@ -38,6 +38,8 @@ class Differences(MapDifferences):
     """``SET_RACE`` is carried out."""
     looks_and_acts: int = 2
     """``SET_LOOK`` and ``ACT`` are carried out."""
+    hiding: int = 2
+    """``SET_SIGHT`` is carried out, and guards and followers lose those whom they cannot see."""
     one_account: int = 2
     """Time that a player has spent under one model cannot be spent again under the other, nor
     after leaving. In version 1 a platformer also earns classic credit."""

@@ -97,6 +97,7 @@ def remove(state: State, actor: int) -> None:
     close_row(state.tracks.rows, actor)
     close_row(state.names.rows, actor)
     close_row(state.looks.rows, actor)
+    close_row(state.sights.rows, actor)
     close_row(state.actors.rows, actor)
 
 

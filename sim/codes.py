@@ -12,6 +12,9 @@ NAME_BYTES_MAX = 32
 FOLLOW_CM_MAX = 30_000
 SIGHT_CM_MAX = 6_000
 LEASH_CM_MAX = 1_000_000
+LAYERS = 63
+FIRST_LAYER = 1
+"""The bit of layer 0, which is the only one that a new actor is in."""
 ACTORS_MAX = 1 << 20
 """Actor ids run from 1 to just below this."""
 COORDINATE_CM_MAX = 1 << 23
@@ -142,6 +145,7 @@ class CommandKind(enum.IntEnum):
     GUARD = 31
     SET_LOOK = 32
     ACT = 33
+    SET_SIGHT = 34
     SET_MODEL = 40
     INPUT = 41
     STEER = 42

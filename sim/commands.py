@@ -16,7 +16,9 @@ from ..kernel.intmath import TURN
 from .codes import (
     ABSENT,
     COMMAND_WIDTH,
+    FIRST_LAYER,
     FOLLOW_CM_MAX,
+    LAYERS,
     LEASH_CM_MAX,
     NAME_BYTES_MAX,
     SIGHT_CM_MAX,
@@ -63,6 +65,7 @@ ARGUMENTS: dict[CommandKind, tuple[str, ...]] = {
     CommandKind.GUARD: ("sight_cm", "leash_cm", "near_cm", "home_x", "home_y"),
     CommandKind.SET_LOOK: ("part", "number"),
     CommandKind.ACT: ("func", "arg"),
+    CommandKind.SET_SIGHT: ("hidden", "layers"),
     CommandKind.SET_MODEL: ("model", "for_login"),
     CommandKind.INPUT: Input._fields,
     CommandKind.STEER: ("stick_x", "stick_y", "jump"),
@@ -202,6 +205,11 @@ class Commands:
             check_range(name, number, 0, LOOK_NUMBER_MAX)
         for name, number in parts.items():
             self.add(CommandKind.SET_LOOK, actor, Look._fields.index(name), number)
+
+    def set_sight(self, actor: int, hidden: bool, layers: int = FIRST_LAYER) -> None:
+        """Hide an actor or not, and give it its layers, as bits. A door or a stone ignores this."""
+        check_range("layers", layers, 0, (1 << LAYERS) - 1)
+        self.add(CommandKind.SET_SIGHT, actor, bool(hidden), layers)
 
     def act(self, actor: int, func: int, arg: int = 0) -> None:
         """Show an attack, skill or emote of an actor that has no client. A gate may refuse it."""

@@ -25,6 +25,7 @@ from .npc.guarding import set_guard
 from .npc.routes import walk
 from .npc.tables import Purpose
 from .platformer.orders import NOT_OURS, body_command, platform_command
+from .sights import set_sight
 from .state import State, mark_motion
 from .status.changes import acknowledge
 from .status.choices import note_gait
@@ -189,6 +190,8 @@ def _actor_command(state: State, kind: int, actor: int, row: I64, at: int) -> in
         return Verdict.ACCEPTED
     if kind == CommandKind.SET_LOOK and state.limits.differences.looks_and_acts:
         return set_look(state, actor, row[at], row[at + 1])
+    if kind == CommandKind.SET_SIGHT and state.limits.differences.hiding:
+        return set_sight(state, actor, row[at], row[at + 1])
     if kind == CommandKind.TELEPORT:
         return actions.teleport(state, actor, _coordinate(row[at]), _coordinate(row[at + 1]))
     if kind == CommandKind.KNOCK_BACK:

@@ -15,6 +15,7 @@ from .codes import ABSENT
 from .looks import Look
 from .platformer.body import Footing
 from .platformer.timing import spent_until_ms
+from .sights import sight_of
 from .state import LOOK_PARTS, Records, State, position_cm, to_cm
 from .status.changes import lead_sub
 from .status.choices import choices
@@ -55,6 +56,8 @@ class Record(NamedTuple):
     debt_cm: int
     spent_ms: int
     """How much of the time to come it has spent as a platformer; ABSENT if none."""
+    hidden: int
+    layers: int
     gate_ticks: list[int]
     grants: list[int]
     """Of the older grants and then of the newer: the distance left in cm, and the time in ms."""
@@ -81,6 +84,7 @@ def _note_status(state: State, actor: int) -> None:
     records.walk_sub_s[actor] = actors.walk_sub_s[actor]
     records.walking[actor], records.chosen[actor] = actors.walking[actor], choices(state, actor)
     records.speed_percent[actor] = actors.speed_percent[actor]
+    records.hidden[actor], records.layers[actor] = sight_of(state.sights, actor)
     for at in range(actor * GATE_COUNT, (actor + 1) * GATE_COUNT):
         records.gate_ticks[at] = actors.gate_ticks[at]
     for at in range(actor * LOOK_PARTS, (actor + 1) * LOOK_PARTS):

@@ -48,6 +48,7 @@ ADDED_BY = {
     "tracks.awaits_join": "inputs_await_join",
     "tracks.lunged_sub": "lunges_lead",
     "looks": "looks_and_acts",
+    "sights": "hiding",
 }
 """The entry of ``Differences`` that added a table, column or total, keyed likewise. Rules without
 that difference neither hash nor save it, so their results must not depend on it."""

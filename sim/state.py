@@ -107,10 +107,19 @@ class Looks(Table):
     """The fields of ``looks.Look``."""
 
 
+class Sights(Table):
+    """A row for each actor that is hidden, or whose layers are not layer 0 alone."""
+
+    hidden: U8
+    layers: I64
+    """A bit for each."""
+
+
 TABLES: dict[str, type[Table]] = {
     "actors": Actors,
     "names": Names,
     "looks": Looks,
+    "sights": Sights,
     "tracks": Tracks,
     "brains": Brains,
     "routes": Routes,
@@ -162,6 +171,8 @@ class Records(Table):
     change_number: U16
     debt_cm: I32
     spent_ms: I32
+    hidden: U8
+    layers: I64
     grants: I64
     look: I32
     has_body: U8
@@ -267,6 +278,7 @@ class State(Struct):
     actors: Actors
     names: Names
     looks: Looks
+    sights: Sights
     tracks: Tracks
     brains: Brains
     routes: Routes

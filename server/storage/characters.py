@@ -12,7 +12,7 @@ import msgspec
 
 from ...kernel.intmath import SUB
 from ...sim import GAITS, Commands, Gait, Gate, Kind, Motion, Rules, Spawn, World
-from ...sim.codes import ABSENT, PILOT_TRAITS, Chosen, CommandKind
+from ...sim.codes import ABSENT, FIRST_LAYER, PILOT_TRAITS, Chosen, CommandKind
 from ...sim.commands import heading_to_degrees
 from ...sim.looks import Look
 from ...sim.platformer.timing import now_beat
@@ -93,6 +93,8 @@ def _carried_of(record: Record) -> dict[str, int]:
     carried |= {name: number for name, number in record.look._asdict().items() if number}
     if record.body is not None:
         carried |= {name: int(value) for name in _OF_BODY if (value := getattr(record.body, name))}
+    if (record.hidden, record.layers) != (0, FIRST_LAYER):
+        carried |= {"hidden": record.hidden, "layers": record.layers}
     if record.spent_ms != ABSENT:
         carried["spent_ms"] = record.spent_ms
     for names, left in zip(_OF_GRANTS, (record.grants[:2], record.grants[2:]), strict=True):
@@ -147,6 +149,7 @@ def spawn_character(
     )
     commands.spawn(actor, *character.place, spawn)
     commands.set_look(actor, **character.worn)
+    _restore_sight(commands, actor, character.carried)
     _restore_speed(commands, actor, character)
     _restore_account(commands, actor, character, rules)
     if traits & PILOT_TRAITS == PILOT_TRAITS:
@@ -154,6 +157,11 @@ def spawn_character(
     for name, left_ms in character.gates_ms.items():
         ticks = None if left_ms is None else rules.ticks(left_ms)
         commands.apply_gate(actor, Gate.parse(name), ticks)
+
+
+def _restore_sight(commands: Commands, actor: int, carried: dict[str, int]) -> None:
+    if "hidden" in carried or "layers" in carried:
+        commands.set_sight(actor, bool(carried.get("hidden")), carried.get("layers", FIRST_LAYER))
 
 
 def _restore_speed(commands: Commands, actor: int, character: Character) -> None:

@@ -10,6 +10,7 @@ from ...kernel import kernel
 from ...kernel.intmath import TURN, toward
 from ..codes import Kind, Temper, Verdict
 from ..collision.obstacles import way_clear
+from ..sights import can_follow
 from ..state import State, Watch, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import set_goal
@@ -143,7 +144,7 @@ def _has_turn(state: State, actor: int, phase: int) -> bool:
         is_due = target % (state.limits.tick_hz // THINKS_PER_S) == phase
     else:
         is_due = phase == 0 and _is_awake(state, actor)
-    return is_due and has_target(state, actor)
+    return is_due and has_target(state, actor) and can_follow(state, actor, target)
 
 
 @kernel

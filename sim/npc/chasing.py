@@ -3,6 +3,7 @@
 from ...kernel import kernel
 from ...kernel.intmath import length
 from ..collision.obstacles import spot_blocked
+from ..sights import can_follow
 from ..state import State, position_cm
 from ..tables import close_row, has_row, open_row
 from ..walking.classic import halt, set_goal
@@ -118,6 +119,10 @@ def start_chase(state: State, actor: int) -> bool:
     if not has_target(state, actor):
         follow(state, actor, 0, 0, 0)
         return True
+    if not can_follow(state, actor, target):
+        if brains.closing_in[actor] != 0:  # the same order again ends the chase, and it waits
+            follow(state, actor, target, brains.far_cm[actor], brains.near_cm[actor])
+        return False
     (x, y), (target_x, target_y) = position_cm(state, actor), position_cm(state, target)
     apart_cm = length(target_x - x, target_y - y)
     if brains.closing_in[actor] == 0:

@@ -1,13 +1,15 @@
 """Guards: actors that chase a player whom they see, and go home at the end of a leash.
 
-A guard sees along a line that it could walk, so walls, doors and blocked cells all hide. Whoever
-gave the order, a guard that follows a player is chasing.
+A guard sees along a line that it could walk, so walls, doors and blocked cells all hide. It sees
+no hidden player, and none of other layers. Whoever gave the order, a guard that follows a player is
+chasing.
 """
 
 from ...kernel import kernel
 from ...kernel.intmath import length
 from ..codes import FOLLOW_CM_MAX, LEASH_CM_MAX, SIGHT_CM_MAX, EventKind, Kind, Verdict
 from ..collision.obstacles import way_clear
+from ..sights import can_see
 from ..state import State, emit, position_cm
 from ..status.gates import Gate
 from ..tables import close_row, has_row, open_row
@@ -21,7 +23,7 @@ SEEN_PLAYERS_MAX = 65_536
 SIGHT_SECTORS = 128
 """A side; the map is wrapped onto them, so far places share a sector."""
 LOOKS_MAX = 8
-"""Once this many players have turned out to be hidden, a guard looks at few more in that round."""
+"""Once this many players have proved out of reach, a guard looks at few more in that round."""
 
 _SECTOR_CM = 3_200
 _LOOK_ROUNDS = 16  # the others each get a look once in this many rounds
@@ -94,7 +96,8 @@ def _nearest_seen(state: State, actor: int) -> int:
                 to_x, to_y = position_cm(state, player)
                 squared = (to_x - x) ** 2 + (to_y - y) ** 2
                 may_look = hidden < LOOKS_MAX or (player + rounds) % _LOOK_ROUNDS == 0
-                if squared < least and may_look and player != actor:
+                is_nearer = squared < least and player != actor
+                if is_nearer and may_look and can_see(state, state.sights, actor, player):
                     if _is_within_leash(state, actor, to_x, to_y) and way_clear(
                         state, actor, x, y, to_x, to_y
                     ):
@@ -165,5 +168,6 @@ def keep_guard(state: State, actor: int) -> None:
         _note_leader(state, actor)
     guards.is_chasing[actor] = 1
     can_reach = follows_player and _is_prey(state, target) and state.chases.has_no_way[actor] == 0
-    if not (can_reach and _is_within_leash(state, actor, x, y)):
+    is_on_trail = can_reach and can_see(state, state.sights, actor, target)
+    if not (is_on_trail and _is_within_leash(state, actor, x, y)):
         _end_chase(state, actor)

@@ -313,6 +313,7 @@ class Melee:
             lambda: commands.set_race(actor, dice.randrange(8)),
             lambda: commands.set_look(actor, hair=dice.randrange(9), mount=dice.randrange(2)),
             lambda: commands.act(actor, Func.ATTACK),
+            lambda: commands.set_sight(actor, dice.random() < 0.4, dice.choice((1, 1, 2, 3))),
             lambda: commands.add(
                 CommandKind.RESTORE, actor, dice.randrange(3), dice.choice((-1, 90))
             ),
