@@ -91,7 +91,7 @@ PLANS = {
     ),
     "hunters": Plan("both-grids", {"tick_hz": 10}, 40, walkers=3, monsters=2, hunters=40),
     "sliding": Plan("yard", {"tick_hz": 5, "platformer": _SLIPPERY}, 16, pilots=2, bodies=32),
-    "crowded": Plan("yard", {"tick_hz": 200}, 3, walkers=120),
+    "crowded": Plan("yard", {"tick_hz": 200}, 3, walkers=160),
 }
 
 
