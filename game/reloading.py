@@ -141,6 +141,7 @@ def _prepare_machines(
         new.data = dict(state["data"])  # not the deep copy that a restore makes
         fitted.append((new, row["name"], row["owner"]))
     known = {(row["name"], row["owner"]): machine for machine, row in running}
+    known.pop((None, None), None)  # those have nothing to be told apart by
     kept = [known.get((name, owner), new) for new, name, owner in fitted]
 
     def commit() -> None:
@@ -148,9 +149,7 @@ def _prepare_machines(
             machine._hooks = None  # they are old code
         for (new, name, owner), old in zip(fitted, kept, strict=True):
             # The new code may hold one that its setup made, and may have given it hooks.
-            machine = registry.by_name(name) if name is not None else None
-            if machine is None:
-                machine = old if (name, owner) != (None, None) else new
+            machine = (None if name is None else registry.by_name(name)) or old
             if machine is not new:
                 machine.spec = new.spec
                 machine._take_over(new)

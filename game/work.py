@@ -64,7 +64,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        return self.coroutine.__qualname__
+        return getattr(self.coroutine, "__name__", "a coroutine")
 
     def expire(self) -> Outcome:
         """Its outcome, which is a time-out unless it has one already."""
@@ -197,6 +197,11 @@ class Work:
         self._start(loop)
         if running := [job.running for job in self._jobs if job.running]:
             loop.run_until_complete(asyncio.wait(running))
+
+    def disown(self) -> None:
+        """The zone has closed, so no timer will run. Errors go to the log instead."""
+        for job in self._jobs:
+            job.timer = 0
 
     def cancel(self) -> None:
         """End every job with no word to the game, as the end of the process would."""

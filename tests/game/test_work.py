@@ -150,6 +150,15 @@ def test_a_zone_sleeps_while_it_waits_and_wakes_for_the_result(ground):
     asyncio.run(main())
 
 
+def test_work_outlives_its_zone_and_its_error_is_logged(ground, caplog):
+    stage = Stage(ground)
+    game = host_game(stage.server, stage.zone, rules)
+    hand_off(game, answer(OSError("no database")))
+    stage.server.close()
+    game.finish_work()
+    assert "OSError: no database" in caplog.text
+
+
 class TestSlowCode:
     @pytest.fixture
     def server(self, monkeypatch):

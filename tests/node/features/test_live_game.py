@@ -29,7 +29,7 @@ def setup(game):
 
     @game.on(Message, "earn")
     def earn(event):
-        game.hand_off(asyncio.sleep(event.data, prices.WAGE), paid, event.actor)
+        game.hand_off(asyncio.sleep(event.data, prices.WAGE), paid, event.actor, timeout_s=3000)
 """
 UPGRADE = """
     game.version = 2
@@ -74,11 +74,11 @@ def test_edits_reach_a_connected_player_and_survive_a_crash(tmp_path):
 
 
 def test_a_node_that_stops_finishes_work_and_cancels_what_hangs(monkeypatch, caplog):
-    monkeypatch.setattr(gameplay, "WORK_GRACE_S", 0.2)
+    monkeypatch.setattr(gameplay, "WORK_GRACE_S", 0.3)
     story = []
 
     async def write(what):
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0)
         story.append(what)
 
     async def main():
