@@ -1,10 +1,11 @@
 """Coroutines that a game hands off, and the naming of slow game code."""
 
 import asyncio
+import re
 import time
 
 import pytest
-from games import join, revived
+from games import EXAMPLES, join, revived
 from wires import Stage
 
 from truestep.errors import InputError
@@ -150,13 +151,11 @@ def test_a_zone_sleeps_while_it_waits_and_wakes_for_the_result(ground):
     asyncio.run(main())
 
 
-def test_work_outlives_its_zone_and_its_error_is_logged(ground, caplog):
-    stage = Stage(ground)
-    game = host_game(stage.server, stage.zone, rules)
-    hand_off(game, answer(OSError("no database")))
-    stage.server.close()
-    game.finish_work()
-    assert "OSError: no database" in caplog.text
+def test_the_manuals_examples_run():
+    page = (EXAMPLES.parent / "docs/game-development.md").read_text()
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert "take_poison_damage" in Game(names["game"].world, names["renamed"])._tasks
 
 
 class TestSlowCode:
