@@ -9,7 +9,7 @@ import msgspec
 
 from ..errors import InputError
 from .actors import Actor
-from .events import ActorEvent
+from .events import ActorEvent, Message
 
 TOPIC_BYTES_MAX = 64
 MESSAGE_BYTES_MAX = 65_536
@@ -28,29 +28,63 @@ class Outgoing(NamedTuple):
     packed: bytes
 
 
+class Broadcast(NamedTuple):
+    """A message to those who see an actor, and to its own client."""
+
+    actor: Actor
+    topic: str
+    packed: bytes
+
+
+def _pack(topic: str, data: Any) -> bytes:
+    if not isinstance(topic, str) or not 0 < len(topic.encode()) <= TOPIC_BYTES_MAX:
+        raise InputError(f"a topic is text of 1 to {TOPIC_BYTES_MAX} bytes, not {topic!r}")
+    try:
+        packed = msgspec.msgpack.encode(data)
+        msgspec.msgpack.decode(packed)  # some keys can be written but not read
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"the message {topic!r} cannot be sent: {error}") from None
+    if len(packed) > MESSAGE_BYTES_MAX:
+        raise InputError(
+            f"the message {topic!r} has {len(packed)} bytes; the limit is {MESSAGE_BYTES_MAX}"
+        )
+    return packed
+
+
 class Mail:
     def __init__(self) -> None:
         self.incoming: deque[ActorEvent] = deque(maxlen=MESSAGES_MAX)
         self.outgoing: deque[Outgoing] = deque(maxlen=MESSAGES_MAX)
+        self._broadcasts: deque[Broadcast] = deque(maxlen=MESSAGES_MAX)
         self._warned = False
 
     def receive(self, message: ActorEvent) -> None:
         self._append(self.incoming, message)
 
     def post(self, actors: Iterable[Actor], topic: str, data: Any) -> None:
-        if not isinstance(topic, str) or not 0 < len(topic.encode()) <= TOPIC_BYTES_MAX:
-            raise InputError(f"a topic is text of 1 to {TOPIC_BYTES_MAX} bytes, not {topic!r}")
-        try:
-            packed = msgspec.msgpack.encode(data)
-            msgspec.msgpack.decode(packed)  # some keys can be written but not read
-        except (TypeError, ValueError, OverflowError, RecursionError) as error:
-            raise InputError(f"the message {topic!r} cannot be sent: {error}") from None
-        if len(packed) > MESSAGE_BYTES_MAX:
-            raise InputError(
-                f"the message {topic!r} has {len(packed)} bytes; the limit is {MESSAGE_BYTES_MAX}"
-            )
+        packed = _pack(topic, data)
         if present := [actor for actor in actors if actor.exists]:
             self._append(self.outgoing, Outgoing(present, topic, packed))
+
+    def post_broadcast(self, actor: Actor, topic: str, data: Any) -> None:
+        self._append(self._broadcasts, Broadcast(actor, topic, _pack(topic, data)))
+
+    def take_broadcasts(self) -> list[Broadcast]:
+        """Those of the actors in the world. An actor that has yet to spawn keeps its own."""
+        posted = [each for each in self._broadcasts if each.actor.exists]
+        self._broadcasts.clear()
+        self._broadcasts.extend(each for each in posted if not each.actor._present)
+        return [each for each in posted if each.actor._present]
+
+    def take_messages(self) -> list[Message]:
+        """With no server: all that was sent, once for each player that it went to."""
+        sent = list(self.outgoing)
+        self.outgoing.clear()
+        return [
+            Message(actor, topic, msgspec.msgpack.decode(packed))
+            for actors, topic, packed in sent
+            for actor in actors
+        ]
 
     def _append(self, queue: deque[Any], item: object) -> None:
         if len(queue) == MESSAGES_MAX and not self._warned:

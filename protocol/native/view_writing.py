@@ -41,7 +41,7 @@ def put_bytes(out: U8, at: int, value: int, size: int) -> int:
 
 
 @unchecked_kernel
-def _put_big_endian(out: U8, at: int, value: int, size: int) -> int:
+def put_big_endian(out: U8, at: int, value: int, size: int) -> int:
     for byte in range(size):
         out[at + byte] = value >> 8 * (size - 1 - byte) & 255
     return at + size
@@ -51,9 +51,9 @@ def _put_big_endian(out: U8, at: int, value: int, size: int) -> int:
 def put_view_head(out: U8, start: int, end: int, time_ms: int) -> None:
     """Fill in the head of a frame whose records run from VIEW_HEAD_BYTES past its start."""
     at = put_bytes(out, start, end - start - PREFIX_BYTES, PREFIX_BYTES)
-    at = _put_big_endian(out, at, 0x93 << 16 | _VIEW_TAG << 8 | 0xCE, 3)  # array, tag, uint 32
-    at = _put_big_endian(out, at, time_ms, 4)
-    _put_big_endian(out, at, 0xC5 << 16 | end - start - VIEW_HEAD_BYTES, 3)  # bin 16
+    at = put_big_endian(out, at, 0x93 << 16 | _VIEW_TAG << 8 | 0xCE, 3)  # array, tag, uint 32
+    at = put_big_endian(out, at, time_ms, 4)
+    put_big_endian(out, at, 0xC5 << 16 | end - start - VIEW_HEAD_BYTES, 3)  # bin 16
 
 
 @unchecked_kernel
