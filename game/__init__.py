@@ -31,6 +31,7 @@ from .events import (
 )
 from .hosting import host_game
 from .loading import load_setup
+from .props import Props
 from .reloading import reload_games
 from .rewind import Aim
 from .saving import character_json
@@ -60,6 +61,7 @@ __all__ = [
     "NoWay",
     "Outcome",
     "Platform",
+    "Props",
     "Pushing",
     "Refused",
     "Removed",

@@ -19,6 +19,7 @@ from ..sim.platformer.views import view_body
 from ..sim.ranges import check_range
 from ..sim.status.chart import CHART
 from ..sim.walking.motion import SPEED_PERCENT_MAX
+from .props import Props, actor_props
 from .space import whole_cm
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Actor:
         "_left_because",
         "_machine",
         "_name",
+        "_props",
         "_serial",
         "_warned",
         "character",
@@ -87,6 +89,7 @@ class Actor:
         """The game's own values for this actor, for as long as it is in this zone."""
         self.character: dict[str, Any] = {}
         """The game's own values for a player, which go wherever the player does."""
+        self._props: tuple[Props, Props] | None = None
         self._has_character = False
         """Whether it has been given what its record holds, so that it may replace that."""
         self._baggage: dict[str, Any] | None = None
@@ -201,6 +204,25 @@ class Actor:
         """Send a message to this player's client."""
         self._takes_orders()
         self.game.broadcast(topic, data, to=[self])
+
+    def broadcast(self, topic: str, data: Any = None) -> None:
+        """Send a message to the clients that see it, and to its own."""
+        self._takes_orders()
+        self.game._mail.post_broadcast(self, topic, data)
+
+    @property
+    def props(self) -> Props:
+        """Values that its own client, and all who see it, are kept told of. A player keeps them."""
+        return (self._props or self._make_props())[0]
+
+    @property
+    def own_props(self) -> Props:
+        """As `props`, for its own client alone."""
+        return (self._props or self._make_props())[1]
+
+    def _make_props(self) -> tuple[Props, Props]:
+        self._props = actor_props(self.game._changed_props, self)
+        return self._props
 
     @property
     def commands(self) -> Commands:

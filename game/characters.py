@@ -1,4 +1,4 @@
-"""What travels with a player: ``actor.character``, its named timers and its speed effects.
+"""What travels with a player: ``actor.character``, its properties, named timers and speed effects.
 
 Together they are its *baggage*, in which times are ticks left, so that nothing runs down while the
 player is away. A saved game holds the baggage of those who are in the world. Packed, it is the
@@ -13,6 +13,7 @@ from ..sim.ranges import check_range
 from ..sim.walking.motion import SPEED_PERCENT_MAX
 from .actors import Actor
 from .handlers import check_function
+from .props import check_props, replace_props
 from .speeds import Speeds
 from .tasks import Tasks
 from .timers import Call, Timers
@@ -31,11 +32,14 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
-    return {
+    baggage: Baggage = {
         "character": actor.character,
         "timers": timers.save_named(actor),
         "speed": speeds.save(actor),
     }
+    if actor._props and any(actor._props):
+        baggage["props"], baggage["own_props"] = (props._values.copy() for props in actor._props)
+    return baggage
 
 
 def prune_baggage(everyones: dict[Actor, Baggage], timers: Timers, report: Report) -> None:
@@ -68,7 +72,8 @@ def run_upgrades(upgrades: Upgrades, saved: dict[str, Any], since: int, until: i
 
 def upgrade_baggage(upgrades: Upgrades, baggage: Baggage, since: int, until: int) -> None:
     """A character with no values and no timers is as good as new, and needs no upgrade."""
-    if baggage["character"] or baggage["timers"]:
+    props = baggage.setdefault("props", {}), baggage.setdefault("own_props", {})
+    if baggage["character"] or baggage["timers"] or any(props):
         run_upgrades(upgrades, baggage, since, until)
 
 
@@ -92,10 +97,11 @@ def change_tick_rate(baggage: Baggage, old_hz: int, new_hz: int) -> None:
                 row[key] = -(-row[key] * new_hz // old_hz)
 
 
-def check_baggage(baggage: Baggage, tasks: Tasks) -> None:
+def check_baggage(actor: Actor, baggage: Baggage, tasks: Tasks) -> None:
     """Raises unless `give_baggage` can take all of it, once its tasks have their present names."""
     if not isinstance(baggage["character"], dict):
         raise InputError(f"a character is a dict, not a {type(baggage['character']).__name__}")
+    check_props(baggage.get("props", {}), baggage.get("own_props", {}), actor)
     baggage["timers"] = tasks.bring_up_to_date(baggage["timers"])
     for row in baggage["timers"]:
         kinds = {"name": str, "args": list, "ticks_left": int, "period": int}
@@ -114,3 +120,11 @@ def give_baggage(actor: Actor, baggage: Baggage, timers: Timers, speeds: Speeds,
         timers.put(row.get("number") or timers.new_number(), call)
     if baggage["speed"]:
         speeds.load(actor, baggage["speed"])
+
+
+def give_props(actor: Actor, baggage: Baggage) -> None:
+    """Apart from the rest of its baggage, since clients will be told."""
+    if baggage.get("props") or baggage.get("own_props"):
+        actor.own_props.clear()
+        replace_props(actor.props, baggage["props"])
+        actor.own_props.update(baggage["own_props"])

@@ -9,7 +9,6 @@ import random
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar, overload
 
-import msgspec
 import numpy as np
 
 from ..errors import InputError
@@ -31,6 +30,7 @@ from .characters import (
     baggage_of,
     check_baggage,
     give_baggage,
+    give_props,
     registrar,
     run_down,
     run_upgrades,
@@ -41,6 +41,7 @@ from .handlers import Filter, Handlers, check_filters, check_function
 from .mail import Mail
 from .monsters import MonsterFiles
 from .platforms import Platforms
+from .props import Props, replace_props, take_changes
 from .reactions import state_changes, world_events
 from .rewind import Aim, Rewind
 from .roster import Roster
@@ -109,6 +110,8 @@ class Game:
         self._warp: Callable[[Actor, str, tuple[int, int] | None], None] | None = None
         self._commands = Commands()
         self._mail = Mail()
+        self._changed_props: list[Props] = []
+        self._props = Props(self._changed_props, None)
         self._timers = Timers(world)
         self._work = Work(self._shield, self._timers.wake)
         self._speeds = Speeds(world)
@@ -302,6 +305,11 @@ class Game:
         number = self._timers.named.get(owner, {}).get(name)
         return None if number is None else Timer(self._timers, number)
 
+    @property
+    def props(self) -> Props:
+        """The zone's values, which every client in it is kept told of. They are saved."""
+        return self._props
+
     def broadcast(self, topic: str, data: Any = None, *, to: Iterable[Actor] | None = None) -> None:
         """Send a message to some players, by default to all. `data` is what msgpack can hold."""
         self._mail.post(self.players if to is None else to, topic, data)
@@ -314,6 +322,8 @@ class Game:
         self._before_tick(merged, commands)
         tick = self.world.step(merged, now_ms)
         self._after_tick(tick)
+        take_changes(self._changed_props)
+        self._mail.address_broadcasts()
         return tick
 
     def run(self, ticks: int) -> None:
@@ -331,13 +341,7 @@ class Game:
 
     def take_messages(self) -> list[Message]:
         """What the game has sent since the last call, once for each player that it went to."""
-        sent = list(self._mail.outgoing)
-        self._mail.outgoing.clear()
-        return [
-            Message(actor, topic, msgspec.msgpack.decode(packed))
-            for actors, topic, packed in sent
-            for actor in actors
-        ]
+        return self._mail.take_messages()
 
     def save(self, on_loss: Callable[[str], None] | None = None) -> bytes:
         """All of the game's state, to go with a snapshot of the world at this tick.
@@ -355,10 +359,11 @@ class Game:
         characters = {
             actor: baggage_of(actor, self._timers, self._speeds)
             for actor in actors
-            if actor.character or actor.id in timed
+            if actor.character or actor._props or actor.id in timed
         }
         content = {
             "data": self.data,
+            "props": dict(self._props),
             "actors": {actor: actor.data for actor in actors if actor.data},
             "characters": characters,
             "with_character": [actor.id for actor in actors if actor._has_character],
@@ -408,9 +413,10 @@ class Game:
         timers, speeds, areas = Timers(world), Speeds(world), Areas(world, roster)
         timers.load(content["timers"], content["timers_made"], self._tasks)
         for actor, baggage in content["characters"].items():
-            check_baggage(baggage, self._tasks)
+            check_baggage(actor, baggage, self._tasks)
             give_baggage(actor, baggage, timers, speeds, self.tick)
         areas._load(content["areas"])
+        Props([], None).update(content["props"])
         dice, data, away = random.Random(), dict(content["data"]), dict(content["away"])
         dice.setstate(content["random"])
         self.machines.restore(content["machines"])  # the last step that can fail
@@ -422,6 +428,9 @@ class Game:
         self.random.setstate(dice.getstate())
         self.data.clear()
         self.data.update(data)
+        replace_props(self._props, content["props"])
+        for actor, baggage in content["characters"].items():
+            give_props(actor, baggage)
         self._commands.take()
         self._commands.extend(rows)
 

@@ -3,8 +3,6 @@
 import logging
 from typing import Protocol
 
-import msgspec
-
 from ..errors import InputError
 from ..server import Player, Plugin, Server, Zone
 from ..server.logs import log_sparingly
@@ -13,6 +11,7 @@ from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .blows import BlowRelay
 from .core import Game, Setup
+from .courier import Courier
 from .events import Message
 from .lateness import lateness_of
 from .sleeping import fingerprint, has_work
@@ -59,6 +58,7 @@ class _Host(Plugin):
         self._server, self._zone, self._game, self._losses = server, zone, game, losses
         self._lateness = lateness_of(server)
         game._shield.stopwatch = game.machines._shield.stopwatch = self._lateness.stopwatch
+        self._courier = Courier(game, zone)
         self._received: list[tuple[int, str, object]] = []
         self._handles: dict[Player, Actor | None] = {}
         """None for a player whose character the game could not take."""
@@ -139,13 +139,7 @@ class _Host(Plugin):
         game._after_tick(tick)
         game._rewind.after_handlers()
         self._lateness.check(self._server, zone.name)
-        while game._mail.outgoing:
-            actors, topic, packed = game._mail.outgoing.popleft()
-            value = msgspec.msgpack.decode(packed)
-            for actor in actors:
-                player = zone.players.get(actor.id) if actor.exists else None
-                if player and player.link:
-                    player.link.send_game_message(topic, value)
+        self._courier.deliver()
 
 
 def host_game(

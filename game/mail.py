@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..errors import InputError
+from ..sim import Kind
 from .actors import Actor
 from .events import ActorEvent, Message
 
@@ -55,7 +56,7 @@ class Mail:
     def __init__(self) -> None:
         self.incoming: deque[ActorEvent] = deque(maxlen=MESSAGES_MAX)
         self.outgoing: deque[Outgoing] = deque(maxlen=MESSAGES_MAX)
-        self._broadcasts: deque[Broadcast] = deque(maxlen=MESSAGES_MAX)
+        self.broadcasts: deque[Broadcast] = deque(maxlen=MESSAGES_MAX)
         self._warned = False
 
     def receive(self, message: ActorEvent) -> None:
@@ -67,14 +68,20 @@ class Mail:
             self._append(self.outgoing, Outgoing(present, topic, packed))
 
     def post_broadcast(self, actor: Actor, topic: str, data: Any) -> None:
-        self._append(self._broadcasts, Broadcast(actor, topic, _pack(topic, data)))
+        self._append(self.broadcasts, Broadcast(actor, topic, _pack(topic, data)))
 
     def take_broadcasts(self) -> list[Broadcast]:
         """Those of the actors in the world. An actor that has yet to spawn keeps its own."""
-        posted = [each for each in self._broadcasts if each.actor.exists]
-        self._broadcasts.clear()
-        self._broadcasts.extend(each for each in posted if not each.actor._present)
+        posted = [each for each in self.broadcasts if each.actor.exists]
+        self.broadcasts.clear()
+        self.broadcasts.extend(each for each in posted if not each.actor._present)
         return [each for each in posted if each.actor._present]
+
+    def address_broadcasts(self) -> None:
+        """With no server, each becomes a message to the players who would have heard it."""
+        for actor, topic, packed in self.take_broadcasts():
+            hearers = [actor] * (actor.kind == Kind.PLAYER) + getattr(actor, "viewers", [])
+            self._append(self.outgoing, Outgoing(hearers, topic, packed))
 
     def take_messages(self) -> list[Message]:
         """With no server: all that was sent, once for each player that it went to."""

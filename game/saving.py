@@ -21,6 +21,7 @@ import xxhash
 from ..errors import InputError
 from .actors import Actor
 from .characters import prune_baggage
+from .frozen import FrozenDict, FrozenList
 from .roster import Roster
 from .timers import Timer, Timers
 from .values import DEPTH_MAX, HOLDER_BYTES_MAX, Holders, Report, prune, require_dicts
@@ -170,7 +171,12 @@ def decode_game(
         actor = roster.from_record(content)
         return handles.setdefault(actor._key, actor)
 
-    new_in_format_2: dict[str, Any] = {"characters": {}, "with_character": [], "away": {}}
+    new_in_format_2: dict[str, Any] = {
+        "characters": {},
+        "with_character": [],
+        "away": {},
+        "props": {},
+    }
     return Saved(version, actors, new_in_format_2 | _unpack(packed, revive))
 
 
@@ -260,6 +266,8 @@ def _pack(value: Any, is_known: Callable[[Actor], bool]) -> bytes:
             return msgpack.ExtType(_TIMER, _encode(value._number))
         if type(value) in _CODES:
             return msgpack.ExtType(_CODES[type(value)], pack(list(value)))
+        if isinstance(value, FrozenList | FrozenDict):
+            return value.copy()
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, enum.Enum) and isinstance(value, str):

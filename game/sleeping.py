@@ -10,6 +10,8 @@ def has_work(game: Game) -> bool:
     return bool(
         game._commands
         or game._mail.incoming
+        or game._mail.broadcasts
+        or game._changed_props
         or game._handlers.hears(Ticked)
         or game.machines
         or game._areas._have_changed

@@ -11,6 +11,7 @@ from .characters import (
     change_tick_rate,
     check_baggage,
     give_baggage,
+    give_props,
     prune_baggage,
     upgrade_baggage,
 )
@@ -70,9 +71,10 @@ def unpack_character(actor: Actor, part: bytes) -> None:
             )
             change_tick_rate(baggage, tick_hz, game.world.rules.tick_hz)
             upgrade_baggage(game._character_upgrades, baggage, version, game.version)
-            check_baggage(baggage, game._tasks)
+            check_baggage(actor, baggage, game._tasks)
         # From the tick of its `Joined`, so that no timer runs ahead of that.
         give_baggage(actor, baggage, game._timers, game._speeds, game.tick + 1)
+        give_props(actor, baggage)
         if baggage["speed"] and (base_percent := baggage["speed"]["base_percent"]) is not None:
             actor.set_speed(base_percent)  # the server spawns it at the speed that it last had
     actor._has_character = True

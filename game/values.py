@@ -21,6 +21,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from .actors import Actor
+from .frozen import FrozenDict, FrozenList
 from .timers import Timer, Timers
 
 DEPTH_MAX = 128
@@ -61,8 +62,8 @@ _SORTS: dict[object, _Sort] = (
     | dict.fromkeys((str, np.str_), _Sort.TEXT)
     | dict.fromkeys((bytes, bytearray, np.bytes_), _Sort.BYTES)
     | dict.fromkeys((Actor, Timer), _Sort.HANDLE)
-    | dict.fromkeys((list, tuple, set, frozenset), _Sort.CONTAINER)
-    | {dict: _Sort.DICT}
+    | dict.fromkeys((list, FrozenList, tuple, set, frozenset), _Sort.CONTAINER)
+    | dict.fromkeys((dict, FrozenDict), _Sort.DICT)
 )
 _NESTING = (_Sort.DICT, _Sort.CONTAINER)
 _SURROGATE = re.compile(b"\xed[\xa0-\xbf][\x80-\xbf]")
@@ -215,15 +216,15 @@ _LOST = _Kept(None, _ITEM_BYTES, whole=False)
 
 def _entries(container: Any) -> Iterable[tuple[Any, Any]]:
     """Its values, each with its key or its position."""
-    return container.items() if type(container) is dict else enumerate(container)
+    return container.items() if isinstance(container, dict) else enumerate(container)
 
 
 def _rebuild(container: Any, entries: list[tuple[Any, _Kept]]) -> Any:
     """A sequence keeps its positions, with None for what is lost. The others leave it out."""
     kind = type(container)
-    if kind is dict:
+    if kind in (dict, FrozenDict):
         return {key: kept.value for key, kept in entries if kept is not _LOST}
-    if kind in (list, tuple):
+    if kind in (list, FrozenList, tuple):
         return kind(kept.value for _, kept in entries)
     return kind(kept.value for _, kept in entries if kept.whole)
 
@@ -299,7 +300,7 @@ class _Pruner:
         entries, parts = [], []
         for key, value in _entries(container):
             inner = (*path, key)
-            if type(container) is dict:
+            if isinstance(container, dict):
                 parts.append(self._keep(key, inner))
                 if not parts[-1].whole:
                     continue

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from ..protocol.messages import Redirect
 from ..protocol.native.framing import ProtocolError
 from ..sim import Changed, Trait
+from .letters import Letter
 from .logs import log
 from .players import Player
 from .settings import Settings
@@ -80,6 +81,10 @@ class Connection:
 
     def send_game_message(self, name: str, value: object) -> None:
         """A wire that has no such message ignores it."""
+
+    def send_letter(self, letter: Letter) -> None:
+        """As ``send_game_message``, for one that many may be sent."""
+        self.send_game_message(letter.topic, letter.value)
 
     def tell_pace(self, late: bool, tick_hz: int) -> None:
         """Ticks have begun to run late, or are on time again. A wire may ignore it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ..sim import Changed
+from .letters import Letter
 from .storage.characters import Character
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Link(Protocol):
     def changed(self, change: Changed) -> None: ...
 
     def send_game_message(self, name: str, value: object) -> None: ...
+
+    def send_letter(self, letter: Letter) -> None: ...
 
     def drop(self, reason: str, detail: str = "") -> None:
         """Close the connection, telling the client why if that is possible."""

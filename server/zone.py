@@ -31,6 +31,7 @@ from .native.streaming import ChunkLibrary, Streamer
 from .players import JoinReason, LeaveReason, Link, Player
 from .plugin import Plugin, idle_ticks_of
 from .policy import LOG_LINES_PER_TICK, Scores, log_refusal, score_refusal
+from .replication.board import Board
 from .replication.interest import Interest
 from .residents import save_residents
 from .settings import Settings
@@ -65,6 +66,8 @@ class Zone:
         """By actor id."""
         self.plugins: list[Plugin] = []
         self.interest = Interest(world, settings.view_cm, settings.players_max)
+        self.board = Board(world, self.interest, settings.unsent_bytes_max)
+        """Where its game posts properties and broadcasts."""
         self.streamer = Streamer(world, chunks, settings.view_cm)
         self.offset_ms = 0
         """The zone's clock less the server's, which is not zero for a world that was restored."""
@@ -168,6 +171,7 @@ class Zone:
 
     def _disconnect(self, player: Player) -> None:
         self.interest.unwatch(player.actor)
+        self.board.unwatch(player.actor)
         self.streamer.unsubscribe(player.actor)
         link, player.link = player.link, None
         if link is not None:
@@ -246,7 +250,7 @@ class Zone:
     def send(self) -> None:
         """Tell clients what the latest tick brought."""
         self.streamer.send()
-        self.interest.send()
+        self.board.send_with_views()
 
     def shed(self, level: Level) -> None:
         """Send no more than a level of overload allows."""

@@ -16,11 +16,12 @@ from ...protocol.native.phases import ADMITTED, CONNECTION
 from ...protocol.stamps import STAMPS
 from ...sim import Changed, Trait
 from ..connection import Connection, Host
+from ..letters import Letter
 from ..players import GUEST, Player
 from ..transport.interface import MESSAGE_COST_BYTES, Transport
 from .desyncs import DesyncWatch
 from .platforming import body_of, pilot_entered, pilot_left
-from .views import ViewEncoder
+from .views import ViewEncoder, encoder_for
 
 
 class NativeConnection(Connection):
@@ -132,8 +133,9 @@ class NativeConnection(Connection):
         super().entered(player)
         self._phase.send("entered")
         zone, game_map = player.zone, player.zone.map
-        self._views = zone.interest.encoder_of(ViewEncoder)
+        self._views = encoder_for(zone.world, zone.interest, zone.board)
         zone.interest.watch(player.actor, self._views)
+        zone.board.watch(player.actor, wants_properties=messages.OFFER_PROPS in self._offers)
         self._hold_views()
         if self.fast_path:
             self.fast_path.promote()
@@ -171,6 +173,9 @@ class NativeConnection(Connection):
 
     def send_game_message(self, name: str, value: object) -> None:
         self.send(encode(messages.GameMessage(name, value)))
+
+    def send_letter(self, letter: Letter) -> None:
+        self.send(letter.frame)
 
     def redirect(self, to: messages.Redirect) -> None:
         self.send(encode(to))

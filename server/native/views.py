@@ -139,7 +139,7 @@ def _put_props(pacing: Pacing, out: U8, start: int) -> int:
 
 @kernel
 def write_frames(state: State, updates: Updates, first: int, frames: Frames) -> int:
-    """Write for a batch's viewers from ``first`` on. Returns the first that there was no room for."""
+    """Write for a batch's viewers from ``first`` on. Returns the first that found no room."""
     scene, index, at, frames.count = frames.scene, first, 0, 0
     while index < updates.viewers and at + _WRITE_BYTES_MAX <= len(frames.data):
         viewer, end = updates.viewer[index], _put_view(state, updates, index, frames, at)

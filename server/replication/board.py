@@ -88,7 +88,7 @@ class Board:
                 pacing.owed[: len(owed)] = owed
 
     def unwatch(self, actor: int) -> None:
-        self.pacing.readers.rows.live[actor] = 0
+        self.pacing.readers.rows.live[actor : actor + 1] = 0  # it may never have had a row
 
     def post_properties(self, holders: Sequence[int], pieces: Sequence[bytes]) -> None:
         """For each holder, ``pieces`` has a name and its value, which is empty to remove it."""
@@ -123,7 +123,9 @@ class Board:
             self._send_without_updates(self.encoder)
         if broadcasts.missed:
             cause = f"a client is sent at most {HEARD_BYTES_MAX} bytes of them in a tick"
-            log_sparingly(logging.WARNING, "broadcasts_missed", count=broadcasts.missed, cause=cause)
+            log_sparingly(
+                logging.WARNING, "broadcasts_missed", count=broadcasts.missed, cause=cause
+            )
         broadcasts.count = broadcasts.missed = 0
 
     def _send_without_updates(self, encoder: Encoder) -> None:

@@ -34,7 +34,9 @@ class Broadcasts(Struct):
 
 
 def make_broadcasts() -> Broadcasts:
-    return Broadcasts(**{name: np.zeros(0, kind) for name, kind in Broadcasts.column_dtypes().items()})
+    return Broadcasts(
+        **{name: np.zeros(0, kind) for name, kind in Broadcasts.column_dtypes().items()}
+    )
 
 
 def put_broadcasts(
@@ -45,7 +47,10 @@ def put_broadcasts(
     for number, actor in enumerate(actors, 1):
         earlier.append(latest.get(actor, 0))
         latest[actor] = number
-    broadcasts.count, broadcasts.data = len(actors), np.frombuffer(bytearray().join(frames), np.uint8)
+    broadcasts.count, broadcasts.data = (
+        len(actors),
+        np.frombuffer(bytearray().join(frames), np.uint8),
+    )
     broadcasts.end = np.cumsum([0, *map(len, frames)], dtype=np.int64)
     broadcasts.earlier = np.array(earlier, np.int32)
     broadcasts.hearer = np.zeros(len(earlier), np.int32)
@@ -77,7 +82,8 @@ def hurry_hearers(scene: Scene, readers: Readers, broadcasts: Broadcasts, tick: 
     for viewer in range(len(readers.rows.live)):
         if readers.rows.live[viewer] != 0 and _mark_heard(scene, broadcasts, viewer) != 0:
             scene.viewers.near_change_tick[viewer] = tick
-    broadcasts.hearer[:] = 0
+    for number in range(len(broadcasts.hearer)):  # the turn may change whom it knows
+        broadcasts.hearer[number] = 0
 
 
 @kernel

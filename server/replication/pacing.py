@@ -37,7 +37,7 @@ class Pacing(Struct):
     properties: Properties
     readers: Readers
     owed: I64
-    """Laid out as ``Scene.known``. Each is an actor, plus ACTORS_MAX times when it was last told."""
+    """Laid out as ``Scene.known``. Each is an actor, plus ACTORS_MAX times a tick to tell from."""
     mark: int = 0
     credit_bytes_per_tick: int
     credit_bytes_max: int
@@ -57,7 +57,10 @@ def _add_row(pacing: Pacing, holder: int, since_tick: int, sorts: int) -> int:
     entry = pacing.properties.newest[holder]
     while entries.tick[entry] > since_tick:
         if sort_of(entries, entry) & sorts:
-            names, size = names + 1, size + entries.name_bytes[entry] + entries.value_bytes[entry] + 1
+            names, size = (
+                names + 1,
+                size + entries.name_bytes[entry] + entries.value_bytes[entry] + 1,
+            )
         entry = entries.older[entry]
     if names == 0:
         return 0

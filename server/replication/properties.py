@@ -81,19 +81,21 @@ def _append(entries: Entries, source: U8, start: int, name_bytes: int, value_byt
 
 @kernel
 def _have_one_name(entries: Entries, entry: int, other: int) -> bool:
-    size, data = entries.name_bytes[entry], entries.data
+    size, start, other_start = entries.name_bytes[entry], entries.start[entry], entries.start[other]
     if size != entries.name_bytes[other]:
         return False
-    while size > 0 and data[entries.start[entry] + size - 1] == data[entries.start[other] + size - 1]:
-        size -= 1
-    return bool(size == 0)
+    for byte in range(size):
+        if entries.data[start + byte] != entries.data[other_start + byte]:
+            return False
+    return True
 
 
 @kernel
 def _unlink_outdated(entries: Entries, newest: int) -> None:
     """Take out the entry that the newest replaces, and any removals past the limit."""
     kept, removals = newest, 0
-    while (entry := entries.older[kept]) != 0:
+    while entries.older[kept] != 0:
+        entry = entries.older[kept]
         removed = sort_of(entries, entry) == REMOVALS
         if _have_one_name(entries, newest, entry) or (removed and removals == REMOVALS_MAX):
             entries.older[kept] = entries.older[entry]
@@ -146,7 +148,9 @@ def _make_entries(count: int, data_bytes: int) -> Entries:
 
 def make_properties() -> Properties:
     return Properties(
-        newest=np.zeros(2, np.int32), changed_tick=np.zeros(2, np.int64), entries=_make_entries(1, 0)
+        newest=np.zeros(2, np.int32),
+        changed_tick=np.zeros(2, np.int64),
+        entries=_make_entries(1, 0),
     )
 
 
