@@ -73,8 +73,10 @@ class Sources:
         return spec
 
     def load(self) -> Setup:
+        """Run the game's file. The result always sets a game up with the latest good code."""
         self._tried[self._file] = _version_of(self._file)
-        return load_setup(self._file)
+        self._setup = load_setup(self._file)
+        return lambda game: self._setup(game)
 
     def look(self) -> bool:
         """Whether a file has been changed, and all are as they were at the look before."""
@@ -91,34 +93,36 @@ class Sources:
             files.update(self._folder.glob("*/__init__.py"))
         return files
 
-    def reload(self, games: Iterable[Game]) -> Setup | None:
+    def reload(self, games: Iterable[Game]) -> bool:
         """Import the game afresh and give it to the games. On InputError nothing has changed.
 
-        None if a file is being written again, so that it is too early.
+        False if a file is being written again, so that it is too early.
         """
         modules, before, self._tried = self._take_modules(), self._tried, {}
+        old = self._setup
         importlib.invalidate_caches()
         try:
-            setup = self.load()
+            self.load()  # first, since a handler of Restored may open a zone
             if _versions_of(self._seen) != self._seen:
-                self._put_back(modules)
+                self._put_back(modules, old)
                 self._tried = before
-                return None
-            reload_games(games, setup)
+                return False
+            reload_games(games, self._setup)
         except InputError as error:
-            self._put_back(modules)
+            self._put_back(modules, old)
             self._has_failed, self._tried = True, before | self._seen | self._tried
             for _ in range(2):  # a package's __init__.py brings in the rest of its folder
                 self._tried = _versions_of(self._watched()) | self._tried
             raise self._with_line(error) from error
         self._has_failed = False
-        return setup
+        return True
 
     def _take_modules(self) -> dict[str, ModuleType]:
         names = [name for name in list(sys.modules) if name.partition(".")[0] in self._packages]
         return {name: sys.modules.pop(name) for name in names}
 
-    def _put_back(self, modules: dict[str, ModuleType]) -> None:
+    def _put_back(self, modules: dict[str, ModuleType], setup: Setup) -> None:
+        self._setup = setup
         self._take_modules()
         sys.modules.update(modules)
 

@@ -77,13 +77,10 @@ class Games(Feature):
                 continue
             games = self._open_games()
             try:
-                setup = sources.reload(games)
+                if sources.reload(games):
+                    log(logging.INFO, "game_reloaded", zones=len(games))
             except InputError as error:
                 log(logging.ERROR, "game_reload_failed", cause=str(error))
-                continue
-            if setup:
-                self._setup = setup
-                log(logging.INFO, "game_reloaded", zones=len(games))
 
     async def stopping(self) -> None:
         """Let the games hear the outcomes, which a restart would report as cut off."""

@@ -177,7 +177,8 @@ class TestFiles:
         self.numbers.write_text("N = 1")
         self.sources = Sources(self.main)
         with self.sources.importing():
-            self.game = Game(World(ground), self.sources.load())
+            self.setup = self.sources.load()
+            self.game = Game(World(ground), self.setup)
             assert not self.is_due()
             yield
         self.sources._take_modules()
@@ -187,14 +188,21 @@ class TestFiles:
 
     def reloaded(self):
         assert self.is_due() and self.sources.reload([self.game]) and not self.is_due()
+        return self.number()
+
+    def number(self):
+        """In the running zone and in one that opens now, which must agree."""
+        later = Game(World(self.game.map), self.setup)
+        later.step()
         self.game.step()
-        return self.game.data["n"]
+        assert later.data == self.game.data
+        return later.data["n"]
 
     def refused(self, cause):
         assert self.is_due()
         with pytest.raises(InputError, match=cause):
             self.sources.reload([self.game])
-        assert not self.is_due() and sys.modules["parts.numbers"].N == 1
+        assert not self.is_due() and sys.modules["parts.numbers"].N == self.number() == 1
 
     def test_an_edit_that_keeps_size_and_time_beats_the_bytecode_cache(self):
         py_compile.compile(self.numbers)
@@ -209,7 +217,7 @@ class TestFiles:
         self.numbers.write_text("N = 2")
         assert not self.sources.look() and self.sources.look()
         self.numbers.write_text("N = 25")
-        assert self.sources.reload([self.game]) is None
+        assert not self.sources.reload([self.game])
         assert self.reloaded() == 25
 
     def test_other_files_are_not_watched(self):
