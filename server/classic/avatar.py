@@ -20,7 +20,7 @@ from ...sim import ActorView, Cause, Changed, Func, Gate
 from ...sim.looks import look_of
 from ..players import Player
 from .settings import ClassicSettings
-from .sightings import SHOWN_AS_STUN, Status, introduce, needs_adding, restate, status_of
+from .sightings import SHOWN_AS_STUN, Status, introduce, needs_adding, ownership, restate, status_of
 from .slides import Slide
 
 PUSH_SLIDE_CM_MAX = 1_000
@@ -112,7 +112,7 @@ class Avatar:
         if adding or placement is not None:
             self._claimed, self._running = place, False
         if self._owner is not None:
-            out.append(packets.Ownership(self._owner, seen.id))
+            out += ownership(zone, seen.id, self._owner, seen.id)
         self._told, self._race, self._changed, self._owner = status, seen.race, False, None
         return out, adding
 

@@ -71,7 +71,8 @@ class ZoneHost(Reactive):
         self._busy_until_ms.pop(player.actor, None)
 
     def _say(self, speaker: Player, text: str) -> None:
-        """Pass a line to each player in view, on either wire, the speaker included."""
+        """Pass a line to each player near who may see the speaker, on either wire, and to it."""
+        sight = speaker.zone.interest.sight
         world, line = speaker.zone.world, clean_line(text)
         busy_until_ms = max(world.now_ms, self._busy_until_ms.get(speaker.actor, 0)) + LINE_MS
         too_soon = busy_until_ms - world.now_ms > LINES_AT_ONCE * LINE_MS
@@ -80,7 +81,8 @@ class ZoneHost(Reactive):
         self._busy_until_ms[speaker.actor] = busy_until_ms
         value = {"actor": speaker.actor, "name": speaker.name, "text": line}
         for actor in _actors_near(speaker):
-            if (hearer := speaker.zone.players.get(actor)) and hearer.link:
+            hearer = speaker.zone.players.get(actor)
+            if hearer and hearer.link and sight.allows(actor, speaker.actor):
                 hearer.link.send_game_message(TALK, value)
 
 

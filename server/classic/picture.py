@@ -13,10 +13,19 @@ from ...protocol import Seen
 from ...protocol.classic import packets
 from ...protocol.classic.streams import Outgoing
 from ...sim import Func, Gate, Kind
+from ..players import Player
 from ..replication.updates import Update
-from ..zone import Zone
 from .settings import ClassicSettings
-from .sightings import SHOWN_AS_STUN, Motion, Sighting, Sightings, introduce, needs_adding, restate
+from .sightings import (
+    SHOWN_AS_STUN,
+    Motion,
+    Sighting,
+    Sightings,
+    introduce,
+    needs_adding,
+    ownership,
+    restate,
+)
 
 WAIT_MS_PER_CM = 2
 """An update waits as though it were this much younger for each centimetre of its distance.
@@ -36,10 +45,11 @@ _EVENTS = frozenset({Update.ENTER, Update.LEAVE, Update.FIGHT})
 
 
 class Picture:
-    def __init__(self, zone: Zone, settings: ClassicSettings, sightings: Sightings) -> None:
+    def __init__(self, player: Player, settings: ClassicSettings, sightings: Sightings) -> None:
         self.centre = 0, 0
         """Where the viewer is."""
-        self._zone, self._settings, self._sightings = zone, settings, sightings
+        self._zone, self._viewer = player.zone, player.actor
+        self._settings, self._sightings = settings, sightings
         self._in_view: set[int] = set()
         self._told: dict[int, Sighting] = {}
         self._turns: list[tuple[float, int]] = []
@@ -113,7 +123,7 @@ class Picture:
             elif now.motion.goal != told.motion.goal:
                 out.append(now.run)
             if actor in self._owners:
-                out.append(packets.Ownership(self._owners.pop(actor), actor))
+                out += ownership(self._zone, self._viewer, self._owners.pop(actor), actor)
 
     def _tell(
         self, seen: Seen, event: Update | None, told: Sighting | None, now: Sighting

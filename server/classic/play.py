@@ -47,7 +47,7 @@ class Play:
     def __init__(self, player: Player, settings: ClassicSettings, host: ZoneHost) -> None:
         self.player = player
         self.avatar = Avatar(player, settings)
-        self.picture = Picture(player.zone, settings, host.sightings)
+        self.picture = Picture(player, settings, host.sightings)
         self.stamps = Stamps()
         self.budget = Budget(settings.packets_per_s, player.zone.world.now_ms)
         self._settings, self._host = settings, host

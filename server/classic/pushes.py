@@ -98,9 +98,11 @@ class Pushes:
         return True
 
     def _fighters(self, player: Player, actor: int) -> tuple[ActorView, ActorView] | None:
-        """The attacker and its victim, if they are two actors and the first is free to act."""
+        """The attacker and its victim, if the first is free to act, and may see the second."""
         world = player.zone.world
         if actor == player.actor or actor not in world or player.actor not in world:
+            return None
+        if not player.zone.interest.sight.allows(player.actor, actor):
             return None
         attacker = world.actor(player.actor)
         return None if _has_gate(attacker, BLOCKS_ACT) else (attacker, world.actor(actor))

@@ -96,6 +96,12 @@ def restate(actor: int, told: Status, status: Status) -> Iterator[packets.Packet
         yield packets.Dead(actor)
 
 
+def ownership(zone: Zone, viewer: int, owner: int, victim: int) -> Iterator[packets.Packet]:
+    """Who may push a victim, or 0 for nobody. An owner that the viewer may not see is not named."""
+    if not owner or (owner in zone.world and zone.interest.sight.allows(viewer, owner)):
+        yield packets.Ownership(owner, victim)
+
+
 class Motion(NamedTuple):
     """An actor at a moment, as far as move packets go."""
 

@@ -6,32 +6,41 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from ...kernel import I32
 from ...kernel.columns import untouched
 from ...kernel.compiler import prepare
 from ...sim import Fought, World
 from ...sim.nearby import fill_grid, make_grid, sort_into_cells
 from .changes import Changes, note_changes
-from .updates import BATCH_UPDATES, BATCH_VIEWERS, VIEW_MAX, Encoder, Updates
-from .visibility import Scene, Viewers, find_updates, mark_near_changes
+from .sight import Sight, compile_sight
+from .updates import BATCH_UPDATES, BATCH_VIEWERS, VIEW_MAX, Encoder, Update, Updates
+from .visibility import Scene, Viewers, find_updates, mark_near_changes, mark_sight_changes
 
 EXACT_CANDIDATES_MAX = 100_000
 """While a tick's refreshes would examine fewer actors than this, every view is exact each tick."""
 REFRESH_TICKS_MAX = 5
 """In a crowd, an actor's entering or leaving is noticed within this many ticks."""
+MARGIN_PERCENT = 0
+"""An actor leaves a view this much farther off than it enters, so none blinks at the edge."""
 _CELLS_MAX = 1 << 14
 
 OneEncoder = TypeVar("OneEncoder", bound=Encoder)
 
 
 def compile_interest() -> None:
-    prepare(note_changes, sort_into_cells, mark_near_changes, find_updates)
+    prepare(note_changes, sort_into_cells, mark_near_changes, mark_sight_changes, find_updates)
+    compile_sight()
 
 
 class Interest:
     def __init__(self, world: World, view_cm: int, viewers_max: int) -> None:
         self._world = world
         area = world.state.terrain.width_cm * world.state.terrain.height_cm
+        self.sight = Sight(world)
+        self.listener: Callable[[int, Update, int], None] | None = None
+        """Hears each viewer, ENTER or LEAVE, and actor. A view that ends is left by all in it."""
         self.scene = Scene(
+            allowed=self.sight.allowed,
             grid=make_grid(world.state, max(view_cm // 2, math.isqrt(area // _CELLS_MAX) + 1)),
             changes=Changes.allocate(1),
             viewers=Viewers.allocate(1),
@@ -45,6 +54,7 @@ class Interest:
             known=np.zeros(0, np.int32),
             changed=np.zeros(VIEW_MAX, np.int32),
             view_cm=view_cm,
+            leave_cm=view_cm + view_cm * MARGIN_PERCENT // 100,
         )
         """Who knows whom, for encoders to read. Its tables and arrays are replaced as it grows."""
         self._viewers_max, self._slots_made = viewers_max, 0
@@ -101,8 +111,21 @@ class Interest:
         self._make_room(actor)
         viewers = self.scene.viewers
         if viewers.audience[actor]:
+            if self.listener:
+                for known in self._known_to(actor).tolist():
+                    self.listener(actor, Update.LEAVE, known)
             viewers.audience[actor] = 0
             self._free_slots.append(int(viewers.known_start[actor]) // VIEW_MAX)
+
+    def _known_to(self, viewer: int) -> I32:
+        viewers = self.scene.viewers
+        if viewer >= len(viewers.audience) or not viewers.audience[viewer]:
+            return self.scene.known[:0]
+        return self.scene.known[viewers.known_start[viewer] :][: viewers.known_count[viewer]]
+
+    def knows(self, viewer: int, actor: int) -> bool:
+        """Whether an actor is in a viewer's view, as of the latest `send`."""
+        return actor in self._known_to(viewer)
 
     def note_fight(self, fought: Fought) -> None:
         self._make_room(fought.actor)
@@ -115,6 +138,10 @@ class Interest:
         state, scene = self._world.state, self.scene
         note_changes(state, scene.changes)
         fill_grid(state, scene.grid)
+        self.sight.catch_up()
+        if scene.allowed.has_changes:
+            self.sight.make_room()
+            mark_sight_changes(state, scene)
         if scene.send_every > 1 and self._near_cm > 0:
             mark_near_changes(state, scene, self._near_cm)
         for encoder, audience in self._audiences.items():
@@ -122,8 +149,19 @@ class Interest:
             while True:
                 viewer = find_updates(state, scene, audience, viewer)
                 if scene.updates.viewers:
+                    self._tell_listener(scene.updates)
                     encoder.send(scene.updates)
                 if not viewer:
                     break
         wanted = scene.grid.examined * scene.refresh_every // EXACT_CANDIDATES_MAX + 1
         scene.refresh_every = min(wanted, max(1, REFRESH_TICKS_MAX // scene.send_every))
+
+    def _tell_listener(self, updates: Updates) -> None:
+        if self.listener is None:
+            return
+        ends = updates.end[: updates.viewers]
+        kinds = updates.kind[: ends[-1]]
+        rows = np.flatnonzero((kinds == Update.ENTER.value) | (kinds == Update.LEAVE.value))
+        columns = updates.viewer[ends.searchsorted(rows, "right")], kinds[rows], updates.actor[rows]
+        for viewer, kind, actor in zip(*(column.tolist() for column in columns), strict=True):
+            self.listener(viewer, Update(kind), actor)

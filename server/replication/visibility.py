@@ -1,8 +1,9 @@
 """Who sees whom, and the updates that each viewer is due, in compiled code.
 
 A refresh compares the actors that a viewer knows with a grid of all actors, and is exact. Between
-refreshes a viewer is told only of changes to actors that it knows. A function that takes ``at``
-adds updates to the batch from that index on, and returns the next index.
+refreshes a viewer is told only of changes to actors that it knows, so any change in whom it may see
+brings on a refresh at once. A function that takes ``at`` adds updates to the batch from that index
+on, and returns the next index.
 """
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
@@ -12,6 +13,7 @@ from ...sim.nearby import Grid, find_in_circle
 from ...sim.state import State, position_cm
 from ...sim.tables import Table
 from .changes import Changes, is_restated
+from .sight import Allowed, keep_allowed, may_see
 from .updates import ENTERS_MAX, VIEW_MAX, Update, Updates
 
 CROWD_MAX = VIEW_MAX - 16
@@ -37,6 +39,7 @@ class Viewers(Table):
 
 class Scene(Struct):
     grid: Grid
+    allowed: Allowed
     changes: Changes
     viewers: Viewers
     updates: Updates
@@ -44,7 +47,11 @@ class Scene(Struct):
     changed: I32
     """Scratch space: indexes into ``known``."""
     mark: int = 0
+    visible: int = 0
+    """During a refresh: how many of ``grid.found`` the viewer is to know, itself included."""
     view_cm: int
+    leave_cm: int
+    """An actor enters a view within ``view_cm``, and stays until it is beyond this."""
     refresh_every: int = 1
     send_every: int = 1
 
@@ -60,6 +67,44 @@ def mark_near_changes(state: State, scene: Scene, near_cm: int) -> None:
                 if grid.found[index] != actor:
                     scene.viewers.near_change_tick[grid.found[index]] = tick
     grid.examined = 0  # only refreshes count
+
+
+@kernel
+def _knows_changed(scene: Scene, viewer: int) -> bool:
+    first = scene.viewers.known_start[viewer]
+    for index in range(first, first + scene.viewers.known_count[viewer]):
+        if scene.allowed.changed[scene.known[index]] != 0:
+            return True
+    return False
+
+
+@kernel
+def _refresh_now(state: State, scene: Scene, viewer: int) -> None:
+    scene.viewers.refresh_due[viewer] = 1
+    scene.viewers.near_change_tick[viewer] = state.totals.tick
+
+
+@kernel
+def mark_sight_changes(state: State, scene: Scene) -> None:
+    """Find the viewers who may have lost or gained an actor. They do not wait for their turn."""
+    grid, allowed = scene.grid, scene.allowed
+    for actor in range(state.actors.rows.top):
+        if allowed.changed[actor] != 0 and state.actors.rows.live[actor] != 0:
+            x, y = position_cm(state, actor)
+            for index in range(find_in_circle(grid, x, y, scene.view_cm)):
+                _refresh_now(state, scene, grid.found[index])
+        elif scene.viewers.audience[actor] != 0 and _knows_changed(scene, actor):
+            _refresh_now(state, scene, actor)
+    for actor in range(len(allowed.changed)):
+        allowed.changed[actor] = 0
+    allowed.has_changes = grid.examined = 0
+
+
+@unchecked_kernel
+def _is_far(state: State, scene: Scene, viewer: int, actor: int) -> bool:
+    (x, y), (other_x, other_y) = position_cm(state, viewer), position_cm(state, actor)
+    dx, dy = other_x - x, other_y - y
+    return dx * dx + dy * dy > scene.leave_cm * scene.leave_cm
 
 
 @unchecked_kernel
@@ -90,9 +135,7 @@ def _is_gone(state: State, scene: Scene, viewer: int, actor: int, told_tick: int
     if state.marks.looks_tick[actor] > told_tick:
         scene.viewers.refresh_due[viewer] = 1
         return True
-    (x, y), (other_x, other_y) = position_cm(state, viewer), position_cm(state, actor)
-    dx, dy = other_x - x, other_y - y
-    return dx * dx + dy * dy > scene.view_cm * scene.view_cm
+    return _is_far(state, scene, viewer, actor)
 
 
 @unchecked_kernel
@@ -123,20 +166,31 @@ def _update_known(state: State, scene: Scene, viewer: int, at: int) -> int:
 
 
 @unchecked_kernel
-def _drop_unseen(scene: Scene, viewer: int, visible: int, at: int) -> int:
-    """Forget the known actors that are not among the first ``visible`` of ``grid.found``."""
-    viewers, known = scene.viewers, scene.known
+def _lingers(state: State, scene: Scene, viewer: int, actor: int) -> bool:
+    """Whether a known actor that a refresh did not find is in the margin of the view."""
+    if state.actors.rows.live[actor] == 0 or _is_far(state, scene, viewer, actor):
+        return False
+    return may_see(state, scene.allowed, viewer, actor)
+
+
+@unchecked_kernel
+def _drop_unseen(state: State, scene: Scene, viewer: int, at: int) -> int:
+    """Forget the known actors that are not visible. Any in the margin are added to the visible."""
+    viewers, known, found = scene.viewers, scene.known, scene.grid.found
     mark = scene.mark = scene.mark + 1
-    for index in range(visible):
-        viewers.mark[scene.grid.found[index]] = mark
+    for index in range(scene.visible):
+        viewers.mark[found[index]] = mark
     first = kept = viewers.known_start[viewer]
     for index in range(first, first + viewers.known_count[viewer]):
         actor = known[index]
-        if viewers.mark[actor] == mark:
-            known[kept] = actor
-            kept += 1
-        else:
-            at = _add(scene.updates, at, Update.LEAVE, actor)
+        if viewers.mark[actor] != mark:
+            if not _lingers(state, scene, viewer, actor):
+                at = _add(scene.updates, at, Update.LEAVE, actor)
+                continue
+            found[scene.visible] = actor
+            scene.visible += 1
+        known[kept] = actor
+        kept += 1
     viewers.known_count[viewer] = kept - first
     return at
 
@@ -175,10 +229,11 @@ def _update_viewer(state: State, scene: Scene, viewer: int, at: int) -> int:
     scheduled = (tick + viewer) % (scene.send_every * scene.refresh_every) == 0
     if viewers.refresh_due[viewer] != 0 or scheduled:
         x, y = position_cm(state, viewer)
-        visible = find_in_circle(scene.grid, x, y, scene.view_cm)
-        at = _drop_unseen(scene, viewer, visible, at)
+        near = find_in_circle(scene.grid, x, y, scene.view_cm)
+        scene.visible = keep_allowed(state, scene.allowed, viewer, scene.grid.found, near)
+        at = _drop_unseen(state, scene, viewer, at)
         at = _update_known(state, scene, viewer, at)
-        at = _introduce(state, scene, viewer, visible, at)
+        at = _introduce(state, scene, viewer, scene.visible, at)
     else:
         at = _update_known(state, scene, viewer, at)
     viewers.told_tick[viewer] = tick

@@ -45,13 +45,18 @@ def churn(stage, rng, peers, monsters):
         stage.commands.go(monster, *somewhere())
 
 
-def brute_force(stage, peer, actors):
+def brute_force(peer, actors, reach_cm):
     me = actors[peer.actor]
     return {
         other.id
         for other in actors.values()
-        if other is not me and math.dist((other.x, other.y), (me.x, me.y)) <= 2000
+        if other is not me and math.dist((other.x, other.y), (me.x, me.y)) <= reach_cm
     }
+
+
+def is_exact(stage, peer, actors):
+    leave_cm = stage.zone.interest.scene.leave_cm
+    return brute_force(peer, actors, 2000) <= set(peer.seen) <= brute_force(peer, actors, leave_cm)
 
 
 def follow_records(peer, known):
@@ -69,6 +74,7 @@ def test_scenario_29_two_hundred_players_who_come_and_go_know_just_who_is_near(f
     stage, rng = Stage(field, view_cm=2000), random.Random(29)
     names, peers, known = [f"p{number}" for number in range(200)], {}, {}
     headings = {name: rng.uniform(0, math.tau) for name in names}
+    leave_cm = stage.zone.interest.scene.leave_cm
     crossings, near_before, away = collections.Counter(), {}, []
 
     def somewhere():
@@ -104,7 +110,8 @@ def test_scenario_29_two_hundred_players_who_come_and_go_know_just_who_is_near(f
         ids, xs, ys = np.array([(actor.id, actor.x, actor.y) for actor in actors]).T
         walkers = {actor.id for actor in actors if actor.name not in moved}
         for me in (actor for actor in actors if actor.name != leaver):
-            near = set(ids[(xs - me.x) ** 2 + (ys - me.y) ** 2 <= 2000**2].tolist()) - {me.id}
+            reach_cm = np.where(np.isin(ids, list(known[me.name])), leave_cm, 2000)
+            near = set(ids[(xs - me.x) ** 2 + (ys - me.y) ** 2 <= reach_cm**2].tolist()) - {me.id}
             follow_records(peers[me.name], known[me.name])
             assert known[me.name] == near, (tick, me.name)
             if tick and me.id in walkers:
@@ -121,7 +128,7 @@ def test_scenario_29_views_follow_monsters_through_every_kind_of_change(field):
         stage.tick()
         actors = {actor: stage.world.actor(actor) for actor in stage.world.ids()}
         for peer in peers.values():
-            assert peer.seen.keys() == brute_force(stage, peer, actors)
+            assert is_exact(stage, peer, actors)
             for seen in peer.seen.values():
                 actor = actors[seen.id]
                 assert (seen.name, seen.gates != 0) == (actor.name, bool(actor.gates))
@@ -142,7 +149,7 @@ def test_staggered_and_batched_views_converge(field, monkeypatch, send_every):
     stage.tick(15)
     actors = {actor: stage.world.actor(actor) for actor in stage.world.ids()}
     for peer in peers.values():
-        assert peer.seen.keys() == brute_force(stage, peer, actors)
+        assert is_exact(stage, peer, actors)
         for seen in peer.seen.values():
             assert (seen.name, seen.x, seen.y) == (
                 actors[seen.id].name,
