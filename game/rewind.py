@@ -29,6 +29,8 @@ _BODY_CM_MAX = 1_000
 """An attacker with no client finds a target by its edge only if its centre is this near too."""
 
 Point = tuple[float, float]
+Doors = list[tuple[int, complex, int]]
+"""Of each that is shut: its id, its offset from a point as x + yj, and its radius."""
 
 
 class Rewind:
@@ -79,7 +81,7 @@ class Rewind:
             return self._world.now_ms
         arrival_ms = connection.heard_ms + self._zone.offset_ms
         sent_ms = arrival_ms - self._delays.of(actor.id, connection).up_ms
-        return max(sent_ms, self._world.now_ms - self.limit_ms)
+        return max(sent_ms, self._world.now_ms - self.limit_ms)  # it may be ahead, between ticks
 
     def _within_limit(self, time_ms: int) -> int:
         now_ms = self._world.now_ms
@@ -134,7 +136,7 @@ class Aim:
 
     def __init__(self, attacker: Actor, *, through_walls: bool = False) -> None:
         self._attacker, self._through_walls = attacker, through_walls
-        self._rewind = attacker.game._rewind
+        self._rewind: Rewind = attacker.game._rewind
         self._moment = self._rewind.moment_of(attacker)
         self.origin = self._rewind.own_place(attacker, self._moment)
         """Where the attacker was."""
@@ -242,12 +244,33 @@ class Aim:
             inside &= (ids == only.id) & (only.game is game and only.exists)
         order = np.lexsort((ids[inside], distances_cm[inside]))
         targets = game._roster.find_all(ids[inside][order].tolist())
+        if self._through_walls or not targets:
+            return targets
         eye = _eye(source, *centre, source.z) if isinstance(source, Actor) else centre
+        doors = _doors_near(game.world, centre, reach_cm)
         return [
             target
             for target, (x, y, z, _) in zip(targets, places[inside][order].tolist(), strict=True)
-            if self._through_walls or game.map.line_of_sight(eye, _eye(target, x, y, z))
+            if not _is_behind(doors, target, complex(x, y) - complex(*centre))
+            and game.map.line_of_sight(eye, _eye(target, x, y, z))
         ]
+
+
+def _doors_near(world: World, centre: tuple[int, int], reach_cm: int) -> Doors:
+    solids = world.state.solids
+    ids = of_kinds(world, np.flatnonzero(solids.radius_cm[: solids.rows.top]), 1 << Kind.DOOR)
+    offsets = solids.x_cm[ids] + 1j * solids.y_cm[ids] - complex(*centre)
+    doors = zip(ids.tolist(), offsets.tolist(), solids.radius_cm[ids].tolist(), strict=True)
+    return [door for door in doors if abs(door[1]) - door[2] <= reach_cm]
+
+
+def _is_behind(doors: Doors, target: Actor, way: complex) -> bool:
+    """Whether the way to a target passes through a door other than itself."""
+    return bool(way) and any(
+        abs(offset - way * min(max((offset / way).real, 0), 1)) < radius_cm
+        for door, offset, radius_cm in doors
+        if door != target.id
+    )
 
 
 def _eye(actor: Actor, x: int, y: int, feet_z: float) -> tuple[float, ...]:
