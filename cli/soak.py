@@ -19,6 +19,7 @@ from .common import (
     stderr,
     stdout,
 )
+from .soak_hits import report_hits
 
 if TYPE_CHECKING:
     from ..lab.soak.findings import Findings, Spread
@@ -47,6 +48,9 @@ def soak(  # noqa: PLR0913
     keep_in: Annotated[
         Path, typer.Option(metavar="DIR", help="Where a failed round leaves its recording.")
     ] = Path(),
+    hits: Annotated[
+        bool, typer.Option("--hits", help="Instead, measure how fair rewound hits are.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Prove fairness on a simulated network. Exits with 1 on any failure."""
@@ -63,6 +67,9 @@ def soak(  # noqa: PLR0913
         keep_in=keep_in,
     )
     plan.check_folders()
+    if hits:
+        report_hits(plan, as_json=as_json)
+        return
     rounds = plan.rounds()
     if only_round is not None:
         if not 1 <= only_round <= len(rounds):

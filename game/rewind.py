@@ -19,7 +19,7 @@ from ..server.history import History, Moment
 from ..server.history_delays import Delays
 from ..sim import Kind, Model, Tick, World
 from .actors import Actor
-from .events import Action
+from .events import Action, Attacked
 from .space import kinds_mask, of_kinds, whole_cm
 
 REWIND_MS = 400
@@ -138,7 +138,13 @@ class Aim:
         self._attacker, self._through_walls = attacker, through_walls
         self._rewind: Rewind = attacker.game._rewind
         self._moment = self._rewind.moment_of(attacker)
-        self.origin = self._rewind.own_place(attacker, self._moment)
+        event = self._rewind.event
+        if isinstance(event, Attacked) and event.actor is attacker:
+            place, self._heading_degrees = (event.x, event.y), event.heading_degrees
+        else:
+            place = self._rewind.own_place(attacker, self._moment)
+            self._heading_degrees = attacker.heading_degrees
+        self.origin: tuple[int, int] = place
         """Where the attacker was."""
 
     def position_of(self, target: Actor) -> tuple[int, int]:
@@ -209,7 +215,7 @@ class Aim:
         """A direction of length 1, as x + yj."""
         if toward is not None and (way := complex(*self._point(toward)) - complex(*self.origin)):
             return way / abs(way)
-        heading = math.radians(self._attacker.heading_degrees)
+        heading = math.radians(self._heading_degrees)
         return complex(math.sin(heading), math.cos(heading))
 
     def _candidates(

@@ -7,12 +7,11 @@ are played apart from the others, which therefore pay nothing for them.
 
 import collections
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...client import Login, Platformer, Session, Walker
 from ...game import Actor, Attacked, Game, Joined, Kind, Message, Model, host_game
-from ...maps import GameMap
+from ...maps import GameMap, load_map
 from ...protocol import messages
 from ...sim import Func, Tick
 from .findings import Spread
@@ -21,6 +20,7 @@ from .network import Route
 from .places import Places, Point
 from .rig import Rig, Script, Socket
 from .rounds import HOUR_MS
+from .runner import Soak
 
 ROUTES = tuple(
     Route(ping_ms // 2, ping_ms // 2, jitter_ms)
@@ -32,7 +32,7 @@ CLIENTS = ("exact", "exact", "inexact", "no acks", "platformer")
 _MONSTERS = 4
 _ARENA_CM = 1_500
 _FRAME_MS = 1000 / 60
-_ROUND_MS_MIN = 10_000
+_ROUND_MS_MIN = 5_000
 _STOP_SHARE = 0.25
 
 Picture = dict[int, tuple[float, float]]
@@ -104,9 +104,9 @@ class _Fighter:
 
 
 class _Arena:
-    def __init__(self, game_map: GameMap, places: Places, seed: int, route: Route) -> None:
+    def __init__(self, game_map: GameMap, places: Places, seed: int, misses: Misses) -> None:
+        self.misses, route = misses, misses.route
         self.rig = rig = Rig(game_map, f"{seed} {route}", monitor=_ViewMonitor)
-        self.misses = Misses(route)
         self.game = host_game(rig.server, rig.zone, self._setup)
         self._centre = centre = places.draw(rig.dice, "open")
         self._fighters = {
@@ -147,13 +147,15 @@ class _Arena:
             self.misses.present.add(math.dist(drawn, target.position))
 
 
-def measure_hits(
-    game_map: GameMap, seed: int, player_hours: float, routes: tuple[Route, ...] = ROUTES
-) -> Iterator[Misses]:
-    """Share some hours among a round for each route."""
-    places = Places(game_map)
-    for route in routes:
-        arena = _Arena(game_map, places, seed, route)
-        arena.rig.run(max(_ROUND_MS_MIN, player_hours * HOUR_MS / len(routes) / len(CLIENTS)))
-        assert not arena.game.errors, "a handler failed, as the log shows"
-        yield arena.misses
+def measure_hits(soak: Soak) -> list[Misses]:
+    """Share a soak's hours among a round for each map and route."""
+    found = [Misses(route) for route in ROUTES]
+    round_ms = soak.player_hours * HOUR_MS / (len(soak.maps) * len(found) * len(CLIENTS))
+    for folder in soak.maps:
+        game_map = load_map(folder, assets=soak.assets if folder else ())
+        places = Places(game_map)
+        for misses in found:
+            arena = _Arena(game_map, places, soak.seed, misses)
+            arena.rig.run(max(_ROUND_MS_MIN, round_ms))
+            assert not arena.game.errors, "a handler failed, as the log shows"
+    return found

@@ -2,15 +2,21 @@
 
 import collections
 import math
+import random
 
+import msgspec
+import numpy as np
 import pytest
-from grids import open_map
-from wires import Stage
+from classic_stage import ClassicStage
+from grids import open_map, write_map
 
-from truestep.client import Login, Session, Walker
-from truestep.game import Attacked, Kind, Message, host_game
-from truestep.protocol import messages
-from truestep.sim import Func
+from truestep.client import Login, Platformer, Session, Sighting, Walker
+from truestep.errors import InputError
+from truestep.game import Attacked, Game, Gate, Hit, Kind, Message, Model, host_game
+from truestep.maps import load_map
+from truestep.protocol import Record, messages
+from truestep.server import history
+from truestep.sim import Func, World
 
 HOME = (5_000, 5_000)
 
@@ -59,7 +65,7 @@ class Lagged:
         self.session.send(messages.GameMessage("skill"))
 
 
-class Arena(Stage):
+class Arena(ClassicStage):
     def __init__(self, game_map, **settings):
         super().__init__(game_map, **settings)
         self.clients, self.answers, self.question = [], [], lambda event: None
@@ -67,7 +73,7 @@ class Arena(Stage):
         self.games = {"main": self.game}
 
     def setup(self, game):
-        for kind in (Attacked, Message):
+        for kind in (Attacked, Hit, Message):
             game.on(kind)(lambda event: self.answers.append(self.question(event)))
 
     def run(self, duration_ms):
@@ -77,6 +83,8 @@ class Arena(Stage):
                 client.frame(self.now_ms)
             if self.now_ms % 40 == 0:
                 self.server.tick()
+
+    enter_classic = ClassicStage.enter
 
     def enter(self, *args, **options):
         client = Lagged(self, *args, **options)
@@ -226,6 +234,17 @@ def test_an_action_has_the_time_and_the_place_of_its_key(arena, action):
     assert abs(time_ms - pressed_ms) <= 15 and math.dist(origin, place) <= 20
 
 
+def test_an_attack_is_aimed_as_its_packet_says_although_another_follows_at_once(arena):
+    ann, wolf = arena.enter("ann", 200), arena.monster(200, 0)
+    arena.run(400)
+
+    def strike_and_flee():
+        ann.session.send(messages.Move(Func.ATTACK, 0, 18, *HOME, arena.now_ms, 1))
+        ann.session.send(messages.Move(Func.MOVE, 0, 54, 4_000, 5_000, arena.now_ms, 1, *HOME))
+
+    assert arena.ask(strike_and_flee, lambda e: arena.game.aim(e.actor).cone(200, 30)) == [wolf]
+
+
 def test_platformers_aim_and_are_aimed_at(arena):
     ann, bob = (arena.enter(name, 200, player=Platformer()) for name in ("ann", "bob"))
     for each in (ann, bob):
@@ -234,7 +253,7 @@ def test_platformers_aim_and_are_aimed_at(arena):
     bob.player.steer(1, 0)
     arena.run(1_000)
     bob.player.steer(-1, 0)
-    arena.run(200)
+    arena.run(280)
     rewound_cm, present_cm = arena.misses_cm(ann, ann.attack, bob.actor)
     assert rewound_cm < 30 < present_cm
 
@@ -287,6 +306,7 @@ def test_after_a_warp_to_a_zone_with_another_clock_hits_are_fair(arena, field, a
     wolf.move_to(9_000, 5_000)
     arena.run(1_000)
     wolf.stop()
+    arena.run(80)
     rewound_cm, present_cm = arena.misses_cm(ann, ann.cast, wolf)
     assert rewound_cm < 20 < present_cm
 
@@ -339,7 +359,12 @@ class StockPicture:
     def __init__(self, arena, ping_ms):
         self.arena, self.half_ms = arena, ping_ms // 2
         self.client = arena.enter_classic("cyd", HOME)
-        self.up, self.down, self.drawn, self.goals = collections.deque(), collections.deque(), {}, {}
+        self.up, self.down, self.drawn, self.goals = (
+            collections.deque(),
+            collections.deque(),
+            {},
+            {},
+        )
         self.deliver = self.client.line.send
         self.client.line.send = lambda data: self.up.append((arena.now_ms + self.half_ms, data))
         arena.clients.append(self)
@@ -378,7 +403,6 @@ def test_a_classic_client_is_judged_by_a_picture_that_is_not_carried_forward(are
         hit, attack = lambda t=target: cyd.client.hit(t.id), lambda: cyd.client.move(2, *HOME)
         misses.append(arena.misses_cm(cyd, hit if turn % 2 else attack, target))
     rewound_cm, present_cm = np.percentile(misses, 95, axis=0)
-    print(np.percentile(misses, (50, 95, 100), axis=0))
     assert rewound_cm <= 30 < present_cm
 
 
@@ -396,6 +420,7 @@ def yard(request, tmp_path):
     arena = Arena(game_map)
     ann = arena.enter("ann", 150)
     ann.player.face(90)
+    ann.attack()
     return arena.game, ann.actor, lambda: arena.run(600)
 
 
