@@ -15,9 +15,17 @@ from ..errors import InputError
 from ..machines import Machine, Registry
 from ..machines.spec import choices
 from ..sim import Kind
-from .characters import baggage_of, check_baggage, give_baggage, run_upgrades, upgrade_baggage
+from .characters import (
+    baggage_of,
+    check_baggage,
+    give_baggage,
+    give_props,
+    run_upgrades,
+    upgrade_baggage,
+)
 from .core import Game, Setup
 from .events import Restored
+from .props import Props, replace_props
 from .saving import reading
 from .tasks import Tasks
 from .timers import Timers
@@ -78,8 +86,8 @@ def _prepare(game: Game, setup: Setup, undo: contextlib.ExitStack) -> list[Commi
 
 @contextlib.contextmanager
 def _state_set_aside(game: Game) -> Iterator[None]:
-    """As ahead of a restore, `setup` finds `game.data` empty, and what it puts there is lost."""
-    data, dice = dict(game.data), game.random.getstate()
+    """As ahead of a restore, `setup` finds `game.data` empty, and what it writes is lost."""
+    data, props, dice = dict(game.data), dict(game.props), game.random.getstate()
     game.data.clear()
     try:
         yield
@@ -87,6 +95,8 @@ def _state_set_aside(game: Game) -> Iterator[None]:
         game.data.clear()
         game.data.update(data)
         game.random.setstate(dice)
+        if dict(game.props) != props:
+            replace_props(game.props, props)
 
 
 def _prepare_upgrade(
@@ -97,6 +107,7 @@ def _prepare_upgrade(
     saved: dict[str, Any] = copy.deepcopy(
         {
             "data": game.data,
+            "props": dict(game.props),
             "actors": {actor: actor.data for actor in actors if actor.data},
             "characters": {
                 actor: baggage_of(actor, game._timers, game._speeds) for actor in actors
@@ -109,18 +120,23 @@ def _prepare_upgrade(
     for actor, baggage in saved["characters"].items():
         if actor.kind == Kind.PLAYER:
             upgrade_baggage(game._character_upgrades, baggage, since, game.version)
-        check_baggage(baggage, game._tasks)
+        check_baggage(actor, baggage, game._tasks)
+    Props([], None).update(saved["props"])
     data, scratch, timers = dict(saved["data"]), dict(saved["actors"]), Timers(game.world)
     timers.load(saved["timers"], game._timers.made, game._tasks, game._timers.jobs)
 
     def commit() -> None:
         game.data.clear()
         game.data.update(data)
+        replace_props(game.props, saved["props"])
         game._timers.replace(timers)
         for actor in actors:
             actor.data = scratch.get(actor, {})
+            for props in actor._props or ():
+                props.clear()
         for actor, baggage in saved["characters"].items():
             give_baggage(actor, baggage | {"speed": None}, game._timers, game._speeds, game.tick)
+            give_props(actor, baggage)
 
     return saved["machines"], commit
 

@@ -90,6 +90,21 @@ def test_a_raised_version_runs_its_upgrades_once(ground):
         reload_games([game], rules())
 
 
+def test_properties_stay_and_are_upgraded(ground):
+    def more(game):
+        game.props["weather"] = "fair"
+        game.upgrade(2)(lambda saved: saved["props"].update(season=1))
+        game.upgrade_character(2)(lambda saved: saved["own_props"]["bag"].append("map"))
+
+    game, ann = playing(ground)
+    guard = game.spawn(2000, 1000)
+    game.props["weather"], guard.props["hp"], ann.own_props["bag"] = "rain", 7, ["key"]
+    for version in (1, 2):
+        reload_games([game], rules(version=version, more=more))
+    assert dict(game.props) == {"weather": "rain", "season": 1} and guard.props["hp"] == 7
+    assert ann.own_props["bag"] == ["key", "map"]
+
+
 def fails_in_the_field(game):
     upgrades(game)
     game.upgrade_character(2)(lambda saved: 1 / (game.zone != "field"))
