@@ -32,6 +32,8 @@ _WAIT_S = 30
 
 
 def _cell(value: object) -> str:
+    if value is None:
+        return "-"
     return ",".join(value) or "-" if isinstance(value, list) else str(value)
 
 
@@ -117,6 +119,8 @@ class _Target:
         done = self.ask(action, {key: value for key, value in fields.items() if value is not None})
         if as_json:
             print_json(done)
+        elif "tick" not in done:
+            stdout.print(f"Done: {action} {done['name']}")
         else:
             stdout.print(
                 f"Done: {action} {done['name']}, tick {done['tick']} of {done['recorded_in']}"
@@ -143,6 +147,29 @@ def zones(
 ) -> None:
     """List the zones."""
     _Target(data, config, url).show("zones", as_json)
+
+
+@app.command()
+def instances(
+    data: DataOption = None,
+    config: ConfigOption = None,
+    url: UrlOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the open instances, with their members."""
+    _Target(data, config, url).show("instances", as_json)
+
+
+@app.command()
+def close(
+    instance: str,
+    data: DataOption = None,
+    config: ConfigOption = None,
+    url: UrlOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Close an instance, and send out its players."""
+    _Target(data, config, url).order("close", as_json, name=instance)
 
 
 @app.command()

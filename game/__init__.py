@@ -12,10 +12,13 @@ from .events import (
     Aggroed,
     Arrived,
     Attacked,
+    Closing,
     Entered,
     Exited,
     Hit,
+    InstanceClosed,
     Joined,
+    Joining,
     Leashed,
     Left,
     Message,
@@ -28,8 +31,10 @@ from .events import (
     Started,
     StateChanged,
     Ticked,
+    ZoneMessage,
 )
 from .hosting import host_game
+from .instances import Instance
 from .loading import load_setup
 from .props import Props
 from .reloading import reload_games
@@ -47,12 +52,16 @@ __all__ = [
     "Attacked",
     "Box",
     "Circle",
+    "Closing",
     "Entered",
     "Exited",
     "Game",
     "Gate",
     "Hit",
+    "Instance",
+    "InstanceClosed",
     "Joined",
+    "Joining",
     "Kind",
     "Leashed",
     "Left",
@@ -73,6 +82,7 @@ __all__ = [
     "Temper",
     "Ticked",
     "Timer",
+    "ZoneMessage",
     "character_json",
     "host_game",
     "load_setup",

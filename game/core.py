@@ -18,6 +18,7 @@ from ..machines.shield import Shield
 from ..maps import GameMap
 from ..maps.game_map import graphs_of
 from ..maps.query.queries import compile_queries
+from ..server import Server
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
 from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
@@ -38,6 +39,7 @@ from .characters import (
 )
 from .events import Entered, Exited, Joined, Message, Restored, Started, Ticked
 from .handlers import Filter, Handlers, check_filters, check_function
+from .instances import AmongZones, seed_of
 from .mail import Mail
 from .monsters import MonsterFiles
 from .platforms import Platforms
@@ -73,7 +75,7 @@ def _refuse(cause: str) -> None:
     raise InputError(cause)
 
 
-class Game:
+class Game(AmongZones):
     """Rules for one world. `setup` is called with the new game, to register its code.
 
     It must not change the world, since it also runs before a restore: use a `Started` handler.
@@ -86,8 +88,9 @@ class Game:
         *,
         zone: str = "main",
         bestiary: Bestiary | None = None,
+        _server: Server | None = None,
     ) -> None:
-        self.world = world
+        self.world, self._server = world, _server
         self.zone = zone
         """The name of its zone. A server runs one game in each."""
         self.version = 1
@@ -96,8 +99,8 @@ class Game:
         """The game's own values. They are saved."""
         self.machines = Registry()
         self.platforms = Platforms(world, lambda: self.commands)
-        self.random = random.Random(world.rules.seed)
-        """Seeded by the world's rules, and saved."""
+        self.random = random.Random(seed_of(zone, world.rules.seed))
+        """Seeded by the world's rules and an instance's name, and saved."""
         self.monsters = MonsterFiles(self, bestiary)
         """The monster table's rows by number, and ``load`` for a dungeon's spawn file."""
         self._shield = Shield(_log)

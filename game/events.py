@@ -1,12 +1,16 @@
 """What a game can react to. Handlers run after a tick, and see the world as that tick left it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import sim
-from ..server.players import JoinReason, LeaveReason
+from ..errors import InputError
+from ..server.players import Destination, JoinReason, LeaveReason
 from .actors import Actor
 from .areas import Area
+
+REFUSAL_CHARACTERS_MAX = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,3 +168,55 @@ class Message(Action):
 
     topic: str
     data: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class ZoneMessage:
+    """From `Game.send_to_zone`. It comes between ticks."""
+
+    zone: str
+    """The sender."""
+    topic: str
+    data: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """This instance is about to send out its players, and close. It comes between ticks."""
+
+
+@dataclass(frozen=True, slots=True)
+class InstanceClosed:
+    """An instance that this zone opened has gone. It comes after that instance's messages."""
+
+    zone: str
+
+
+@dataclass(slots=True)
+class JoinAnswer:
+    find: Callable[[str, tuple[float, float] | None], Destination]
+    refusal: str | None = None
+    start: Destination | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Joining:
+    """A login is about to enter this zone, and has no actor yet. It comes between ticks."""
+
+    name: str
+    reason: JoinReason
+    """``new`` or ``login``. A warp does not ask."""
+    guest: bool
+    character: dict[str, Any]
+    """A copy of its saved ``character``, before any upgrade, as values that JSON can hold."""
+    _answer: JoinAnswer = field(repr=False, compare=False)
+
+    def refuse(self, text: str = "the game refused this login") -> None:
+        """Drop the client as ``refused``, with a text for the player. Nothing is saved."""
+        self._answer.refusal = str(text)[:REFUSAL_CHARACTERS_MAX]
+
+    def start_in(self, zone: str, place: tuple[float, float] | None = None) -> None:
+        """Choose where a new character starts. If that is another zone, its game is asked too."""
+        if self.reason != "new":
+            raise InputError(f"{self.name} is not a new character; warp it once it has joined")
+        self._answer.start = self._answer.find(zone, place)

@@ -20,9 +20,11 @@ _NAMES: dict[type, Callable[[Any], tuple[str, ...]]] = {
     events.Entered: lambda event: (event.area.name,),
     events.Exited: lambda event: (event.area.name,),
     events.Message: lambda event: (event.topic,),
+    events.ZoneMessage: lambda event: (event.topic,),
     events.StateChanged: lambda event: (event.state, event.state.partition(".")[0]),
 }
-_UNFILTERED = (events.Started, events.Restored, events.Ticked)
+_OF_ZONES = (events.Joining, events.Closing, events.InstanceClosed)
+_UNFILTERED = (events.Started, events.Restored, events.Ticked, *_OF_ZONES)
 _ALL = (*_UNFILTERED, events.Joined, events.Left, events.Refused, *_BY_KIND, *_NAMES)
 
 
@@ -41,7 +43,7 @@ def check_filters(kind: type, filters: tuple[Filter, ...]) -> None:
         name, known = getattr(kind, "__name__", kind), [event.__name__ for event in _ALL]
         raise InputError(f"{name!r} is not an event of truestep.game. {choices(name, known)}")
     for only in filters:
-        by_kind = isinstance(only, Kind) and kind not in _UNFILTERED
+        by_kind = isinstance(only, Kind) and issubclass(kind, events.ActorEvent)
         if not (by_kind or (isinstance(only, str) and kind in _NAMES)):
             raise InputError(f"{kind.__name__} cannot be narrowed to {only!r}")
         if kind is events.StateChanged and not by_kind and only not in ACTOR_CHART:

@@ -10,6 +10,7 @@ from ..sim import Kind, Tick
 from ..sim.npc.bestiary import Bestiary
 from .actors import Actor
 from .blows import BlowRelay
+from .callers import Callers
 from .core import Game, Setup
 from .courier import Courier
 from .events import Message
@@ -156,7 +157,7 @@ def host_game(
     `saved` is the game's state at the tick that the zone's world was restored to. The zone's saved
     part ``game`` gives it from now on. What cannot be saved goes to `losses`, or else to the log.
     """
-    game = Game(zone.world, setup, zone=zone.name, bestiary=bestiary)
+    game = Game(zone.world, setup, zone=zone.name, bestiary=bestiary, _server=server)
     host = _Host(server, zone, game, losses or _LoggedLosses())
     game._warp = host.warp
     game._rewind.attach(zone)
@@ -167,6 +168,7 @@ def host_game(
             host.welcome(player)
     zone.game_part, zone.saved_parts["game"] = host.save_character, host.save_game
     zone.fingerprints["game"] = lambda: fingerprint(game)
+    Callers(server, zone, game)
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
     zone.add_plugin(BlowRelay(game))

@@ -20,6 +20,7 @@ from ..replay.format.reader import Damage
 from ..replay.format.segments import list_segments, list_zones, number_of
 from ..replay.format.writer import sync_folder
 from ..replay.tools.spans import format_time
+from ..server.interzone.instances import is_instance
 from ..server.storage.database import (
     blamed,
     copy_database,
@@ -35,7 +36,7 @@ from ..server.storage.folder import (
     RECORDINGS_FOLDER,
 )
 from ..server.storage.sqlite import SCHEMA, ZONES_SINCE, ZoneRow, read_zones, write_zones
-from .config import Config
+from .config import INSTANCES_FOLDER, Config
 
 _KEYS_FOLDER = "keys"
 _TRIES = 3
@@ -92,7 +93,7 @@ def _fill(config: Config, target: Path, history: bool) -> Backup:
     recordings, rows = Path(config.record_path or ""), {}
     if _copy_if_database(data / CHARACTERS_FILE, target / CHARACTERS_FILE):
         with contextlib.closing(open_existing(target / CHARACTERS_FILE)) as copy:
-            rows = _copy_points(copy, data, target)
+            rows = _copy_points(copy, config, target)
             (backup.characters,) = copy.execute("SELECT count(*) FROM characters").fetchone()
     if times := [row.point.utc_ms for row in rows.values() if row.point]:
         backup.moment = format_time(max(times))
@@ -100,7 +101,11 @@ def _fill(config: Config, target: Path, history: bool) -> Backup:
         point = rows[zone].point if zone in rows else None
         backup.zones[zone] = point.tick if point else None
         if history or zone not in rows:
-            _copy_history(recordings, zone, point, target / RECORDINGS_FOLDER)
+            _copy_history(config, zone, point, target)
+    for folder in (recordings / INSTANCES_FOLDER).glob("*") if history else ():
+        if is_instance(folder.name) and folder.name not in rows:
+            with contextlib.suppress(FileNotFoundError):  # retention was quicker
+                _copy_history(config, folder.name, None, target)
     if config.accounts_path:
         backup.accounts = _copy_if_database(config.accounts_path, target / ACCOUNTS_FILE)
     for source, name in _other_files(config):
@@ -119,15 +124,20 @@ def _copy_if_database(source: Path, target: Path) -> bool:
     return True
 
 
-def _copy_points(copy: sqlite3.Connection, data: Path, target: Path) -> dict[str, ZoneRow]:
+def _folder_in(target: Path, config: Config, zone: str) -> Path:
+    return Path(config.record_path_of(zone, str(target / RECORDINGS_FOLDER)))
+
+
+def _copy_points(copy: sqlite3.Connection, config: Config, target: Path) -> dict[str, ZoneRow]:
     """Copy each zone's file up to its point, and make the rows name the copies."""
+    data = Path(config.data or "")
     with blamed(data / CHARACTERS_FILE), copy:
         if version_of(copy, data / CHARACTERS_FILE, SCHEMA) < ZONES_SINCE:
             return {}
         rows = read_zones(copy, data)
         for zone, row in rows.items():
             if point := row.point:
-                copied = point._replace(path=target / RECORDINGS_FOLDER / point.path.name)
+                copied = point._replace(path=_folder_in(target, config, zone) / point.path.name)
                 _copy_file(point.path, copied.path, point.size)
                 _check(copied, point.path)
                 write_zones(copy, target, {zone: row._replace(point=copied)})
@@ -142,12 +152,13 @@ def _check(copied: Point, source: Path) -> None:
     raise InputError(f"{source}: is damaged before tick {copied.tick}, which a restore needs")
 
 
-def _copy_history(recordings: Path, zone: str, point: Point | None, target: Path) -> None:
+def _copy_history(config: Config, zone: str, point: Point | None, target: Path) -> None:
     """The files before a point's; with no point, all of them."""
+    recordings = Path(config.record_path_of(zone))
     for path in list_segments(recordings, zone) if recordings.is_dir() else ():
         if point is None or number_of(path) < number_of(point.path):
             with contextlib.suppress(FileNotFoundError):  # retention was quicker
-                _copy_file(path, target / path.name)
+                _copy_file(path, _folder_in(target, config, zone) / path.name)
 
 
 def _other_files(config: Config) -> Iterator[tuple[Path, Path]]:
@@ -157,7 +168,7 @@ def _other_files(config: Config) -> Iterator[tuple[Path, Path]]:
     taken = set()
     for path in sorted(data.rglob("*")):
         name = path.relative_to(data)
-        is_recording = path.resolve().parent == recordings and number_of(path)
+        is_recording = path.resolve().is_relative_to(recordings) and number_of(path)
         if name.parts[0] in apart or is_recording or name.name.endswith(_SQLITE_SIDE_FILES):
             continue
         if path.is_file():

@@ -19,6 +19,7 @@ from ..replay import RecordSettings
 from ..server import Settings
 from ..server.auth.guessable import check_secret
 from ..server.classic import ClassicSettings
+from ..server.interzone.instances import EMPTY_S_MAX, is_instance, template_of
 from ..server.service import DEFAULT_PORT
 from ..sim import RULES_VERSION, Rules
 from ..sim.rules import check_range
@@ -33,6 +34,8 @@ KICK_SCORE = 5
 ZONES_MAX = 1_000
 WARPS_MAX = 64
 """Per zone."""
+INSTANCES_FOLDER = "instances"
+"""Among the recordings. It has a folder for each instance."""
 ADMIN_TOKEN_CHARACTERS_MIN = 16
 _OTHER_VARIABLES = ("CONFIG", "CACHE", "MAP_CACHE", "TOKEN")
 _ORIGIN = re.compile(r"\*|null|[A-Za-z][\w+.-]*://[^/*\s]+/?")
@@ -61,12 +64,19 @@ class WarpConfig(Section, frozen=True, kw_only=True):
         check_range("radius_cm", self.radius_cm, 50, 100_000)
 
 
+class GenerateConfig(Section, frozen=True, kw_only=True):
+    seed: int = 1
+    size: tuple[int, int] = (3, 3)
+
+
 class ZoneConfig(Section, frozen=True, kw_only=True):
     name: str = "main"
     channel: int = 1
     """Channels are separate worlds under one name."""
     map: PathText | None = None
     """A map folder; by default the demo world."""
+    generate: GenerateConfig | None = None
+    """In place of ``map``, a world from the generator, which is kept in the cache folder."""
     assets: tuple[PathText, ...] = ()
     """Trees to search for property and .mdatr files."""
     server: PathText | None = None
@@ -81,6 +91,8 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
         if not _ZONE_NAME.fullmatch(self.name):
             raise InputError("name must be 1 to 48 letters, digits, underscores and hyphens")
         check_range("channel", self.channel, 1, 999)
+        if self.generate and self.map:
+            raise InputError("generate is given, and so is map")
         if len(self.warps) > WARPS_MAX:
             raise InputError(f"warps holds {len(self.warps)}, over the limit of {WARPS_MAX}")
 
@@ -88,6 +100,41 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
     def full_name(self) -> str:
         """What clients, recordings and commands call it: ``town``, then ``town.2``."""
         return self.name if self.channel == 1 else f"{self.name}.{self.channel}"
+
+
+class TemplateConfig(ZoneConfig, frozen=True, kw_only=True):
+    """A zone of which games open private copies."""
+
+    empty_s: float = 60
+    """An instance closes when it has been empty for this long."""
+    exit: str | None = None
+    """The zone that its players go to when it closes; by default the one that each came from."""
+    exit_place: tuple[Centimetres, Centimetres] | None = None
+    open_max: int = 1_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("empty_s", self.empty_s, 1, EMPTY_S_MAX)
+        check_range("open_max", self.open_max, 1, 10_000)
+        if self.channel != 1:
+            raise InputError("channel is given, but a template has no channels")
+        if self.exit_place and self.exit is None:
+            raise InputError("exit_place is given without an exit")
+
+
+class InstanceConfig(ZoneConfig, frozen=True, kw_only=True):
+    """One instance, which has its template's ``name`` and its opener's ``channel``."""
+
+    instance: str
+
+    @classmethod
+    def of(cls, template: ZoneConfig, instance: str, channel: int = 1) -> Self:
+        fields = {key: getattr(template, key) for key in ZoneConfig.__struct_fields__}
+        return cls(**fields | {"channel": channel}, instance=instance)
+
+    @property
+    def full_name(self) -> str:
+        return self.instance
 
 
 def nearest_channel(zones: Iterable[ZoneConfig], channel: int) -> ZoneConfig:
@@ -124,6 +171,12 @@ class WorldConfig(Section, frozen=True, kw_only=True):
 class RecordConfig(RecordSettings, frozen=True, kw_only=True):
     path: PathText | None = None
     """A new file, or a folder: one that exists, or a path that ends in a slash."""
+    keep_instances: int = 10_000
+    """Of each template, the most closed instances whose recordings are kept; 0 is no limit."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("keep_instances", self.keep_instances, 0, 10**6)
 
 
 class WebSocketConfig(Section, frozen=True, kw_only=True):
@@ -257,12 +310,15 @@ class Config(Section, frozen=True, kw_only=True):
     policy: Literal["observe", "correct", "kick"] = "correct"
     game: PathText | None = None
     """A Python file that defines ``setup(game)``, for every zone."""
+    reload: bool = False
+    """Take up edits to the game's files while serving."""
     data: PathText | None = None
     """A folder for characters, accounts and recordings, from which zones are recovered."""
     recover: bool = True
     """False starts every zone afresh, as after a change of map. Characters are kept."""
     zones: tuple[ZoneConfig, ...] = (ZoneConfig(),)
     """New characters start in the first."""
+    instances: tuple[TemplateConfig, ...] = ()
     world: WorldConfig = WorldConfig()
     server: Settings = Settings()
     rules: Rules = Rules()
@@ -286,6 +342,9 @@ class Config(Section, frozen=True, kw_only=True):
         names = [zone.full_name.lower() for zone in self.zones]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"zones has two called {repeated[0]!r}; change a name or a channel")
+        self._check_templates()
+        if self.reload and self.game is None:
+            raise InputError("reload is on, but game is not given")
         if self.viewer.tls and not self.tls.certificate:
             raise InputError("viewer.tls is on, but tls.certificate is not given")
         if self.http.tls and not self.tls.certificate:
@@ -299,10 +358,25 @@ class Config(Section, frozen=True, kw_only=True):
         if self.policy == "kick" and not self.rules.enforce:
             raise InputError("policy is kick, which rules.enforce = false contradicts")
 
+    def _check_templates(self) -> None:
+        if len(self.instances) > ZONES_MAX:
+            raise InputError(f"instances must hold at most {ZONES_MAX} templates")
+        taken = {zone.name.lower() for zone in self.zones if zone.map or not self.world.folder}
+        for index, template in enumerate(self.instances):
+            if template.name.lower() in taken:
+                raise InputError(
+                    f"instances[{index}].name is {template.name!r}, as is a zone's or a template's"
+                )
+            taken.add(template.name.lower())
+
     def _check_warps(self) -> None:
-        for zone in self.zones:
+        for zone in (*self.zones, *self.instances):
             for warp in zone.warps:
                 self.destination(zone, warp)
+        names = {zone.full_name for zone in self.zones}
+        for index, template in enumerate(self.instances):
+            if template.exit is not None and template.exit not in names:
+                raise InputError(f"instances[{index}].exit is {template.exit!r}, which is no zone")
 
     def _check_zones_beside_world(self) -> None:
         for index, zone in enumerate(self.zones):
@@ -321,7 +395,9 @@ class Config(Section, frozen=True, kw_only=True):
         return config
 
     def destination(self, origin: ZoneConfig, warp: WarpConfig) -> ZoneConfig:
-        """Where a warp leads."""
+        """Where a warp leads. One that names its own template stays within the instance."""
+        if isinstance(origin, TemplateConfig | InstanceConfig) and warp.to == origin.name:
+            return origin
         named = [zone for zone in self.zones if warp.to in (zone.name, zone.full_name)]
         if not named:
             known = ", ".join(zone.full_name for zone in self.zones[:20])
@@ -336,6 +412,19 @@ class Config(Section, frozen=True, kw_only=True):
         if self.record.path or not self.data:
             return self.record.path
         return os.path.join(self.data, "recordings", "")
+
+    def record_path_of(self, zone: str, within: str | None = None) -> str:
+        """Where a zone records. An instance has its own folder, so that none grows long to list."""
+        path = within or self.record_path or ""
+        return os.path.join(path, INSTANCES_FOLDER, zone, "") if is_instance(zone) else path
+
+    def instance_config(self, instance: str, opened_by: str = "") -> InstanceConfig:
+        """Raises InputError if its template is not in the settings."""
+        channel = int(opened_by.partition(".")[2] or 1)
+        for template in self.instances:
+            if template.name == template_of(instance):
+                return InstanceConfig.of(template, instance, channel)
+        raise InputError(f"instances has no template named {template_of(instance)!r}")
 
     @property
     def accounts_path(self) -> Path | None:

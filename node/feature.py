@@ -5,12 +5,14 @@ To add one: give it a section in ``config.py``, subclass ``Feature``, and list i
 inside the method that needs it.
 """
 
-from collections.abc import Iterable, Mapping
+import collections
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..maps import GameMap
 from ..server import Zone
+from ..server.interzone.instances import template_of
 from ..server.transport.listening import Listener
 from ..sim import World
 from .config import Config, ZoneConfig
@@ -29,6 +31,16 @@ class Metric(NamedTuple):
     value: float | Mapping[str, float]
     label: str = ""
     """What the keys of a mapping are."""
+
+
+def by_template(
+    values: Iterable[tuple[str, float]], combine: Callable[[list[float]], float] = sum
+) -> dict[str, float]:
+    """A metric's values by zone, in which the instances of a template count as one zone."""
+    groups = collections.defaultdict(list)
+    for zone, value in values:
+        groups[template_of(zone)].append(value)
+    return {zone: combine(group) for zone, group in groups.items()}
 
 
 @dataclass(slots=True)

@@ -47,6 +47,10 @@ class Losses:
         self._lost[what] = self._clock(), _describe(what, cause, where)
         log_sparingly(logging.ERROR, "lost", what=what, where=where, cause=cause)
 
+    def forget(self, where: str) -> None:
+        """A zone has closed for good, so what it could not save is no longer needed."""
+        self._failing = {key: text for key, text in self._failing.items() if key[1] != where}
+
     def present(self) -> str | None:
         """What is failing, or has lately been lost."""
         since_ms = self._clock() - UNREADY_AFTER_LOSS_S * 1000

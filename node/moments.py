@@ -55,6 +55,8 @@ class _Moment(NamedTuple):
     sleepers: dict[str, int]
     """The tick of each other zone."""
     utc_ms: int
+    ended: frozenset[str] = frozenset()
+    """The zones whose rows are to go."""
 
 
 @dataclass
@@ -86,13 +88,25 @@ class Moments:
         self._open: dict[str, _Followed] = {}
         self._closed: dict[str, _Ending] = {}
         """Zones whose last point has yet to be committed."""
+        self._ended: set[str] = set()
         self._latest = _Moment({}, [], {}, 0)
         self._taken = asyncio.Event()
         self._due_ms = self._idle_due_ms = self._uncommitted = 0
         self._failed = False
 
-    def follow(self, zone: Zone, recorder: Recorder) -> None:
-        self._open[zone.name] = _Followed(zone, recorder, zone.world.tick)
+    @property
+    def is_committing(self) -> bool:
+        """Whether a moment has been taken that is neither committed nor known to have failed."""
+        return self._uncommitted > 0 and not self._failed
+
+    def follow(self, zone: Zone, recorder: Recorder, *, at_once: bool = False) -> None:
+        """``at_once`` is for a new instance, which belongs in the same moment as its opening."""
+        self._open[zone.name] = _Followed(zone, recorder, -1 if at_once else zone.world.tick)
+
+    def zone_ended(self, name: str) -> None:
+        """A closed zone is not to come back. Its row goes with the next moment."""
+        self._closed.pop(name, None)
+        self._ended.add(name)
 
     def zone_closed(self, zone: Zone, recorder: Recorder) -> None:
         """``recorder`` is closed, and holds the zone's last state if anything does."""
@@ -108,7 +122,8 @@ class Moments:
             return
         self._due_ms = max(self._due_ms + BLOCK_MS, now_ms + BLOCK_MS // 2)
         moment = self._take()
-        if not (moment.zones or moment.characters or self._failed or now_ms >= self._idle_due_ms):
+        has_news = moment.zones or moment.characters or moment.ended
+        if not (has_news or self._failed or now_ms >= self._idle_due_ms):
             return
         self._latest, self._idle_due_ms = moment, now_ms + IDLE_MOMENT_MS
         self._taken.set()
@@ -121,8 +136,8 @@ class Moments:
         ended = {name: ending for name, ending in shares.items() if ending}
         sleepers = {name: self._open[name].zone.world.tick for name in shares if name not in ended}
         self._closed = {name: end for name, end in self._closed.items() if name not in ended}
-        unsaved = list(self._store.unsaved.values())
-        return _Moment(self._closed | ended, unsaved, sleepers, time.time_ns() // 1_000_000)
+        unsaved, utc_ms = list(self._store.unsaved.values()), time.time_ns() // 1_000_000
+        return _Moment(self._closed | ended, unsaved, sleepers, utc_ms, frozenset(self._ended))
 
     async def commit_forever(self) -> None:
         """A moment holds all that is unsaved, so any that pass during a commit can be skipped."""
@@ -147,7 +162,7 @@ class Moments:
         self._store.keep()
         rows = {name: ending.row() for name, ending in moment.zones.items()}
         clocks = [(tick, moment.utc_ms, name) for name, tick in moment.sleepers.items()]
-        self._store.write(moment.characters, rows, clocks=clocks)
+        self._store.write(moment.characters, rows, clocks=clocks, ended=moment.ended)
 
     def _conclude(self, moment: _Moment, writing: "Future[None]") -> None:
         try:
@@ -163,6 +178,7 @@ class Moments:
 
     def _committed(self, moment: _Moment) -> None:
         self._store.forget(moment.characters)
+        self._ended -= moment.ended
         for name, ending in moment.zones.items():
             ending.recorder.keep_from = number_of(ending.point.result().path)
             if self._closed.get(name) is ending:

@@ -12,9 +12,11 @@ from typing import Any, Self, TypeVar
 from ..errors import InputError
 from ..limits import within_memory
 from ..maps import GameMap, load_map
+from ..maps.demo import generated_world
 from ..maps.store import release_pages
 from ..server import Server, Zone
 from ..server.auth.logins import Logins
+from ..server.interzone.instances import is_instance
 from ..server.logs import log
 from ..server.loop.memory import trim_heap
 from ..server.service import Service
@@ -25,6 +27,7 @@ from .config import Config, ZoneConfig
 from .feature import Feature, Opening
 from .features import features_for
 from .features.recording import Recordings
+from .features.recovery import Recovery
 from .losses import Losses
 
 Kind = TypeVar("Kind", bound=Feature)
@@ -36,10 +39,16 @@ _START_TICKS = 25
 class Node:
     """``async with Node(config).running() as node`` serves for as long as the block runs."""
 
-    def __init__(self, config: Config, extra: Sequence[type[Feature]] = ()) -> None:
+    def __init__(
+        self,
+        config: Config,
+        extra: Sequence[type[Feature]] = (),
+        *,
+        clock: Callable[[], int] | None = None,
+    ) -> None:
         """``extra`` are features of your own, which come just before the recording."""
         self.config = config
-        self.server = Server(config.settings_in_force)
+        self.server = Server(config.settings_in_force, clock=clock)
         self.losses = Losses(self.server.clock)
         """Where any feature reports what it could not save."""
         self.logins = Logins()
@@ -86,9 +95,11 @@ class Node:
 
     def map_of(self, zone: ZoneConfig) -> GameMap:
         """A zone's map, loaded once for all the zones that share it."""
-        key = zone.map, zone.assets, zone.server
+        key = zone.map, zone.generate, zone.assets, zone.server
         if key not in self._maps:
-            self._maps[key] = game_map = load_map(zone.map, assets=zone.assets, server=zone.server)
+            made = zone.generate
+            folder = generated_world(made.seed, made.size) if made else zone.map
+            self._maps[key] = game_map = load_map(folder, assets=zone.assets, server=zone.server)
             for warning in game_map.warnings:
                 log(logging.WARNING, "map_warning", map=game_map.name, warning=str(warning))
         return self._maps[key]
@@ -109,6 +120,13 @@ class Node:
             self._discard(zone)
             raise
         return zone
+
+    def open_instance(self, name: str) -> Zone:
+        """As ``open_zone``, from the template that an instance's name begins with."""
+        charter = self.server.instances.charters.get(name)
+        return self.open_zone(
+            self.config.instance_config(name, charter.opened_by if charter else "")
+        )
 
     def _discard(self, zone: Zone) -> None:
         """A zone that is half open may lack its game, so nothing is saved from it."""
@@ -156,8 +174,12 @@ class Node:
             await feature.open_ports()
         for zone in self.zones_at_start:
             self.map_of(zone)
+        if recovery := self.find(Recovery):
+            recovery.restore_instances()  # first, so that the other zones' games find them
         for zone in self.zones_at_start:
             self.open_zone(zone)
+        zones = self.server.zones
+        zones |= {name: zones.pop(name) for name in list(zones) if is_instance(name)}  # to the end
         for feature in self.features:
             await feature.start()
         self._service.start(self.between_ticks)

@@ -19,6 +19,7 @@ class Resident(msgspec.Struct, frozen=True, omit_defaults=True):
     game: bytes = b""
     """As it was on entering the zone. A game's own saved state has what it has become."""
     destination: Destination | None = None
+    way_out: tuple[str, tuple[int, int] | None] | None = None
 
 
 class _Residents(msgspec.Struct):
@@ -26,13 +27,16 @@ class _Residents(msgspec.Struct):
     residents: msgspec.Raw
 
 
+def _resident(player: Player) -> Resident:
+    kept = player.character
+    return Resident(
+        player.actor, player.name, kept.guest, kept.game, player.destination, kept.way_out
+    )
+
+
 def save_residents(players: Iterable[Player], world: World) -> bytes:
     live = world.state.actors.rows.live.tobytes()
-    residents = [
-        Resident(each.actor, each.name, each.character.guest, each.character.game, each.destination)
-        for each in players
-        if each.actor < len(live) and live[each.actor]
-    ]
+    residents = [_resident(each) for each in players if each.actor < len(live) and live[each.actor]]
     encode = msgspec.msgpack.encode
     return encode(_Residents(RESIDENTS_VERSION, msgspec.Raw(encode(residents))))
 

@@ -1,8 +1,8 @@
 """The players of a server, one for each name: joining, warping, leaving and saving."""
 
 import functools
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..sim import Rules
 from ..sim.commands import encode_name
 from .connection import Connection
+from .interzone.instances import Instances, is_instance
 from .loop.overload import Governor
 from .players import GUEST, Destination, JoinReason, Player
 from .residents import find_residents
@@ -18,6 +19,16 @@ from .storage.characters import Character, CharacterStore, Unavailable
 from .zone import Zone
 
 _KICKS = frozenset({"kicked", "removed"})
+STARTS_MAX = 4
+"""How many zones in turn may send a new character on to another. Then it is refused."""
+
+
+class Refusal(NamedTuple):
+    detail: str
+
+
+Doorman = Callable[[Character, JoinReason], Character | Refusal]
+"""Gives a character that logs in as it may enter, which for a new one may be elsewhere."""
 
 
 class Peers(Protocol):
@@ -47,6 +58,10 @@ class Realm(Protocol):
     characters: CharacterStore
     peers: Peers | None
     governor: Governor
+    instances: Instances
+    doormen: dict[str, Doorman]
+
+    def has_zone(self, name: str) -> bool: ...
 
 
 def _retime_gates(zone: Zone, actor: int, tick_hz: int) -> None:
@@ -65,9 +80,57 @@ class Roster:
         """By name: the connection that will enter the next zone."""
 
     def _check_zone(self, name: str) -> None:
-        zones, peers = self._realm.zones, self._realm.peers
-        if name not in zones and not (peers and peers.has_zone(name)):
+        if not self._realm.has_zone(name):
             raise InputError(f"there is no zone named {name!r}")
+
+    def _is_private(self, zone: str) -> bool:
+        """A program may have added an ordinary zone under a name like an instance's."""
+        return is_instance(zone) and (
+            zone in self._realm.instances.charters or zone not in self._realm.zones
+        )
+
+    def _first_zone(self) -> Zone | None:
+        zones = self._realm.zones
+        return next((zones[name] for name in zones if not self._is_private(name)), None)
+
+    def _let_in(self, character: Character) -> Character:
+        private = self._is_private(character.zone)
+        return self._realm.instances.let_in(character) if private else character
+
+    def check_choice(self, link: Connection, name: str, zone: str, first_zone: str) -> bool:
+        """Whether a client may have the zone that its ``Join`` names. If not, it is dropped."""
+        if self._is_private(zone) and not self._realm.instances.admits(zone, name):
+            link.drop("refused", f"there is no zone named {zone!r}")
+        elif zone not in ("", first_zone) and not self._realm.settings.choose_zone:
+            link.drop("forbidden", "this server does not let a client choose its zone")
+        return not link.closed
+
+    def screen(
+        self, link: Connection, character: Character, because: JoinReason
+    ) -> Character | None:
+        """Ask the doorman of a character's zone, and of any here that it is sent on to.
+
+        Gives the character as it may enter; or None, having dropped the link.
+        """
+        character = msgspec.structs.replace(character, guest=GUEST in link.rights)
+        for _ in range(STARTS_MAX):
+            doorman = self._realm.doormen.get(character.zone)
+            answer = doorman(character, because) if doorman else character
+            if isinstance(answer, Refusal):
+                link.drop("refused", answer.detail)
+                return None
+            if answer.zone == character.zone:
+                return answer
+            character = self._placed(answer)
+        link.drop("refused", "the game's zones do not agree on where this character starts")
+        return None
+
+    def _placed(self, character: Character) -> Character:
+        """The character in a zone that exists and is open to it, if there is any."""
+        character = self._let_in(character)
+        if self._realm.has_zone(character.zone) or (first := self._first_zone()) is None:
+            return character
+        return character.moved(first.name, None if character.zone else character.place)
 
     def _is_full(self, zone: Zone) -> bool:
         """Those who are on their way to it from another zone have their seats already."""
@@ -90,7 +153,7 @@ class Roster:
         """
         if not encode_name(name).strip():
             raise InputError("a player needs a name")
-        if zone:
+        if zone and not self._is_private(zone):  # that is checked once the character is known
             self._check_zone(zone)
         if name in self.players:
             self._take_over(link, self.players[name], place)
@@ -128,15 +191,24 @@ class Roster:
             else:
                 if saved and saved.guest and GUEST not in link.rights:
                     saved = None  # a guest only ever borrowed the name
-                character = saved or Character(name=name, zone=zone)
-                character = character if place is None else character.moved(zone, place)
-                self.admit(link, character, "login" if saved else "new")
+                self._log_in(link, saved, Character(name=name, zone=zone, place=place))
 
         self._realm.characters.load(name, loaded)
 
+    def _log_in(self, link: Connection, saved: Character | None, asked: Character) -> None:
+        character, first = saved or asked, self._first_zone()
+        if saved is None or asked.place is not None:
+            if not self.check_choice(link, asked.name, asked.zone, first.name if first else ""):
+                return
+            character = character.moved(asked.zone, asked.place)
+        because: JoinReason = "login" if saved else "new"
+        if screened := self.screen(link, self._placed(character), because):
+            self.admit(link, screened, because)
+
     def admit(self, link: Connection, character: Character, because: JoinReason = "login") -> None:
         """Bring a character that is not in play into its zone."""
-        zone = self._realm.zones.get(character.zone) or next(iter(self._realm.zones.values()), None)
+        character = self._let_in(character)
+        zone = self._realm.zones.get(character.zone) or self._first_zone()
         if zone is None or self._is_full(zone):
             link.drop("full", "the zone has no room for another player")
             return
@@ -154,7 +226,11 @@ class Roster:
                 zone.commands.remove(resident.actor)
                 continue
             character = Character(
-                name=name, zone=zone.name, guest=resident.guest, game=resident.game
+                name=name,
+                zone=zone.name,
+                guest=resident.guest,
+                game=resident.game,
+                way_out=resident.way_out,
             )
             player = self.players[name] = Player(name, resident.actor, zone, None, character)
             player.destination = resident.destination
@@ -166,14 +242,19 @@ class Roster:
 
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         self._check_zone(zone)
-        target = self._realm.zones.get(zone)
-        if target is not None and zone != player.zone.name and self._is_full(target):
-            raise InputError(f"the zone {zone} has no room for another player")
+        if zone != player.zone.name:
+            if self._is_private(zone) and not self._realm.instances.admits(zone, player.name):
+                raise InputError(f"the instance {zone} is closing, or {player.name} is no member")
+            if (target := self._realm.zones.get(zone)) and self._is_full(target):
+                raise InputError(f"the zone {zone} has no room for another player")
+        self.send_out(player, Destination(zone, place))
+
+    def send_out(self, player: Player, destination: Destination) -> None:
         if self.players.get(player.name) is not player or player.name in self._warping:
             return
         if not (player.link is None or isinstance(player.link, Connection)):
             return
-        self._warping[player.name], player.destination = player.link, Destination(zone, place)
+        self._warping[player.name], player.destination = player.link, destination
         player.zone.release(player, "warp", functools.partial(self._depart, player))
 
     def leave(self, player: Player, reason: str) -> None:
@@ -185,7 +266,7 @@ class Roster:
     def _depart(self, player: Player, character: Character) -> None:
         """Every character that leaves a zone goes to the store, and then perhaps to the next."""
         if player.destination is not None:
-            character = character.moved(*player.destination)
+            character = self._realm.instances.bound_for(character, player.destination)
         del self.players[player.name]
         self._realm.characters.save(character)
         link = self._warping.pop(player.name, None)

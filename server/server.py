@@ -8,7 +8,7 @@ import collections
 import importlib
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, Self
 
 from ..errors import InputError
@@ -22,6 +22,8 @@ from ..sim.platformer.timing import now_beat
 from ..sim.records import note_record
 from ..sim.world import compile_kernels
 from .connection import Connection
+from .interzone.instances import INSTANCE_PART, Instances, is_instance, template_of
+from .interzone.post import POST_PART, Post
 from .logs import log
 from .loop.memory import resident_bytes
 from .loop.overload import LEVELS, Governor
@@ -29,10 +31,10 @@ from .loop.timing import TickTimes
 from .native.connection import NativeConnection
 from .native.streaming import ChunkLibrary
 from .native.views import write_frames
-from .players import GUEST, Player
+from .players import GUEST, Destination, Player
 from .policy import Scores
 from .replication.interest import compile_interest
-from .roster import Peers, Roster
+from .roster import Doorman, Peers, Roster
 from .settings import Settings
 from .storage.characters import CharacterStore, MemoryStore
 from .totals import ZoneTotals
@@ -98,9 +100,16 @@ class Server:
         self.peers: Peers | None = None
         """The rest of the cluster, if there is one."""
         self.zones: dict[str, Zone] = {}
+        self.expected_zones: Collection[str] = ()
+        """Zones that are about to be added, which a game that starts earlier may name."""
+        self.instances = Instances(self)
+        self.post = Post()
+        self.doormen: dict[str, Doorman] = {}
+        """By zone: what may refuse a login, or start a new character elsewhere."""
         self.totals = ZoneTotals(self.zones)
         self._roster = Roster(self)
         self.join, self.admit = self._roster.join, self._roster.admit
+        self.screen, self.check_choice = self._roster.screen, self._roster.check_choice
         self.players = self._roster.players
         """By name."""
         self.connections: dict[Connection, None] = {}
@@ -135,7 +144,26 @@ class Server:
         _ = game_map.height(*game_map.spawn_cm), game_map.nearest_free(0, 0)  # loads their kernels
         zone.shed(self._level)
         self.zones[name] = zone
+        if is_instance(name) and template_of(name) in self.instances.templates:
+            self.instances.attach(zone)
         return zone
+
+    def has_zone(self, name: str) -> bool:
+        """Whether a zone or an instance exists, here or on another node."""
+        if name in self.zones or name in self.instances.charters or name in self.expected_zones:
+            return True
+        return bool(self.peers and self.peers.has_zone(name))
+
+    def restore_parts(self, zone: Zone, parts: Mapping[str, bytes | None]) -> None:
+        """Give a restored zone its unsent messages and, if it is an instance, its members.
+
+        ``parts`` is what its ``saved_parts`` gave. Call it before the zone gets its game. Raises
+        InputError if a part cannot be read.
+        """
+        if saved := parts.get(POST_PART):
+            self.post.restore(zone.name, saved)
+        if saved := parts.get(INSTANCE_PART):
+            self.instances.restore(zone.name, saved)
 
     def adopt_players(
         self,
@@ -166,6 +194,9 @@ class Server:
             zone.tick(self.clock())
         self.totals.keep(zone)
         zone.close()
+        self.post.forget(name)
+        self.doormen.pop(name, None)
+        self.instances.detach(name)
         if all(other.map.terrain_key != zone.map.terrain_key for other in self.zones.values()):
             del self._libraries[zone.map.terrain_key]
 
@@ -182,9 +213,14 @@ class Server:
     def warp(self, player: Player, zone: str, place: tuple[int, int] | None = None) -> None:
         """Move a player to another zone with its speed and gates; by default to the spawn point.
 
-        Raises InputError, and leaves the player where it is, if that zone is unknown or full.
+        Raises InputError, and leaves the player where it is, if that zone is unknown or full,
+        or is an instance that is not open to it.
         """
         self._roster.warp(player, zone, place)
+
+    def send_out(self, player: Player, destination: Destination) -> None:
+        """A warp that cannot fail: if its zone is full, the player is saved there and dropped."""
+        self._roster.send_out(player, destination)
 
     def leave(self, player: Player) -> None:
         """Log a player out, as if its client had hung up, but leave the connection open."""
@@ -202,6 +238,9 @@ class Server:
         now_ms = self.clock()
         if self.peers:
             self.peers.before_tick()
+        elif self.post.sending:
+            self.post.deliver()
+        self.instances.tend()
         self._drop_silent(now_ms)
         self._follow_governor()
         awake = []
@@ -286,5 +325,5 @@ class Server:
             if connection.player is not None:
                 connection.player.leave_reason = "shutdown"
             connection.drop("shutdown")
-        for name in list(self.zones):
-            self.remove_zone(name)
+        while self.zones:  # a game may open an instance as its players leave
+            self.remove_zone(next(iter(self.zones)))

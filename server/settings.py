@@ -30,6 +30,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     score_half_life_s: float = 60
     player_model: str = "classic"
     """How players move on joining, if their clients can: classic, platformer, or their choice."""
+    choose_zone: bool = True
+    """Whether a new character may start in the zone that its client names, if not the first."""
 
     def __post_init__(self) -> None:
         if self.player_model not in PLAYER_MODELS:

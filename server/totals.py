@@ -1,9 +1,13 @@
-"""Running totals by zone, which go on when a zone is removed or comes back, and so never fall."""
+"""Running totals by zone, which go on when a zone is removed or comes back, and so never fall.
+
+Instances are counted together, under the name of their template.
+"""
 
 import collections
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .interzone.instances import template_of
 from .native.desyncs import DesyncWatch
 from .zone import Zone
 
@@ -38,16 +42,17 @@ class ZoneTotals:
 
     def keep(self, zone: Zone) -> None:
         """Take the totals of a zone that is being removed."""
-        removed = self._removed
-        removed[zone.name] = removed.pop(zone.name, Totals()) + Totals.of(zone)
+        removed, name = self._removed, template_of(zone.name)
+        removed[name] = removed.pop(name, Totals()) + Totals.of(zone)
         if len(removed.keys() - {""}) > REMOVED_ZONES_MAX:
             removed[""] = removed.pop(next(filter(None, removed))) + removed.get("", Totals())
 
     def by_zone(self) -> dict[str, Totals]:
-        return self._removed | {
-            name: self._removed.get(name, Totals()) + Totals.of(zone)
-            for name, zone in self._zones.items()
-        }
+        totals = dict(self._removed)
+        for zone in self._zones.values():
+            name = template_of(zone.name)
+            totals[name] = totals.get(name, Totals()) + Totals.of(zone)
+        return totals
 
     def in_all(self) -> Totals:
         return sum(self.by_zone().values(), Totals())

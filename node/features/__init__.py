@@ -9,6 +9,7 @@ from .classic import Classic
 from .gameplay import Games, Spawns, Warps
 from .guards import Guards
 from .http import Http
+from .instances import Templates
 from .losses import LossReport
 from .monitoring import Monitoring
 from .recording import Recordings
@@ -27,6 +28,7 @@ _LOCAL_FEATURES: tuple[type[Feature], ...] = (
     DataFolder,
     Storage,
     Recovery,
+    Templates,
     Games,
     Spawns,
     Warps,

@@ -17,6 +17,7 @@ import msgspec
 from ...errors import InputError
 from ...maps.formats.text import read_bytes, shown
 from ...server import Player
+from ...server.interzone.instances import template_of
 from ...server.logs import log, log_sparingly
 from ...server.storage.characters import Character, Unavailable
 from ...server.storage.folder import ACCESS_FILE
@@ -92,10 +93,10 @@ class _Gate(_Ungate, frozen=True):
     seconds: Annotated[float, msgspec.Meta(gt=0, le=GATE_SECONDS_MAX)] | None = None
 
 
-_ORDERS = {"kick": _Kick, "teleport": _Teleport, "gate": _Gate, "ungate": _Ungate}
+_ORDERS = {"kick": _Kick, "teleport": _Teleport, "gate": _Gate, "ungate": _Ungate, "close": _Order}
 
 
-class _NoSuchPlayerError(InputError):
+class _NotFoundError(InputError):
     pass
 
 
@@ -103,7 +104,7 @@ class _UnavailableError(InputError):
     pass
 
 
-_STATUSES: dict[type, int] = {_NoSuchPlayerError: 404, _UnavailableError: 503}
+_STATUSES: dict[type, int] = {_NotFoundError: 404, _UnavailableError: 503}
 
 
 def _describe(player: Player) -> dict[str, Any]:
@@ -146,7 +147,7 @@ class Admin(Feature):
             self.node.exits.callback(path.unlink, missing_ok=True)
 
     def add_routes(self, app: "web.Application") -> None:
-        app.router.add_get("/admin/{what:players|zones|character}", self._handle)
+        app.router.add_get("/admin/{what:players|zones|instances|character}", self._handle)
         app.router.add_post(f"/admin/{{what:{'|'.join(_ORDERS)}}}", self._handle)
 
     async def _handle(self, request: "web.Request") -> "web.Response":
@@ -159,10 +160,12 @@ class Admin(Feature):
         try:
             if what in _ORDERS:
                 order = msgspec.json.decode(await request.read(), type=_ORDERS[what])
-                return web.json_response(self._carry_out(what, order, address))
+                carry_out = self._close if what == "close" else self._carry_out
+                return web.json_response(carry_out(what, order, address))
             if what == "character":
                 return web.json_response(await self._character(request.query.get("name", "")))
-            listed = await self._players() if what == "players" else self._zones()
+            lists = {"zones": self._zones, "instances": self._instances}
+            listed = await self._players() if what == "players" else lists[what]()
             return web.json_response(body=msgspec.json.encode(listed))
         except msgspec.ValidationError as error:
             key, cause = key_and_cause(error)
@@ -212,7 +215,7 @@ class Admin(Feature):
         except TimeoutError:
             found = Unavailable(f"the store did not answer within {_LOAD_S} s")
         if found is None:
-            raise _NoSuchPlayerError(f"there is no character called {shown(name)}")
+            raise _NotFoundError(f"there is no character called {shown(name)}")
         if isinstance(found, Unavailable):
             raise _UnavailableError(found.detail)
         return found
@@ -229,10 +232,35 @@ class Admin(Feature):
             for zone in self.node.server.zones.values()
         ]
 
+    def _instances(self) -> list[dict[str, Any]]:
+        """All that a cluster has. Only those that run here have a number of players."""
+        zones = self.node.server.zones
+        return [
+            {
+                "name": name,
+                "template": template_of(name),
+                "opened_by": charter.opened_by,
+                "members": sorted(charter.members),
+                "players": len(zones[name].players) if name in zones else None,
+                "closing": charter.closing,
+            }
+            for name, charter in self.node.server.instances.charters.items()
+        ]
+
+    def _close(self, action: str, order: _Order, address: str) -> dict[str, Any]:
+        server, done = self.node.server, {"action": action, "name": order.name}
+        if order.name not in server.instances.charters:
+            raise _NotFoundError(f"there is no instance called {shown(order.name)}")
+        server.instances.amend(order.name, closing=True)
+        if zone := server.zones.get(order.name):
+            self.node.note(zone, "admin", done | {"by": address})
+        log(logging.INFO, "admin", **done, by=address)
+        return done
+
     def _carry_out(self, action: str, order: _Order, address: str) -> dict[str, Any]:
         player = self.node.server.players.get(order.name)
         if player is None or player.link is None:
-            raise _NoSuchPlayerError(f"nobody called {shown(order.name)} is playing")
+            raise _NotFoundError(f"nobody called {shown(order.name)} is playing")
         zone = player.zone
         match order:
             case _Kick():

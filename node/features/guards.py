@@ -48,6 +48,8 @@ class Guards(Feature):
         config, limits = self.node.config, self.node.config.limits
         operators_ports = sum(section.port is not None for section in (config.http, config.viewer))
         kept = operators_ports * limits.operator_sockets_max + 2 * len(config.zones)
+        if config.record_path:  # each instance has a file open
+            kept += min(sum(each.open_max for each in config.instances), _handles_max() // 4)
         room = max(1, _handles_max() - _SPARE_HANDLES - kept)
         if room < limits.connections_max // 2:
             log(logging.WARNING, "few_file_handles", connections_max=room)

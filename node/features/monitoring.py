@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..config import Config
-from ..feature import Feature, Metric
+from ..feature import Feature, Metric, by_template
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -101,9 +101,10 @@ class Monitoring(Feature):
         yield Metric("load", "The share of a tick's period spent working.", governor.load)
         yield Metric("overload_level", "0 while not overloaded.", governor.step)
         yield Metric("ticks_late", "1 while clients are told that ticks are late.", governor.late)
+        ticks = by_template(((z.name, z.world.tick) for z in zones), max)
+        yield Metric("zone_tick", "The zone's tick number.", ticks, "zone")
         for name, text, values in (
-            ("zone_tick", "The zone's tick number.", [z.world.tick for z in zones]),
-            ("zone_asleep", "1 while the zone sleeps.", [z.asleep for z in zones]),
+            ("zone_asleep", "1 while the zone sleeps.", [int(z.asleep) for z in zones]),
             ("players", "Players in the zone.", [len(z.players) for z in zones]),
             ("actors", "Players and all others.", [len(z.world.ids()) for z in zones]),
             (
@@ -112,7 +113,7 @@ class Monitoring(Feature):
                 [len(z.world.waiting) for z in zones],
             ),
         ):
-            yield Metric(name, text, dict(zip(server.zones, values, strict=True)), "zone")
+            yield Metric(name, text, by_template(zip(server.zones, values, strict=True)), "zone")
         by_zone = server.totals.by_zone()
         totals = by_zone.values()
         for name, text, values in (

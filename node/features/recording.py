@@ -9,12 +9,13 @@ from ...errors import InputError
 from ...replay import Recorder
 from ...replay.recorder import BLOCK_MS, RETRY_MS
 from ...server import Player, Zone
+from ...server.interzone.instances import is_instance, template_of
 from ...server.native.desyncs import DesyncWatch
 from ...server.plugin import Reactive
 from ...server.storage.folder import RECORDINGS_FOLDER
 from ...sim import Tick
 from ..config import Config
-from ..feature import Feature, Metric, Opening
+from ..feature import Feature, Metric, Opening, by_template
 from .storage import Storage
 
 _SLEEPS_PER_TURN = 8
@@ -59,6 +60,7 @@ class Recordings(Feature):
             "in a cluster": config.cluster.urls,
             "with a data folder": config.data,
             "for several zones": len(config.zones) > 1,
+            "with instances": config.instances,
         }
         for need, applies in needs.items():
             if applies and not is_folder:
@@ -70,7 +72,8 @@ class Recordings(Feature):
         DesyncWatch.of(zone).note = recorder.note
         zone.add_plugin(_Recording(self, recorder))
         if self._storage:
-            self._storage.moments.follow(zone, recorder)
+            is_new_instance = is_instance(zone.name) and not opening.restored
+            self._storage.moments.follow(zone, recorder, at_once=is_new_instance)
 
     async def start(self) -> None:
         self._tend_ms = 0
@@ -102,7 +105,7 @@ class Recordings(Feature):
 
     def _begin(self, zone: Zone, path: str) -> Recorder:
         return Recorder(
-            path,
+            self.node.config.record_path_of(zone.name, path),
             zone.world,
             zone.map,
             zone=zone.name,
@@ -114,7 +117,7 @@ class Recordings(Feature):
     def close(self, zone: Zone) -> None:
         recorder = self.recorders.pop(zone.name)
         recorder.close()
-        self._lost_ticks[zone.name] += recorder.lost_ticks
+        self._lost_ticks[template_of(zone.name)] += recorder.lost_ticks
         if self._storage:
             recorder = self._rescued(zone, recorder)
             self._storage.moments.zone_closed(zone, recorder)
@@ -134,8 +137,8 @@ class Recordings(Feature):
 
     def metrics(self) -> Iterable[Metric]:
         recorders = self.recorders.items()
-        failing = {zone: recorder.error is not None for zone, recorder in recorders}
+        failing = by_template(((zone, each.error is not None) for zone, each in recorders), max)
         yield Metric("recording_failed", "1 while ticks are being lost.", failing, "zone")
-        lost = self._lost_ticks.copy()
-        lost.update({zone: recorder.lost_ticks for zone, recorder in recorders})
+        ongoing = ((zone, recorder.lost_ticks) for zone, recorder in recorders)
+        lost = by_template([*self._lost_ticks.items(), *ongoing])
         yield Metric("recording_lost_ticks_total", "In gaps that have ended.", lost, "zone")

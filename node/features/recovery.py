@@ -22,11 +22,12 @@ from ...replay.format.blocks import GAME_PART, Block
 from ...replay.format.segments import list_segments
 from ...replay.recovery import Recovered, recover_point
 from ...server import Zone
+from ...server.interzone.instances import INSTANCE_PART, is_instance, template_of
 from ...server.logs import log
 from ...server.residents import find_residents
 from ...server.storage.characters import Character
 from ...server.storage.sqlite import Saved, ZoneRow
-from ..config import Config, ZoneConfig
+from ..config import Config, InstanceConfig, ZoneConfig
 from ..feature import Feature, Opening
 from .storage import Storage
 
@@ -57,8 +58,8 @@ def _format_1_departures(recording: Recording) -> Iterator[Saved]:
 def _config_of(name: str, recording: Recording) -> ZoneConfig:
     """A zone that the settings do not list, on the map that it was recorded on."""
     origin = recording.header.map
-    base, _, channel = name.partition(".")
-    return ZoneConfig(
+    base, _, channel = template_of(name).partition(".")
+    config = ZoneConfig(
         name=base,
         channel=int(channel or 1),
         map=origin.client or origin.server,
@@ -66,6 +67,7 @@ def _config_of(name: str, recording: Recording) -> ZoneConfig:
         assets=origin.assets,
         monsters=False,
     )
+    return InstanceConfig.of(config, name) if is_instance(name) else config
 
 
 class _Residents(NamedTuple):
@@ -84,17 +86,31 @@ class Recovery(Feature):
         storage = self.node.find(Storage)
         assert storage is not None
         self._store, self._moments = storage.store, storage.moments
-        self._folder = Path(self.node.config.record_path or "")
         self._residents: dict[str, _Residents] = {}
         self._unlisted: list[str] = []
 
+    def restore_instances(self) -> None:
+        """One that cannot come back keeps no other zone from starting: ``start`` closes it."""
+        for name in list(
+            filter(is_instance, self._store.zones) if self.node.config.recover else ()
+        ):
+            try:
+                self.node.open_instance(name)
+            except InputError as error:
+                cause = str(error).removesuffix(f"; {AFRESH}")
+                log(logging.WARNING, "instance_not_restored", zone=name, cause=cause)
+
     def prepare_zone(self, opening: Opening) -> None:
         name = opening.config.full_name
+        if name in self.node.server.instances.charters:  # a game is opening it now
+            return
         try:
             row = self._moments.row_of(name) if self.node.config.recover else ZoneRow(None)
             found, exact = self._find(opening, row)
         except InputError as error:
             raise type(error)(f"{error}; {AFRESH}") from None
+        if is_instance(name) and not (found and INSTANCE_PART in found.parts):
+            raise InputError(f"no recording of the instance {name} is left")
         if found is None:
             self._begin_afresh(name, row)
             return
@@ -125,16 +141,17 @@ class Recovery(Feature):
     def _find(self, opening: Opening, row: ZoneRow | None) -> tuple[Recovered | None, bool]:
         """The state to go on from, and whether it is the one that the row names."""
         name, rules = opening.config.full_name, self.node.config.rules_in_force
+        usual = Path(self.node.config.record_path_of(name))
         if row is None:
-            return recover(self._folder, name, opening.map, rules), False
+            return recover(usual, name, opening.map, rules), False
         if (point := row.point) is None:
             return None, True
-        folders = list(dict.fromkeys([point.path.parent, self._folder.absolute()]))
+        folders = list(dict.fromkeys([point.path.parent, usual.absolute()]))
         for folder in folders:  # the files may have been moved along with ``record.path``
             moved = point._replace(path=folder / point.path.name)
             if found := recover_point(moved, opening.map, rules):
                 return found, True
-        folder = next((f for f in folders if f.is_dir() and list_segments(f, name)), self._folder)
+        folder = next((f for f in folders if f.is_dir() and list_segments(f, name)), usual)
         found = recover(folder, name, opening.map, rules)
         if found and found.point and found.point.digest == point.digest:
             return recover_point(point._replace(path=found.path), opening.map, rules) or found, True
@@ -190,6 +207,8 @@ class Recovery(Feature):
         for name in self._unlisted:
             self._empty(name, rows[name])
         self._unlisted = []
+        for name in filter(is_instance, rows.keys() - opened.keys()):
+            self._moments.zone_ended(name)
 
     def _empty(self, name: str, row: ZoneRow) -> None:
         """A zone that has left the settings still holds players: open it, so that they leave."""

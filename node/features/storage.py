@@ -60,6 +60,7 @@ class Storage(Feature):
         node.exits.callback(self.store.close)
         self.moments = Moments(data.folder, self.store, node.losses)
         node.server.characters = self
+        node.server.instances.on_end.append(self.moments.zone_ended)
 
     def load(self, name: str, done: Loaded) -> None:
         self.store.load(name, done)

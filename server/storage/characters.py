@@ -67,6 +67,8 @@ class Character(msgspec.Struct, frozen=True, kw_only=True):
     """The game's part. The server never looks inside, and with no game keeps it as it is."""
     guest: bool = False
     """It signed in as nobody, and cannot come back, so no store need keep it."""
+    way_out: tuple[str, tuple[int, int] | None] | None = None
+    """In an instance: the zone and place that it goes to once that is not open to it."""
 
     @property
     def worn(self) -> dict[str, int]:

@@ -9,7 +9,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,7 @@ ZONES_SINCE = 2
 """The schema version that brought the table of zones."""
 _REPLACE = "REPLACE INTO characters VALUES (?, ?, ?)"
 _SLEPT = "UPDATE zones SET tick = ?, utc_ms = ? WHERE name = ?"
+_ENDED = "DELETE FROM zones WHERE name = ?"
 _IF_NEWER = """INSERT INTO characters VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
     SET saved_utc_ms = excluded.saved_utc_ms, character = excluded.character
     WHERE excluded.saved_utc_ms > saved_utc_ms"""
@@ -152,10 +153,12 @@ class SqliteStore:
         zones: Mapping[str, ZoneRow],
         statement: str = _REPLACE,
         clocks: Sequence[tuple[int, int, str]] = (),
+        ended: Collection[str] = (),
     ) -> None:
         """One transaction. Raises InputError.
 
         ``clocks`` has a tick, its time of day and a name for each zone that has only slept.
+        The rows of the zones in ``ended`` are deleted.
         """
         encode = msgspec.json.encode
         rows = [(each.name, utc_ms, encode(each).decode()) for utc_ms, each in characters]
@@ -163,7 +166,10 @@ class SqliteStore:
             self._database.executemany(statement, rows)
             write_zones(self._database, self.path.parent, zones)
             self._database.executemany(_SLEPT, clocks)
+            self._database.executemany(_ENDED, [(name,) for name in ended])
         self.zones.update(zones)
+        for name in ended:
+            self.zones.pop(name, None)
         for tick, utc_ms, name in clocks:
             if point := self.zones[name].point:
                 later = point._replace(tick=tick, utc_ms=utc_ms)

@@ -1,0 +1,1 @@
+"""What passes between a server's zones, besides players: messages, and instances of templates."""
