@@ -305,7 +305,7 @@ def test_after_a_warp_to_a_zone_with_another_clock_hits_are_fair(arena, field, a
     ann.actor.warp("cave", HOME)
     wolf.move_to(9_000, 5_000)
     arena.run(1_000)
-    wolf.stop()
+    wolf.move_to(0, 5_000)
     arena.run(80)
     rewound_cm, present_cm = arena.misses_cm(ann, ann.cast, wolf)
     assert rewound_cm < 20 < present_cm
@@ -430,18 +430,19 @@ def put(game, dx, dy, kind=Kind.MONSTER, **options):
 
 def test_each_shape_holds_those_within_it_nearest_first(yard):
     game, attacker, wait = yard
-    far, near, aside = put(game, 900, 40), put(game, 200, 0, Kind.NPC), put(game, 300, 310)
+    far, near, aside = put(game, 900, 40), put(game, 200, 0, Kind.NPC), put(game, 300, 320)
     behind, giant = put(game, -250, 0), put(game, 500, 700, radius_cm=660)
     wait()
-    aim = game.aim(attacker)
+    aim, east = game.aim(attacker), (9_000, 5_000)
     assert aim.circle(250) == [near, behind, giant] and aim.circle(199) == []
     assert aim.circle(250, Kind.NPC) == [near] and aim.circle(-1) == []
     assert aim.circle(50, at=far) == [far] == aim.circle(50, at=(5_900, 5_000))
     assert aim.cone(1_000, 90) == [near, giant, far]
-    assert aim.cone(1_000, 95) == [near, aside, giant, far]
+    assert aim.cone(1_000, 100) == [near, aside, giant, far]
     assert aim.cone(300, 10, toward=behind) == [behind]
     assert aim.cone(1_000, 360) == aim.circle(1_000)
-    assert aim.ray(1_000) == [near, giant, far] and aim.ray(1_000, width_cm=70) == [near]
+    assert aim.ray(1_000, toward=east) == [near, giant, far]
+    assert aim.ray(1_000, toward=east, width_cm=70) == [near] == aim.ray(300, Kind.NPC)
     assert aim.ray(1_000, toward=(0, 5_000)) == [behind]
     assert aim.reaches(near, 200) and not aim.reaches(near, 199)
 

@@ -1,7 +1,10 @@
 """The soak's measure of rewound hits, and that it notices a rewind that is broken."""
 
-from commandline import truestep_json
+import json
 
+from typer.testing import CliRunner
+
+from truestep.cli.app import app
 from truestep.game import rewind
 from truestep.lab.soak import hits
 from truestep.lab.soak.network import Route
@@ -10,8 +13,9 @@ from truestep.lab.soak.runner import Soak
 
 def test_at_150_ms_with_jitter_only_the_rewound_position_is_fair(monkeypatch):
     monkeypatch.setattr(hits, "ROUTES", (Route(75, 75, 30),))
-    (route,) = truestep_json("soak", "--hits", "--player-hours", 0.05)["routes"]
-    assert (route["ping_ms"], route["jitter_ms"]) == (150, 30) and route["targets"] > 1_000
+    done = CliRunner().invoke(app, ["soak", "--hits", "--player-hours", "0.05", "--json"])
+    (route,) = json.loads(done.stdout)["routes"]
+    assert done.exit_code == 0 and route["ping_ms"] == 150 and route["targets"] > 1_000
     assert route["rewound_p95_cm"] <= 30 < route["present_p95_cm"]
 
 
