@@ -27,10 +27,12 @@ from .events import (
     Refused,
     Removed,
     Restored,
+    Sighted,
     Spawned,
     Started,
     StateChanged,
     Ticked,
+    Unsighted,
     ZoneMessage,
 )
 from .hosting import host_game
@@ -75,6 +77,7 @@ __all__ = [
     "Refused",
     "Removed",
     "Restored",
+    "Sighted",
     "Spawned",
     "SpeedEffect",
     "Started",
@@ -82,6 +85,7 @@ __all__ = [
     "Temper",
     "Ticked",
     "Timer",
+    "Unsighted",
     "ZoneMessage",
     "character_json",
     "host_game",

@@ -6,6 +6,7 @@ if the id is reused. Reads see the latest tick; orders take effect in the next.
 
 import math
 import reprlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..errors import InputError
@@ -63,6 +64,7 @@ class Actor:
 
     __slots__ = (
         "_baggage",
+        "_exceptions",
         "_has_character",
         "_joined_because",
         "_key",
@@ -96,6 +98,8 @@ class Actor:
         """What it took along, once it has gone."""
         self._joined_because: JoinReason = "new"
         self._left_because: LeaveReason = "kicked"
+        self._exceptions: dict[str, bool] = {}
+        """By a player's name: whether it is shown to that player, whatever the rule."""
         self._warned = False
         self._key = key
         self._name = name
@@ -188,6 +192,44 @@ class Actor:
         """The other actors within a distance, nearest first."""
         found = self.game.near(*self.position, radius_cm, *kinds)
         return [actor for actor in found if actor is not self]
+
+    @property
+    def hidden(self) -> bool:
+        """Set it, and from this tick on no client is told of it, and no guard sees it."""
+        return self.game._visibility.of(self)[0]
+
+    @hidden.setter
+    def hidden(self, hidden: bool) -> None:
+        self.game._visibility.change(self, hidden, self.layers)
+
+    @property
+    def layers(self) -> frozenset[int]:
+        """Numbers from 0 to 62, at first 0 alone. Actors see each other only if they share one."""
+        return self.game._visibility.of(self)[1]
+
+    @layers.setter
+    def layers(self, layers: Iterable[int]) -> None:
+        self.game._visibility.change(self, self.hidden, layers)
+
+    def show_to(self, player: "Actor") -> None:
+        """Let one player see it, even while it is hidden or in other layers."""
+        self.game._visibility.make_exception(self, player, True)
+
+    def hide_from(self, player: "Actor") -> None:
+        self.game._visibility.make_exception(self, player, False)
+
+    def clear_exception(self, player: "Actor | None" = None) -> None:
+        """Undo `show_to` or `hide_from` for one player; by default, for all."""
+        self.game._visibility.clear_exception(self, player)
+
+    def sees(self, other: "Actor") -> bool:
+        """Whether another actor is within its view, and not kept from it."""
+        return self.game._visibility.sees(self, other)
+
+    @property
+    def viewers(self) -> list["Actor"]:
+        """The other players who see it, nearest first."""
+        return self.game._visibility.viewers(self)
 
     @property
     def machine(self) -> Machine | None:

@@ -14,6 +14,7 @@ from ..sim.walking.motion import SPEED_PERCENT_MAX
 from .actors import Actor
 from .handlers import check_function
 from .props import check_props, replace_props
+from .sight import check_exceptions
 from .speeds import Speeds
 from .tasks import Tasks
 from .timers import Call, Timers
@@ -39,6 +40,8 @@ def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
     }
     if actor._props and any(actor._props):
         baggage["props"], baggage["own_props"] = (props._values.copy() for props in actor._props)
+    if actor._exceptions:
+        baggage["exceptions"] = actor._exceptions.copy()
     return baggage
 
 
@@ -102,6 +105,7 @@ def check_baggage(actor: Actor, baggage: Baggage, tasks: Tasks) -> None:
     if not isinstance(baggage["character"], dict):
         raise InputError(f"a character is a dict, not a {type(baggage['character']).__name__}")
     check_props(baggage.get("props", {}), baggage.get("own_props", {}), actor)
+    check_exceptions(baggage.get("exceptions", {}))
     baggage["timers"] = tasks.bring_up_to_date(baggage["timers"])
     for row in baggage["timers"]:
         kinds = {"name": str, "args": list, "ticks_left": int, "period": int}
@@ -114,6 +118,7 @@ def check_baggage(actor: Actor, baggage: Baggage, tasks: Tasks) -> None:
 def give_baggage(actor: Actor, baggage: Baggage, timers: Timers, speeds: Speeds, now: int) -> None:
     """Its timers count from tick `now`. Each row has its number, unless an upgrade added it."""
     actor.character = baggage["character"]
+    actor.game._visibility.replace_exceptions(actor, baggage.get("exceptions", {}))
     for row in baggage["timers"]:
         due = now + max(row["ticks_left"], 1)
         call = Call(row["task"], row["args"], due, row["period"], actor, row["name"])

@@ -54,6 +54,7 @@ from .saving import (
     prune_content,
     reading,
 )
+from .sight import Visibility
 from .space import Space, kinds_mask, whole_cm
 from .speeds import Speeds
 from .tasks import Tasks
@@ -120,6 +121,7 @@ class Game(AmongZones):
         self._speeds = Speeds(world)
         self._roster = Roster(self)
         self._space = Space(world)
+        self._visibility = Visibility(self)
         self._rewind = Rewind(world)
         self._areas = Areas(world, self._roster)
         compile_queries()
@@ -362,7 +364,7 @@ class Game(AmongZones):
         characters = {
             actor: baggage_of(actor, self._timers, self._speeds)
             for actor in actors
-            if actor.character or actor._props or actor.id in timed
+            if actor.character or actor._props or actor._exceptions or actor.id in timed
         }
         content = {
             "data": self.data,
@@ -436,6 +438,7 @@ class Game(AmongZones):
             give_props(actor, baggage)
         self._commands.take()
         self._commands.extend(rows)
+        self._visibility.restore()
 
     def _named_code(self) -> set[str]:
         """What saved state may refer to by name."""
@@ -510,6 +513,7 @@ class Game(AmongZones):
             self.machines.release(actor)
             self._timers.cancel_unnamed(actor)
             self._areas._release(actor)
+        sightings = self._visibility.before_handlers()
         crossings = self._areas._update(tick)
         messages = list(self._mail.incoming)
         self._mail.incoming.clear()
@@ -518,6 +522,7 @@ class Game(AmongZones):
         self.machines.update()
         self._timers.run(self.tick, self._tasks, self._shield)
         for events in (
+            sightings,
             world_events(self.world, tick, handlers, roster),
             state_changes(self.world, handlers, roster),
             ((Entered if entered else Exited)(actor, area) for actor, area, entered in crossings),
@@ -529,3 +534,4 @@ class Game(AmongZones):
                 handlers.emit(event)
         for actor in gone:
             see_off(actor)
+        self._visibility.after_handlers(tick)

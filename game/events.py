@@ -145,6 +145,20 @@ class Pushing(ActorEvent):
 
 
 @dataclass(frozen=True, slots=True)
+class Sighted(ActorEvent):
+    """Another actor has entered a player's view. Its client was told in the tick before."""
+
+    other: Actor
+
+
+@dataclass(frozen=True, slots=True)
+class Unsighted(ActorEvent):
+    """An actor that was `Sighted` has left that player's view. Either may have left the world."""
+
+    other: Actor
+
+
+@dataclass(frozen=True, slots=True)
 class Entered(ActorEvent):
     area: Area
 

@@ -15,7 +15,8 @@ Filter = str | Kind
 
 _OF_ROUTES = (events.Arrived, events.NoWay, events.Aggroed, events.Leashed)
 _OF_FIGHTS = (events.Attacked, events.Hit, events.Pushing)
-_BY_KIND = (events.Spawned, events.Removed, *_OF_ROUTES, *_OF_FIGHTS)
+_OF_VIEWS = (events.Sighted, events.Unsighted)
+_BY_KIND = (events.Spawned, events.Removed, *_OF_ROUTES, *_OF_FIGHTS, *_OF_VIEWS)
 _NAMES: dict[type, Callable[[Any], tuple[str, ...]]] = {
     events.Entered: lambda event: (event.area.name,),
     events.Exited: lambda event: (event.area.name,),
@@ -74,7 +75,7 @@ class Handlers:
 
     def emit(self, event: Any) -> None:
         for place, handler, names, kinds in self._listed[type(event)]:
-            if kinds and event.actor.kind not in kinds:
+            if kinds and getattr(event, "other", event.actor).kind not in kinds:
                 continue
             if not names or not names.isdisjoint(_NAMES[type(event)](event)):
                 self._shield.call(place, handler, event)

@@ -161,6 +161,7 @@ def host_game(
     host = _Host(server, zone, game, losses or _LoggedLosses())
     game._warp = host.warp
     game._rewind.attach(zone)
+    game._visibility.attach(zone)
     if saved is not None:
         game._restore(saved, zone.slept_since_saved)
     for player in list(zone.players.values()):

@@ -80,7 +80,7 @@ class Mail:
     def address_broadcasts(self) -> None:
         """With no server, each becomes a message to the players who would have heard it."""
         for actor, topic, packed in self.take_broadcasts():
-            hearers = [actor] * (actor.kind == Kind.PLAYER) + getattr(actor, "viewers", [])
+            hearers = [actor] * (actor.kind == Kind.PLAYER) + actor.viewers
             self._append(self.outgoing, Outgoing(hearers, topic, packed))
 
     def take_messages(self) -> list[Message]:

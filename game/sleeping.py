@@ -13,6 +13,7 @@ def has_work(game: Game) -> bool:
         or game._mail.broadcasts
         or game._changed_props
         or game._handlers.hears(Ticked)
+        or game._visibility.needs_tick
         or game.machines
         or game._areas._have_changed
         or game._timers.is_due(game.tick + 1)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -23,8 +22,6 @@ REFRESH_TICKS_MAX = 5
 MARGIN_PERCENT = 0
 """An actor leaves a view this much farther off than it enters, so none blinks at the edge."""
 _CELLS_MAX = 1 << 14
-
-OneEncoder = TypeVar("OneEncoder", bound=Encoder)
 
 
 def compile_interest() -> None:
@@ -60,7 +57,6 @@ class Interest:
         self._viewers_max, self._slots_made = viewers_max, 0
         self._free_slots: list[int] = []
         self._audiences: dict[Encoder, int] = {}
-        self._encoders: dict[Any, Encoder] = {}
         self._near_cm = 0
         self.sent_bytes = self.sent_frames = 0
         """Running totals, which the encoders add to."""
@@ -79,12 +75,6 @@ class Interest:
             scene.changes.rows.top = scene.viewers.rows.top = old  # so that every row is copied
             scene.changes = scene.changes.grown(capacity)
             scene.viewers = scene.viewers.grown(capacity)
-
-    def encoder_of(self, kind: Callable[[World, Self], OneEncoder]) -> OneEncoder:
-        """The zone's encoder of a class, which is made when it is first needed."""
-        if kind not in self._encoders:
-            self._encoders[kind] = kind(self._world, self)
-        return cast(OneEncoder, self._encoders[kind])
 
     def watch(self, actor: int, encoder: Encoder) -> None:
         """Start an actor's client on an empty view."""

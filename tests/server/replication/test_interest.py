@@ -87,6 +87,8 @@ def test_scenario_29_two_hundred_players_who_come_and_go_know_just_who_is_near(f
     for name in names:
         join(name)
     stage.tick()
+    for name in names:
+        follow_records(peers[name], known[name])
     for tick in range(100):
         jumper, blinker, leaver = moved = rng.sample(sorted(peers), 3)
         for name in names[tick % 8 :: 8]:
