@@ -12,7 +12,18 @@ from truestep.cli.app import app
 
 LIST = Path(__file__).with_name("surface.txt")
 DOCS = Path(__file__).parents[2] / "docs"
-PACKAGES = ("client", "game", "machines", "maps", "node", "protocol", "replay", "server", "sim")
+PACKAGES = (
+    "client",
+    "game",
+    "machines",
+    "maps",
+    "node",
+    "protocol",
+    "replay",
+    "server",
+    "sim",
+    "testing",
+)
 INTERNAL = {
     "Feature.metrics",
     "Server.join",
