@@ -101,6 +101,9 @@ def serve(  # noqa: PLR0913
     ] = None,
     log_format: Annotated[str | None, _text("NAME", "text (the default) or json.")] = None,
     game: Annotated[str | None, _text("FILE", "A Python file that defines setup(game).")] = None,
+    reload: Annotated[
+        bool | None, typer.Option(help="Take up edits to the game's files while serving.")
+    ] = None,
     view_cm: Annotated[int | None, _text("N", "How far a client sees; by default 5500.")] = None,
 ) -> None:
     """Serve a map, a server's folder or the zones of a configuration, until interrupted."""
@@ -136,6 +139,7 @@ def serve(  # noqa: PLR0913
         "policy": policy,
         "log.format": log_format,
         "game": game,
+        "reload": reload,
         "server.view_cm": view_cm,
     }
     settings = load_config(config, flags)

@@ -107,6 +107,9 @@ class _Host(Plugin):
             actor._joined_because = player.joined_because
             self._handles[player] = actor
 
+    def closed(self, zone: Zone) -> None:
+        self._game._work.disown()
+
     def left(self, player: Player) -> None:
         if (actor := self._handles.get(player)) and player.leave_reason:
             actor._left_because = player.leave_reason

@@ -41,7 +41,7 @@ class Games(Feature):
 
         file = self.node.config.game or ""
         self.node.exits.push_async_callback(self._end_work)
-        if getattr(self.node.config, "reload", False) and not self.given:
+        if self.node.config.reload and not self.given:
             self._sources = Sources(file)
             self.node.exits.enter_context(self._sources.importing())
         self._setup = self.given or (self._sources.load() if self._sources else load_setup(file))

@@ -158,6 +158,15 @@ def test_the_manuals_examples_run():
     assert "take_poison_damage" in Game(names["game"].world, names["renamed"])._tasks
 
 
+def test_work_outlives_its_zone_and_its_error_is_logged(ground, caplog):
+    stage = Stage(ground)
+    game = host_game(stage.server, stage.zone, rules)
+    hand_off(game, answer(OSError("no database")))
+    stage.server.close()
+    game.finish_work()
+    assert "OSError: no database" in caplog.text
+
+
 class TestSlowCode:
     @pytest.fixture
     def server(self, monkeypatch):
