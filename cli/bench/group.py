@@ -2,7 +2,7 @@
 
 import typer
 
-from . import capacity, costs, drills, world
+from . import capacity, costs, drills, props, world
 
 app = typer.Typer(help="Measure speed and memory.", no_args_is_help=True)
 
@@ -12,6 +12,7 @@ app.command()(costs.maps)
 app.command()(costs.monsters)
 app.command()(costs.navigation)
 app.command()(costs.game)
+app.command()(props.props)
 app.command()(costs.replay)
 app.command()(world.world)
 app.command()(drills.kills)

@@ -93,10 +93,12 @@ class Bench:
         if case.map_folder is None:
             generate_world(self._map_folder, size=WORLD_CHUNKS)
 
-    async def trial(self, players: int, observer: Observer, stop: asyncio.Event) -> Report:
+    async def trial(
+        self, players: int, observer: Observer, stop: asyncio.Event, game: Path | None = None
+    ) -> Report:
         """A load report, with ``findings``, ``ok`` for whether it held, and ``recording_mb``."""
         recording = self._folder / "trial.tsr"
-        async with self._server(recording) as port:
+        async with self._server(recording, game) as port:
             report = await run_load(self._case.plan(port, players), observer, stop)
         report["recording_mb"] = round(recording.stat().st_size / 1e6, 2)
         recording.unlink()
@@ -105,9 +107,10 @@ class Bench:
         return report
 
     @contextlib.asynccontextmanager
-    async def _server(self, recording: Path) -> AsyncIterator[int]:
+    async def _server(self, recording: Path, game: Path | None) -> AsyncIterator[int]:
         arguments = [str(self._map_folder), "--record", str(recording), "--no-monsters"]
         arguments += [f"--view-cm={VIEW_CM}", *(f"--assets={tree}" for tree in self._case.assets)]
+        arguments += [f"--game={game}"] if game else []
         settings = {} if self._case.batched else {"TRUESTEP_SERVER_BATCH_TICKS_MAX": "1"}
         log = self._folder / "server.log"
         server = ServerProcess("the server", log, arguments, os.environ | settings)

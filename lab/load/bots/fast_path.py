@@ -1,8 +1,9 @@
-"""The native wire's two bulk jobs, compiled: writing moves, and passing over View frames."""
+"""The native wire's two bulk jobs, compiled: writing moves, and passing over View and Props."""
 
 from ....kernel import I64, U8, kernel
 from ....protocol.native.batch import MOVE_TAG
 from ....protocol.native.framing import PREFIX_BYTES
+from ....protocol.native.props_writing import PROPS_HEAD_BYTES
 from ....protocol.native.view_records import ID_BITS, RECORD_BYTES, Record
 from ....protocol.native.view_writing import VIEW_HEAD_BYTES, put_bytes
 from ....sim.codes import ABSENT
@@ -15,6 +16,7 @@ SOLID_X_SHIFT, SOLID_Y_SHIFT = 40, 16
 
 _ACK, _EXACT_X = 6, 7
 _VIEW_START = 0x93 | 67 << 8 | 0xCE << 16
+_PROPS_START = 0x92 | 77 << 8 | 0xDC << 16
 _LEAVE_BYTES, _STATUS_BYTES = RECORD_BYTES[Record.LEAVE], RECORD_BYTES[Record.STATUS]
 
 
@@ -79,15 +81,20 @@ def _find_solids(data: U8, at: int, end: int, solids: I64) -> None:
 
 
 @kernel
-def skip_views(data: U8, at: int, solids: I64) -> int:
-    """Pass over whole View frames, and return where the first other or partial frame starts.
+def skip_views(data: U8, at: int, solids: I64, props_rows: I64) -> int:
+    """Pass over whole View and Props frames. Returns where the first other or partial one starts.
 
     Doors and stones that enter the view go into ``solids`` by actor id, and set its element 0.
+    Rows of properties are counted in element 0 of ``props_rows``.
     """
     while at + VIEW_HEAD_BYTES <= len(data):
         end = at + PREFIX_BYTES + _little(data, at, PREFIX_BYTES)
-        if end > len(data) or _little(data, at + PREFIX_BYTES, 3) != _VIEW_START:
+        start = _little(data, at + PREFIX_BYTES, 3)
+        if end > len(data) or start not in (_VIEW_START, _PROPS_START):
             break
-        _find_solids(data, at + VIEW_HEAD_BYTES, end, solids)
+        if start == _VIEW_START:
+            _find_solids(data, at + VIEW_HEAD_BYTES, end, solids)
+        else:
+            props_rows[0] += data[at + PROPS_HEAD_BYTES - 2] << 8 | data[at + PROPS_HEAD_BYTES - 1]
         at = end
     return at

@@ -35,13 +35,14 @@ class NativeDriver(Driver):
         self.watch = Watch(share, self.swarm, self.tally)
         self._partial = [b""] * count
         self._solids = np.zeros(ACTORS_MAX, np.int64)
+        self._props_rows = np.zeros(1, np.int64)
         self._out = np.zeros(count * MOVE_FRAME_BYTES_MAX, np.uint8)
         self._ends = np.zeros(count, np.int64)
         self._downloads: dict[int, collections.deque[tuple[int, int]]] = {}
         self._pinged_ms = 0
 
     def offers(self, bot: int) -> list[str]:
-        offers = [messages.OFFER_ACKS]
+        offers = [messages.OFFER_ACKS, messages.OFFER_PROPS]
         offers += [messages.OFFER_EXACT] * (self.roles[bot].behaviour != Behaviour.CLICK)
         return offers + [messages.OFFER_TERRAIN] * self.share.plan.terrain
 
@@ -61,6 +62,8 @@ class NativeDriver(Driver):
         return super().is_eager(bot) or bot in self.watch.views or bot in self._downloads
 
     def due(self, now_ms: int) -> Frames:
+        self.tally.counts["props_rows"] += int(self._props_rows[0])
+        self._props_rows[0] = 0
         if self._solids[0]:
             self._learn_solids()
         senders, packets = self.swarm.play(now_ms)
@@ -101,7 +104,8 @@ class NativeDriver(Driver):
     def receive(self, bot: int, data: bytes, now_ms: int) -> bytes:
         data, at, answer = self._partial[bot] + data, 0, b""
         while True:
-            skipped = skip_views(cast(U8, data), at, self._solids)  # any buffer will do
+            buffer = cast(U8, data)  # any will do
+            skipped = skip_views(buffer, at, self._solids, self._props_rows)
             if bot in self.watch.views:
                 self._show(bot, data[at:skipped], now_ms)
             at = skipped
@@ -128,6 +132,8 @@ class NativeDriver(Driver):
         match message:
             case messages.View() if bot in self.watch.views:
                 self.watch.see(bot, message, now_ms)
+            case messages.Props() if bot in self.watch.views:
+                self.watch.see_props(bot, message)
             case messages.Change():
                 return self._change(bot, message, now_ms)
             case messages.Joined():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....protocol import Record, Seen, apply_records
-from ....protocol.messages import View
+from ....protocol.messages import Props, View
 from ..behaviours import Behaviour
 from ..tally import Tally
 from .driver import Share
@@ -78,6 +78,12 @@ class Watch:
             if number is not None and before is not None and record != Record.ENTER:
                 for each in range(before + 1, number + 1):
                     delays[now_ms - self._swarm.named_at_ms(bot, each)] += 1
+
+    def see_props(self, watcher: int, message: Props) -> None:
+        """Properties of an actor that is not in view count as a ghost."""
+        known, own = self.views[watcher].known, (None, self._actors.item(watcher))
+        strangers = [actor for actor, _ in message.rows if actor not in known and actor not in own]
+        self._tally.counts["ghosts"] += len(strangers)
 
     def audit(self, now_ms: int) -> None:
         """Check the view that is most overdue, if any is: one at a time, so that sends go on."""

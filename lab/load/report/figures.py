@@ -104,6 +104,9 @@ class Observations:
                 measured.counts["packets"], measured.counts["bot_ms"], 1e3, 2
             ),
             "bytes_per_client_s": _bytes_per_client_s(measured),
+            "props_per_client_s": _ratio(
+                measured.counts["props_rows"], measured.counts["bot_ms"], 1e3
+            ),
             "chunks_downloaded": whole.counts["chunks"],
             "relay_p99_ms": percentile(times["relay_ms"], 99),
             "in_view": _ratio(measured.counts["in_view"], measured.counts["audits"]),
