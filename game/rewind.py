@@ -250,13 +250,15 @@ class Aim:
             inside &= (ids == only.id) & (only.game is game and only.exists)
         order = np.lexsort((ids[inside], distances_cm[inside]))
         targets = game._roster.find_all(ids[inside][order].tolist())
-        if self._through_walls or not targets:
-            return targets
+        found = zip(targets, places[inside][order, :3].tolist(), strict=True)
+        seen = {target: place for target, place in found if attacker.sees(target)}
+        if self._through_walls or not seen:
+            return list(seen)
         eye = _eye(source, *centre, source.z) if isinstance(source, Actor) else centre
         doors = _doors_near(game.world, centre, reach_cm)
         return [
             target
-            for target, (x, y, z, _) in zip(targets, places[inside][order].tolist(), strict=True)
+            for target, (x, y, z) in seen.items()
             if not _is_behind(doors, target, complex(x, y) - complex(*centre))
             and game.map.line_of_sight(eye, _eye(target, x, y, z))
         ]

@@ -3,6 +3,8 @@
 import collections
 import math
 import random
+import re
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -344,6 +346,23 @@ def test_a_full_history_shortens_the_rewind(arena, monkeypatch):
     assert 0 < rewound_ms(arena, ann, ann.cast) <= 120
 
 
+def test_the_example_of_the_manual_wounds_by_packet_message_and_hit(field):
+    page, example = (Path(__file__).parents[2] / "docs/game-combat.md").read_text(), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
+    arena = type("Manual", (Arena,), {"setup": staticmethod(example["setup"])})(field)
+    cyd, ann, wolf = (
+        arena.enter_classic("cyd", HOME),
+        arena.enter("ann", 150),
+        arena.monster(0, 200),
+    )
+    arena.run(400)
+    ann.attack()
+    ann.session.send(messages.GameMessage("shoot", wolf.position))
+    cyd.hit(wolf.id)
+    arena.run(200)
+    assert wolf.data == {"hp": 70}
+
+
 def test_a_monsters_attack_reaches_the_client_as_an_event(arena):
     ann, wolf = arena.enter("ann", 100), arena.monster(200, 0)
     arena.run(200)
@@ -445,6 +464,16 @@ def test_each_shape_holds_those_within_it_nearest_first(yard):
     assert aim.ray(1_000, toward=east, width_cm=70) == [near] == aim.ray(300, Kind.NPC)
     assert aim.ray(1_000, toward=(0, 5_000)) == [behind]
     assert aim.reaches(near, 200) and not aim.reaches(near, 199)
+
+
+def test_one_that_its_attacker_cannot_see_is_not_hit_from_the_moment_that_it_hides(yard):
+    game, attacker, wait = yard
+    rogue, ghost, wolf = put(game, 100, 0), put(game, 150, 0), put(game, 200, 0)
+    ghost.layers = {5}
+    wait()
+    assert game.aim(attacker).circle(300) == [rogue, wolf]
+    rogue.hidden = True
+    assert game.aim(attacker, through_walls=True).circle(300) == [wolf]
 
 
 def test_a_hill_or_a_shut_door_blocks_the_line_of_sight(yard):
