@@ -32,14 +32,15 @@ Upgrades = dict[int, Callable[[dict[str, Any]], object]]
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def baggage_of(actor: Actor, timers: Timers, speeds: Speeds) -> Baggage:
+def baggage_of(actor: Actor, timers: Timers, speeds: Speeds, *, props: bool = True) -> Baggage:
+    """A saved game holds its actors' properties apart, which is much faster."""
     baggage: Baggage = {
         "character": actor.character,
         "timers": timers.save_named(actor),
         "speed": speeds.save(actor),
     }
-    if actor._props and any(actor._props):
-        baggage["props"], baggage["own_props"] = (props._values.copy() for props in actor._props)
+    if props and actor._props and any(actor._props):
+        baggage["props"], baggage["own_props"] = map(dict, actor._props)
     if actor._exceptions:
         baggage["exceptions"] = actor._exceptions.copy()
     return baggage

@@ -362,9 +362,9 @@ class Game(AmongZones):
         actors = self._roster.known.values()
         timed = {actor.id for actor in (*self._timers.named, *self._speeds.speeds)}
         characters = {
-            actor: baggage_of(actor, self._timers, self._speeds)
+            actor: baggage_of(actor, self._timers, self._speeds, props=False)
             for actor in actors
-            if actor.character or actor._props or actor._exceptions or actor.id in timed
+            if actor.character or actor._exceptions or actor.id in timed
         }
         content = {
             "data": self.data,

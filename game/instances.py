@@ -12,7 +12,7 @@ from ..server.interzone.instances import EMPTY_S_MAX, Charter, is_instance, temp
 from ..server.players import Destination
 from ..sim.commands import encode_name
 from .actors import Actor
-from .mail import _pack
+from .mail import pack_message
 from .space import whole_cm
 
 MEMBERS_MAX = 200
@@ -62,7 +62,7 @@ def _names_of(members: Iterable[Actor | str]) -> frozenset[str]:
 
 
 def _pack_data(data: Any) -> bytes:
-    packed = b"" if data is None else _pack("the instance's data", data)
+    packed = b"" if data is None else pack_message("the instance's data", data)
     if len(packed) > INSTANCE_DATA_BYTES_MAX:
         raise InputError(
             f"the instance's data has {len(packed)} bytes; the limit is {INSTANCE_DATA_BYTES_MAX}."
@@ -173,4 +173,4 @@ class AmongZones:
         server = self._serving("send to a zone")
         if not (isinstance(zone, str) and (is_instance(zone) or server.has_zone(zone))):
             raise InputError(f"there is no zone named {zone!r}")
-        server.post.send(self.zone, zone, topic, _pack(topic, data))
+        server.post.send(self.zone, zone, topic, pack_message(topic, data))

@@ -37,7 +37,8 @@ class Broadcast(NamedTuple):
     packed: bytes
 
 
-def _pack(topic: str, data: Any) -> bytes:
+def pack_message(topic: str, data: Any) -> bytes:
+    """Its data as msgpack. Raises InputError if it cannot be sent."""
     if not isinstance(topic, str) or not 0 < len(topic.encode()) <= TOPIC_BYTES_MAX:
         raise InputError(f"a topic is text of 1 to {TOPIC_BYTES_MAX} bytes, not {topic!r}")
     try:
@@ -63,12 +64,12 @@ class Mail:
         self._append(self.incoming, message)
 
     def post(self, actors: Iterable[Actor], topic: str, data: Any) -> None:
-        packed = _pack(topic, data)
+        packed = pack_message(topic, data)
         if present := [actor for actor in actors if actor.exists]:
             self._append(self.outgoing, Outgoing(present, topic, packed))
 
     def post_broadcast(self, actor: Actor, topic: str, data: Any) -> None:
-        self._append(self.broadcasts, Broadcast(actor, topic, _pack(topic, data)))
+        self._append(self.broadcasts, Broadcast(actor, topic, pack_message(topic, data)))
 
     def take_broadcasts(self) -> list[Broadcast]:
         """Those of the actors in the world. An actor that has yet to spawn keeps its own."""

@@ -72,7 +72,6 @@ class Props(MutableMapping[str, Any]):
         "_bytes_max",
         "_changed",
         "_owner",
-        "_packed",
         "_private",
         "_twin",
         "_unsent",
@@ -82,7 +81,6 @@ class Props(MutableMapping[str, Any]):
     def __init__(self, changed: list["Props"], owner: Owner | None, private: bool = False) -> None:
         self._changed, self._owner, self._private = changed, owner, private
         self._values: dict[str, Any] = {}
-        self._packed: dict[str, bytes] = {}
         self._unsent: dict[str, bytes] = {}
         """It is in `_changed`, the game's list, for as long as this is not empty."""
         self._twin: Mapping[str, Any] = {}
@@ -107,8 +105,8 @@ class Props(MutableMapping[str, Any]):
             self.pop(name, None)
             return
         try:
-            packed = _encode(value)
-            old = self._packed.get(name)
+            packed, old = _encode(value), self._values.get(name)
+            old = b"" if old is None else _encode(old)  # since 1, 1.0 and True differ
             if packed == old:
                 return
             if type(value) not in _SCALARS:
@@ -120,12 +118,10 @@ class Props(MutableMapping[str, Any]):
             raise InputError(f"{self._label(name)} cannot be set: {error}") from None
         if not self._unsent:
             self._changed.append(self)
-        self._values[name], self._bytes = value, size
-        self._packed[name] = self._unsent[name] = packed
+        self._values[name], self._unsent[name], self._bytes = value, packed, size
 
     def __delitem__(self, name: str) -> None:
-        del self._values[name]
-        self._bytes -= len(_encode(name)) + len(self._packed.pop(name))
+        self._bytes -= len(_encode(self._values.pop(name))) + len(_encode(name))
         if not self._unsent:
             self._changed.append(self)
         self._unsent[name] = _REMOVED

@@ -10,7 +10,7 @@ import contextlib
 import enum
 import functools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import msgpack
@@ -141,10 +141,32 @@ def _drop_rows(
     ]
 
 
-def encode_game(version: int, tick: int, actors: Iterable[Actor], content: dict[str, Any]) -> bytes:
+def encode_game(
+    version: int, tick: int, actors: Collection[Actor], content: dict[str, Any]
+) -> bytes:
     records = [actor._record() for actor in actors]
+    content = content | {"actor_props": _pack_props(actors)}
     body = _encode((records, _pack(content, lambda actor: actor.exists)))
     return _seal(FORMAT_VERSION, version, tick, body)
+
+
+def _pack_props(actors: Collection[Actor]) -> bytes:
+    """They were checked when they were set, and hold only what plain msgpack does."""
+    return _encode(
+        [
+            (actor._key, both[0]._values, both[1]._values)
+            for actor in actors
+            if (both := actor._props)
+        ]
+    )
+
+
+def _unpack_props(content: dict[str, Any], handles: dict[int, Actor]) -> None:
+    """Put each actor's with the rest of its baggage."""
+    for key, props, own_props in msgspec.msgpack.decode(content.pop("actor_props", _encode([]))):
+        empty = {"character": {}, "timers": [], "speed": None}
+        baggage = content["characters"].setdefault(handles[key], empty)
+        baggage.update(props=props, own_props=own_props)
 
 
 def digest_of(value: Any) -> int:
@@ -177,7 +199,9 @@ def decode_game(
         "away": {},
         "props": {},
     }
-    return Saved(version, actors, new_in_format_2 | _unpack(packed, revive))
+    content = new_in_format_2 | _unpack(packed, revive)
+    _unpack_props(content, handles)
+    return Saved(version, actors, content)
 
 
 def encode_character(owner: Actor, saved: SavedCharacter) -> bytes:

@@ -9,7 +9,7 @@ import pytest
 from games import join, revived
 
 from truestep.errors import InputError
-from truestep.game import Game, Kind, Left, character_json
+from truestep.game import Game, Kind, Left, Message, character_json
 from truestep.sim import World
 
 
@@ -147,3 +147,11 @@ def test_an_upgrade_that_spoils_a_property_refuses_the_save(game, ann):
     ann.props["hp"] = 9
     with pytest.raises(InputError, match="both props and own_props"):
         revived(game, newer)
+
+
+def test_with_no_server_a_broadcast_is_a_message_to_each_who_sees_the_actor(game, ann):
+    x, y = game.map.spawn_cm
+    bo, _far = join(game, x + 300, y, "Bo"), join(game, x + 9_000, y, "Far")
+    ann.broadcast("wave", 1)
+    game.step()
+    assert game.take_messages() == [Message(ann, "wave", 1), Message(bo, "wave", 1)]
