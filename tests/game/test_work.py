@@ -49,7 +49,7 @@ def test_a_task_hears_a_result_or_an_error_on_a_later_tick(game):
     hand_off(game, answer(KeyError()))
     game.step()
     assert not game.data
-    game.run(game.ticks(31))
+    game.run(3)
     assert game.data["heard"] == [(5, "gold"), (KeyError,)] and game.errors == 0
 
 
@@ -62,8 +62,8 @@ def test_an_error_that_nobody_takes_is_logged_with_its_traceback(game, caplog):
 
 
 def test_work_that_hangs_is_cancelled_and_reported_once(game):
-    hand_off(game, forever(), timeout_s=100)
-    game.run(game.ticks(100))
+    hand_off(game, forever(), timeout_s=20)
+    game.run(game.ticks(20))
     assert not game.data
     game.run(3)
     assert game.data["heard"] == [(TimeoutError,)] and not game._work._jobs and not game.errors
