@@ -9,7 +9,7 @@ INSTALLED := .venv/installed-$(FILES)
 .PHONY: demo test lint reach install clean
 
 demo: install
-	$(BIN)/truestep demo
+	$(BIN)/truestep demo --config examples/wolfwood/server.toml --script examples/wolfwood/bots.py
 
 test: install
 	$(BIN)/pytest -q -n 2 --dist loadfile

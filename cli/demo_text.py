@@ -19,6 +19,7 @@ from ..lab.load.plan import Plan
 from ..lab.load.report.figures import Report
 from ..lab.load.report.summary import number, summary_rows
 from ..lab.load.runner import Observer, Status
+from ..lab.load.scripted import ScriptedBots
 from ..lab.load.worker import Phase
 from ..node import Node
 from ..replay import Verification
@@ -29,6 +30,7 @@ from .common import stdout
 from .load_text import print_findings, print_summary
 
 _PLAYERS_SHOWN = 6
+_ZONES_SHOWN = 6
 _REDRAW_S = 0.25
 _LINE_S = 5
 """Without a terminal there is a line this often instead."""
@@ -37,10 +39,14 @@ _LINE_S = 5
 class Board(Plugin):
     """The live figures, and each refused player's latest refusal."""
 
-    def __init__(self, console: Console, plans: Sequence[Plan]) -> None:
+    def __init__(
+        self, console: Console, plans: Sequence[Plan], heroes: ScriptedBots | None
+    ) -> None:
         """The first plan is that of the classic bots and the cheaters."""
         self.first_refused: str | None = None
         self._console, self._plan, self._plans = console, plans[0], plans
+        self._heroes = heroes
+        self._zones: dict[str, Zone] = {}
         self._points: dict[Plan, dict[str, Any]] = {}
         self._refusals: dict[str, Refused] = {}
         self._counts: collections.Counter[str] = collections.Counter()
@@ -48,17 +54,23 @@ class Board(Plugin):
         self._shown_s = 0.0
 
     def introduce(self, node: Node, url: str) -> None:
-        for zone in node.server.zones.values():
+        self._zones = node.server.zones
+        for zone in self._zones.values():
             zone.add_plugin(self)
         plan, say = self._plan, self._console.print
         say("Truestep demo", style="bold")
         bots = ", ".join(f"{each.bots:,} {each.model} bots" for each in self._plans)
+        place = f"the zone {next(iter(self._zones))}" if node.config.game else "a generated town"
         say(
-            f"{bots} and {plan.cheaters} cheaters join a generated town over real sockets. The"
+            f"{bots} and {plan.cheaters} cheaters join {place} over real sockets. The"
             " server judges every move and records it. Nobody tells it who cheats."
         )
+        if self._heroes:
+            say(f"{self._heroes.count} more play the game. The viewer's menu has each zone.")
         say(Text.assemble("\n  Watch and play  ", (url, "bold cyan")), soft_wrap=True)
         say(f"  Server          {plan.host}:{node.port}")
+        if node.config.websocket.port is not None:
+            say(f"  WebSocket       ws://{plan.host}:{node.addresses['websocket'][1]}")
         say(f"  Runs for        {plan.seconds:g} s (--seconds), or until Ctrl-C\n")
 
     @contextlib.contextmanager
@@ -120,19 +132,32 @@ class Board(Plugin):
         for name, refusal in self._refusals.items():
             shown_name = Text(name if name.isprintable() else ascii(name), "yellow")
             refusals.add_row(shown_name, str(self._counts[name]), refusal.explain())
-        return Group(bar, "", figures, "", refusals, "")  # the echo of Ctrl-C needs a line
+        zones = [Text(f"Players by zone: {self._census()}"), ""] if len(self._zones) > 1 else []
+        return Group(bar, "", figures, "", *zones, refusals, "")  # the echo of Ctrl-C needs a line
+
+    def _census(self) -> str:
+        busy = [f"{name} {len(zone.players)}" for name, zone in self._zones.items() if zone.players]
+        return ", ".join(busy[:_ZONES_SHOWN])
 
 
-def print_ending(report: Report, verification: Verification, cheater: str | None) -> None:
+def print_ending(report: Report, verifications: list[Verification], cheater: str | None) -> None:
     stdout.print()
-    jumpers = "{connected} of {bots} connected, {false_corrections} false corrections"
-    print_summary([*summary_rows(report), ("Platformers", jumpers.format(**report["platformers"]))])
+    tally = "{connected} of {bots} connected, {false_corrections} false corrections"
+    others = [key for key in ("platformers", "scripted") if key in report]
+    print_summary(
+        [*summary_rows(report), *((k.title(), tally.format(**report[k])) for k in others)]
+    )
     stdout.print()
     print_findings(report["findings"])
-    if verification.ok:
+    if report["verified"]:
+        ticks, files = sum(each.ticks for each in verifications), len(verifications)
+        speedup = sum(each.played_seconds for each in verifications) / max(
+            sum(each.took_seconds for each in verifications), 1e-9
+        )
+        in_files = f" in {files} files" if files > 1 else ""
         stdout.print(
-            f"The recording verifies: {verification.ticks:,} ticks were simulated again, at"
-            f" {verification.speedup:,.0f} times real time, and every hash and verdict matched.",
+            f"The recording verifies: {ticks:,} ticks{in_files} were simulated again, at"
+            f" {speedup:,.0f} times real time, and every hash and verdict matched.",
             style="green",
         )
     path = shlex.quote(report["recording"])

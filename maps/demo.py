@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,7 @@ from .generator import DEFAULT_SEED, DEFAULT_SIZE, generate_world
 
 DEMO_CONTENT_DIGEST = "bef5b3b5da303f94"
 """Recordings of the demo world verify only while its files stay exactly these."""
+_SEEDED_NAME = re.compile(r"seed(-?[0-9]{1,20})-([0-9]{1,2})x([0-9]{1,2})")
 
 
 def content_digest(files: Iterable[tuple[str, bytes]]) -> str:
@@ -65,3 +67,11 @@ def generated_world(seed: int, size: tuple[int, int]) -> Path:
         if not (folder / "setting.txt").exists():  # as it does if it was generated before
             raise
     return folder
+
+
+def generated_world_named(name: str) -> Path:
+    """The folder of the generated world whose map has this name; by default the demo world."""
+    if not (match := _SEEDED_NAME.fullmatch(name)):
+        return demo_world()
+    seed, columns, rows = map(int, match.groups())
+    return generated_world(seed, (columns, rows))

@@ -80,11 +80,17 @@ class Playtest:
     ) -> Puppet:
         """Log a player in, and run until it can move. Raises ``client.Disconnected`` if refused.
 
-        ``zone`` is what its client asks for. ``at`` places it, by the load-test right.
+        ``zone`` is what its client asks for. ``at`` places it, by the load-test right; or by a
+        warp from the first zone, if the settings let no client choose its own.
         """
         __tracebackhide__ = True
         puppet = Puppet(self._stage, name, platformer=platformer, lag_ms=lag_ms)
-        puppet._connect(zone, at and (round(at[0]), round(at[1])))
+        place = at and (round(at[0]), round(at[1]))
+        if place and zone not in ("", self.zones[0]) and not self.node.server.settings.choose_zone:
+            puppet._connect("", None)
+            puppet.warp(zone, place)
+        else:
+            puppet._connect(zone, place)
         return puppet
 
     def run(self, seconds: float = 0, *, ticks: int = 0) -> None:

@@ -11,6 +11,7 @@ from ... import __version__
 from ...errors import InputError
 from ...kernel.cache import cache_folder
 from ...maps import GameMap, load_map
+from ...maps.demo import generated_world_named
 from ...sim import Rules
 
 FORMAT_VERSION = 2
@@ -24,6 +25,7 @@ class MapOrigin(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     digest: str
     demo: bool = False
+    """Whether it is a generated world from the cache, which its name is enough to make again."""
     client: str | None = None
     server: str | None = None
     assets: tuple[str, ...] = ()
@@ -52,7 +54,7 @@ class MapOrigin(msgspec.Struct, frozen=True, kw_only=True):
                     game_map = load_map(folder, assets=assets or self.assets, server=server)
             return game_map
         if self.demo:
-            return load_map()
+            return load_map(generated_world_named(self.name))
         former = self.client or self.server
         if former is None or not Path(former).is_dir():
             where = f"is no longer at {former}" if former else "was not loaded from a folder"

@@ -223,6 +223,7 @@ def test_a_settings_file_gives_zones_and_rules_but_no_port_or_folder(playtest, t
         'game = "game.py"\ndata = "live"\nhost = "0.0.0.0"\nrecord.path = "tapes/"\n'
         'auth.keys = ["absent.pem"]\nhttp.port = 1\nviewer.port = 1\nrules.tick_hz = 30\n'
         '[[zones]]\nname = "a"\n[[zones]]\nname = "b"\nmonsters = false\n'
+        "generate = { seed = 2, size = [1, 1] }\n"
     )
     play = playtest(settings=tmp_path / "server.toml", flags={"server.player_model": "choice"})
     ann, bo = play.join("Ann"), play.join("Bo", "b", platformer=True)
@@ -233,6 +234,8 @@ def test_a_settings_file_gives_zones_and_rules_but_no_port_or_folder(playtest, t
     assert bo.actor.model == Model.PLATFORMER and math.dist(start, bo.actor.position) > 500
     assert play.game().tick == tick + 60 and list(play.node.addresses) == ["native"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["game.py", "server.toml"]
+    assert play.game("b").map.columns == 1
+    assert verify(Path(play.node.config.data, "recordings/b.000001.tsr")).ticks > 50
 
 
 def test_misuse_is_explained(playtest, play):
