@@ -79,6 +79,8 @@ class Leave(Message, tag=4):
 
 class Ping(Message, tag=5):
     client_ms: Uint32
+    round_trip_ms: Uint32 | None = None
+    """Of the ping before it, as the client measured that."""
 
 
 class ChunkRequest(Message, tag=6):

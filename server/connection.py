@@ -114,9 +114,11 @@ class Connection:
 
     def _note_answer(self) -> None:
         if self._asked_ms is not None:
-            self.answered_ms = self.server.clock()
-            taken_ms, self._asked_ms = self.answered_ms - self._asked_ms, None
-            self.round_trips = (*self.round_trips, taken_ms)[-ROUND_TRIPS_KEPT:]
+            self._note_round_trip(self.server.clock() - self._asked_ms)
+
+    def _note_round_trip(self, taken_ms: int) -> None:
+        self._asked_ms, self.answered_ms = None, self.server.clock()
+        self.round_trips = (*self.round_trips, taken_ms)[-ROUND_TRIPS_KEPT:]
 
     def _charge(self, size: int) -> None:
         self._spent_bytes += size

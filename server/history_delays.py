@@ -5,6 +5,7 @@ A round trip is measured from a change to its acknowledgement, and by each wire 
 of one. A client can make any of them look longer, so whoever rewinds by them must set a limit.
 """
 
+import math
 import statistics
 from typing import ClassVar, NamedTuple
 
@@ -127,15 +128,15 @@ class Delays:
         return Delay(ping_ms, ping_ms // 2, age_ms)
 
     def _round_trip(self, actor: int, connection: Connection) -> tuple[int, float]:
-        """The best measurement, and how long ago it was made."""
-        timings = self._timings
+        """The quickest fresh measurement, or else the latest, and how long ago it was made."""
+        timings, measured = self._timings, list[tuple[int, float]]()
         if timings.has_round_trip[actor]:
             since_ms = self._world.now_ms - int(timings.measured_ms[actor])
-            return int(timings.round_trip_ms[actor]), since_ms
+            measured.append((int(timings.round_trip_ms[actor]), since_ms))
         if connection.round_trips:
             taken_ms = min(statistics.median_low(connection.round_trips), PING_MS_MAX)
-            return taken_ms, connection.server.clock() - connection.answered_ms
-        return 0, float("inf")
+            measured.append((taken_ms, connection.server.clock() - connection.answered_ms))
+        return min(measured, key=lambda m: (max(m[1], FRESH_MS), m[0]), default=(0, math.inf))
 
     def fought_ms(self, actor: int, delay: Delay) -> int:
         """When a client made its latest attack or skill."""

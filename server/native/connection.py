@@ -71,15 +71,21 @@ class NativeConnection(Connection):
             case messages.Leave():
                 self.drop("left")
             case messages.Ping():
-                self._ping = message.client_ms, self.heard_ms
-                self._note_answer()
-                self.send(b"")
+                self._take_ping(message)
             case messages.StatsRequest():
                 self._require_load_test("asking for figures")
                 self._stats_reset = message.reset or bool(self._stats_reset)
                 self.send(b"")
             case _ if self.player is not None:
                 self._handle_in_world(self.player, message)
+
+    def _take_ping(self, ping: messages.Ping) -> None:
+        self._ping = ping.client_ms, self.heard_ms
+        if ping.round_trip_ms is None:
+            self._note_answer()
+        else:
+            self._note_round_trip(ping.round_trip_ms)
+        self.send(b"")
 
     def _handle_in_world(self, player: Player, message: messages.ClientMessage) -> None:
         zone = player.zone

@@ -202,6 +202,22 @@ def test_holding_back_every_answer_gains_no_more_than_the_limit(arena, acks, lim
         assert arena.ask(act, lambda event: arena.game.time_ms - event.time_ms) <= limit_ms
 
 
+def test_a_slow_start_is_forgotten_once_a_client_reports_its_round_trip_or_moves(arena):
+    ann, bob = Lagged(arena, "ann", 900), Lagged(arena, "bob", 900)
+    arena.run(1_400)
+    for each in (ann, bob):
+        each.up_ms = each.down_ms = 50
+    arena.run(400)
+    assert ann.actor.ping_ms > 800
+    for _ in range(2):
+        ann.session.send(messages.Ping(arena.now_ms, 100))
+    arena.run(100)
+    assert ann.actor.ping_ms == 100
+    arena.run(6_000)
+    attack_often(arena, bob)
+    assert bob.actor.ping_ms == pytest.approx(100, abs=15)
+
+
 def test_the_ping_follows_a_line_that_slows_down(arena):
     ann = arena.enter("ann", 60)
     ann.up_ms = ann.down_ms = 120
