@@ -122,7 +122,7 @@ class Game(AmongZones):
         self._roster = Roster(self)
         self._space = Space(world)
         self._visibility = Visibility(self)
-        self._rewind = Rewind(world)
+        self._rewind: Rewind = Rewind(world)
         self._areas = Areas(world, self._roster)
         compile_queries()
         if JIT_IS_ON and isinstance(world.ground, GameMap):

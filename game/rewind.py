@@ -136,7 +136,7 @@ class Aim:
 
     def __init__(self, attacker: Actor, *, through_walls: bool = False) -> None:
         self._attacker, self._through_walls = attacker, through_walls
-        self._rewind: Rewind = attacker.game._rewind
+        self._rewind = attacker.game._rewind
         self._moment = self._rewind.moment_of(attacker)
         event = self._rewind.event
         if isinstance(event, Attacked) and event.actor is attacker:

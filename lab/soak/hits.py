@@ -64,7 +64,7 @@ class _Fighter:
         """By the number of an attack."""
         self.player = Platformer() if client == "platformer" else Walker(exact=client == "exact")
         login = Login(place=place, ground=rig.map, acks=client != "no acks")
-        self._session = Session(name, self.player, login)  # type: ignore[type-var]
+        self._session = Session(name, self.player, login)
         self._rig, self._attacks = rig, 0
         self._unread: collections.deque[tuple[int, bytes]] = collections.deque()
         self._socket = Socket(rig, route, lambda data: self._unread.append((rig.down.now_ms, data)))
@@ -113,9 +113,10 @@ class _Arena:
             f"{client} {number}": _Fighter(rig, f"{client} {number}", client, centre, route)
             for number, client in enumerate(CLIENTS)
         }
-        monsters = [self.game.spawn(*centre, kind=Kind.MONSTER) for _ in range(_MONSTERS)]
-        for runner in (*self._fighters.values(), *monsters):
-            rig.start(self._run_about(runner))
+        for fighter in self._fighters.values():
+            rig.start(self._run_about(fighter))
+        for _ in range(_MONSTERS):
+            rig.start(self._run_about(self.game.spawn(*centre, kind=Kind.MONSTER)))
 
     def _setup(self, game: Game) -> None:
         game.on(Joined)(self._choose_model)
