@@ -77,6 +77,9 @@ class Differences(MapDifferences):
     """A push or a teleport leaves no player in a gap that is narrower than its client's body."""
     lunges_lead: int = 2
     """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
+    keeps_detours: int = 2
+    """A track that lacks the credit to finish a way round keeps to it. In version 1 the next hint
+    draws it straight on, perhaps into the same dead end."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

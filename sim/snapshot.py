@@ -47,6 +47,7 @@ ADDED_BY = {
     "actors.chosen": "lasting_choices",
     "tracks.awaits_join": "inputs_await_join",
     "tracks.lunged_sub": "lunges_lead",
+    "tracks.detouring": "keeps_detours",
     "looks": "looks_and_acts",
     "sights": "hiding",
 }

@@ -19,14 +19,19 @@ from .search import path_length_cm
 from .speeds import base_sub
 from .track import (
     aim_search,
+    drop_barred_waypoints,
     from_track_sub,
+    lead_back,
     reach_toward,
     retrace,
     search_from,
     slide_from_track,
+    track_end,
     track_sees,
+    trail_along_path,
     walk_leg,
     walk_path,
+    waypoints_ahead,
 )
 
 
@@ -54,7 +59,8 @@ def guess_position(state: State, actor: int) -> tuple[int, int]:
     # It turned at some unreported moment, so on average it ran half the time on each heading.
     agreement = UNIT + cosine(packet.heading - tracks.named_heading[actor])
     advance_cm = _travel_cm(state, actor) * agreement // (2 * UNIT)
-    dx, dy = packet.x_cm - tracks.x_cm[actor], packet.y_cm - tracks.y_cm[actor]
+    from_x, from_y = track_end(state, actor)
+    dx, dy = packet.x_cm - from_x, packet.y_cm - from_y
     ahead_cm = scale(dx * along_x + dy * along_y, 1, UNIT)
     behind_cm = clamp(ahead_cm - advance_cm, _behind_cm_min(state, actor), DESTINATION_CM_MAX)
     # Of the headings that the rot byte allows, take the one that leads from nearest the track.
@@ -85,20 +91,18 @@ def _within_stride(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int,
     destination.
     """
     tracks, packet, travel_cm = state.tracks, state.packet, _travel_cm(state, actor)
-    if from_track_sub(state, actor, x_cm, y_cm) // SUB <= _stride_cm_max(state, actor):
+    from_x, from_y = track_end(state, actor)
+    if length(x_cm - from_x, y_cm - from_y) <= _stride_cm_max(state, actor):
         return x_cm, y_cm
     before = tracks.named_heading[actor]
     if cosine(packet.heading - before) < tuning.TURNING_COSINE:
         dx = scale(sine(before) + sine(packet.heading), travel_cm, 2 * UNIT)
         dy = scale(cosine(before) + cosine(packet.heading), travel_cm, 2 * UNIT)
-        return tracks.x_cm[actor] + dx, tracks.y_cm[actor] + dy
-    dx, dy = packet.x_cm - tracks.x_cm[actor], packet.y_cm - tracks.y_cm[actor]
+        return from_x + dx, from_y + dy
+    dx, dy = packet.x_cm - from_x, packet.y_cm - from_y
     whole_cm = max(1, length(dx, dy))
     stride_cm = min(whole_cm, max(whole_cm - DESTINATION_CM_MAX, travel_cm * 5 // 4))
-    return (
-        tracks.x_cm[actor] + scale(dx, stride_cm, whole_cm),
-        tracks.y_cm[actor] + scale(dy, stride_cm, whole_cm),
-    )
+    return from_x + scale(dx, stride_cm, whole_cm), from_y + scale(dy, stride_cm, whole_cm)
 
 
 @kernel
@@ -127,6 +131,13 @@ def _at_wall(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
+def _nudged(state: State, actor: int, x_cm: int, y_cm: int) -> tuple[int, int]:
+    """A guess, or if that is inside an obstacle, a free spot near it."""
+    found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, tuning.GUESS_NUDGE_CM)
+    return (free_x, free_y) if found else (x_cm, y_cm)
+
+
+@kernel
 def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     """Walk the track as near to a guess as may be. False if something but a wall stopped it."""
     tracks = state.tracks
@@ -137,9 +148,7 @@ def _walk_toward(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     mark_off_course(state, actor)
     if not pay_for_obstacle(state, actor):
         return False
-    found, free_x, free_y = free_spot(state, actor, x_cm, y_cm, tuning.GUESS_NUDGE_CM)
-    if found:
-        x_cm, y_cm = free_x, free_y
+    x_cm, y_cm = _nudged(state, actor, x_cm, y_cm)
     may_search = tracks.search_debt_nodes[actor] < tuning.SEARCH_NODES_BURST // 2
     if may_search and not track_sees(state, actor, x_cm, y_cm):
         straight_cm = from_track_sub(state, actor, x_cm, y_cm) // SUB
@@ -185,6 +194,22 @@ def _search_if_held_back(state: State, actor: int) -> bool:
 
 
 @kernel
+def _extend_detour(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """If the track is still on a way round, keep it to that, and add the way on to the guess."""
+    if waypoints_ahead(state, actor) == 0 or not pay_for_obstacle(state, actor):
+        return False
+    drop_barred_waypoints(state, actor)
+    x_cm, y_cm = _nudged(state, actor, x_cm, y_cm)
+    aim_search(state, x_cm, y_cm, _stride_cm_max(state, actor))
+    ahead, cell_cm = waypoints_ahead(state, actor), terrain_for(state, actor).cell_cm
+    reached = search_from(state, actor, ahead, cell_cm, tuning.HINT_NODES_MAX)
+    if not (reached or lead_back(state, actor, ahead)):  # else it leads as close as was found
+        return False
+    trail_along_path(state, actor)
+    return True
+
+
+@kernel
 def follow_hint(state: State, actor: int) -> int:
     """Walk the track toward where the packet's destination suggests the client is."""
     tracks, packet = state.tracks, state.packet
@@ -204,7 +229,9 @@ def follow_hint(state: State, actor: int) -> int:
     from_x, from_y = tracks.x_cm[actor], tracks.y_cm[actor]
     guess_x, guess_y = guess_position(state, actor)
     near_x, near_y = _within_stride(state, actor, guess_x, guess_y)
-    if _walk_toward(state, actor, near_x, near_y):
+    if not _extend_detour(state, actor, near_x, near_y) and _walk_toward(
+        state, actor, near_x, near_y
+    ):
         short_cm = length(near_x - tracks.x_cm[actor], near_y - tracks.y_cm[actor])
         moved_cm = from_track_sub(state, actor, from_x, from_y) // SUB
         held_sub = tracks.held_back_sub[actor] + _run_on_cm(state, actor) * SUB

@@ -66,6 +66,7 @@ class Track(Table):
     waypoints: U8
     waypoint_x_cm: I32  # the latest first
     waypoint_y_cm: I32
+    detouring: U8  # the waypoints lie ahead: they are the rest of a way that credit did not cover
 
 
 class Anchor(Table):

@@ -44,6 +44,7 @@ def put_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
     """Set the track without a walk, so with no way back."""
     tracks = state.tracks
     tracks.x_cm[actor], tracks.y_cm[actor], tracks.waypoints[actor] = x_cm, y_cm, 0
+    tracks.detouring[actor] = 0
 
 
 @kernel
@@ -67,7 +68,19 @@ def _move_track(state: State, actor: int, x_cm: int, y_cm: int) -> None:
             tracks.waypoint_x_cm[at] = tracks.waypoint_x_cm[at - 1]
             tracks.waypoint_y_cm[at] = tracks.waypoint_y_cm[at - 1]
         tracks.waypoint_x_cm[first], tracks.waypoint_y_cm[first] = waypoint_at(state, actor, 0)
-    tracks.x_cm[actor], tracks.y_cm[actor] = x_cm, y_cm
+    tracks.x_cm[actor], tracks.y_cm[actor], tracks.detouring[actor] = x_cm, y_cm, 0
+
+
+@kernel
+def waypoints_ahead(state: State, actor: int) -> int:
+    """How many waypoints the track has yet to walk to."""
+    return int(state.tracks.waypoints[actor]) if state.tracks.detouring[actor] != 0 else 0
+
+
+@kernel
+def track_end(state: State, actor: int) -> tuple[int, int]:
+    """Where the track is, or will be when it has finished its way round."""
+    return waypoint_at(state, actor, waypoints_ahead(state, actor))
 
 
 @kernel
@@ -151,6 +164,7 @@ def trail_along_path(state: State, actor: int) -> None:
             for index in range(tracks.waypoints[actor]):
                 tracks.waypoint_x_cm[base + index] = xs[first + index]
                 tracks.waypoint_y_cm[base + index] = ys[first + index]
+            tracks.detouring[actor] = state.limits.differences.keeps_detours
             return
 
 

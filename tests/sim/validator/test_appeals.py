@@ -347,3 +347,17 @@ def test_a_client_whose_news_was_held_up_goes_on_without_a_violation(field):
     player = run_on_through_a_teleport(field, 30)
     assert player.wait(20_100, 3000, ack=player.track.change_number) == Verdict.ACCEPTED
     assert player.track.violations == 0
+
+
+@pytest.mark.parametrize(("version", "keeps_up"), [(1, False), (2, True)])
+def test_a_track_fetched_out_of_a_dead_end_is_not_drawn_back_in(tmp_path, version, keeps_up):
+    """A client that never rests slides along a fence, and its first hint misleads the track."""
+    fence, dead_end = thing(13_000, 5000, wall(20_000)), thing(4500, 7000, wall(4000), roll=90)
+    game_map = scene(tmp_path, fence, dead_end)
+    player = Hand(game_map, (2950, 4999), rules=Rules(version=version))
+    player.wait(2950, 4999, after_ms=2000)
+    player.move(3150, 5210, 45)
+    for x in range(3100, 9000, 108):
+        player.move(x + 84, 5196, 45)
+    assert not player.refusals
+    assert player.track.y < 5000 and (x - player.track.x < 1500) == keeps_up
