@@ -6,13 +6,14 @@ import msgspec
 
 from ..errors import InputError
 from ..server import Server, Zone
+from ..server.interzone.instances import is_instance
 from ..server.interzone.post import Letter
-from ..server.players import JoinReason
+from ..server.players import Destination, JoinReason
 from ..server.roster import Refusal
 from ..server.storage.characters import Character
 from .core import Game
 from .events import Closing, InstanceClosed, JoinAnswer, Joining, ZoneMessage
-from .instances import destination_of
+from .instances import Place, destination_of
 from .saving import character_json
 
 
@@ -35,6 +36,12 @@ class Callers:
         else:
             self._emit(InstanceClosed(letter.sender))
 
+    def _find_start(self, name: str, zone: str, place: Place | None) -> Destination:
+        start = destination_of(self._server, zone, place)
+        if is_instance(zone) and not self._server.instances.admits(zone, name):
+            raise InputError(f"the instance {zone} is closing, or {name} is no member")
+        return start
+
     def _screen(self, character: Character, because: JoinReason) -> Character | Refusal:
         if not self._game._handlers.hears(Joining):
             return character
@@ -42,7 +49,7 @@ class Callers:
             saved = character_json(character.game) or {}
         except InputError:  # it is turned away as it enters, with the cause in the log
             return character
-        answer = JoinAnswer(functools.partial(destination_of, self._server))
+        answer = JoinAnswer(functools.partial(self._find_start, character.name))
         values = saved.get("character", {})
         self._emit(Joining(character.name, because, character.guest, values, answer))
         if answer.refusal is not None:

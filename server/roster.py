@@ -121,7 +121,7 @@ class Roster:
                 return None
             if answer.zone == character.zone:
                 return answer
-            character = self._placed(answer)
+            character = answer
         link.drop("refused", "the game's zones do not agree on where this character starts")
         return None
 

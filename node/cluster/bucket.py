@@ -1,4 +1,4 @@
-"""The key-value store, reduced to a read and a conditional write. Only this module imports nats.
+"""The key-value store, reduced to a read, a conditional write and a purge. Only it imports nats.
 
 A write that gets no answer may have happened, or may happen later. Since it names the revision
 that it replaces it can happen only once, so it is safe to repeat until there is an answer.
@@ -278,6 +278,12 @@ class Bucket:
                 if found.revision != revision:
                     raise Conflict(key)
             await self.pause()
+
+    async def purge(self, keys: str) -> None:
+        """Remove a key, or those that a NATS wildcard matches, wholly. Raises Unavailable."""
+        name = self._config.bucket
+        async with self._request():
+            await self._jetstream.purge_stream(f"KV_{name}", subject=f"$KV.{name}.{keys}")
 
     async def pause(self) -> None:
         """Wait until another attempt is worth making."""

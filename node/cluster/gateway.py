@@ -13,6 +13,7 @@ from ...errors import InputError
 from ...protocol import ProtocolError
 from ...server import Server
 from ...server.connection import Connection
+from ...server.interzone.instances import is_instance
 from ...server.logs import log, logger
 from ...server.players import GUEST, JoinReason
 from ...server.server import Identity
@@ -85,6 +86,8 @@ class Gateway:
         self._zones = {zone.full_name for zone in config.zones}
 
     def has_zone(self, name: str) -> bool:
+        if is_instance(name):
+            return name in self._server.instances.charters
         return name in self._zones or name in offered_zones(self._membership.roster)
 
     def receive(self, arrival: Arrival) -> None:
@@ -136,6 +139,11 @@ class Gateway:
             return True
         await self._ledger.wait_for_release(arrival.name, self._config.cluster.round_s)
         found = await self._ledger.read(arrival.name)
+        wanted = arrival.zone, found.record.character.zone if found.record else ""
+        if any(
+            is_instance(z) and not self._server.instances.admits(z, arrival.name) for z in wanted
+        ):
+            await self._membership.refresh(latest=True)  # another node may just have opened it
         if (held := found.record) and held.holder:
             zone = held.character.zone
             if self._ledger.knows(held):  # its departure has yet to be stored
@@ -151,15 +159,31 @@ class Gateway:
         saved = found.record
         if saved and saved.character.guest and GUEST not in arrival.link.rights:
             saved = None
+        server, link, first = self._server, arrival.link, self._config.zones[0].full_name
+        chooses = saved is None or arrival.place is not None
+        if chooses and not server.check_choice(link, arrival.name, arrival.zone, first):
+            return True
         character = self._with_destination(arrival, saved.character if saved else None)
-        zone = self._hosting.admitting(character.zone)
-        if zone is None:
-            return await self._send_to(character.zone, arrival)
         because = _why_it_joins(saved)
-        member, new = self._membership.member, because == "new"
-        stay = await self._ledger.claim(character, member, found.revision, new=new)
+        if not self._hosting.admitting(character.zone):
+            return await self._send_to(character.zone, arrival, known=saved is not None)
+        screened = character if because == "warp" else server.screen(link, character, because)
+        if screened is None:
+            return True
+        if self._hosting.admitting(screened.zone):
+            return await self._admit(arrival, screened, found.revision, because)
+        await self._ledger.reserve(screened, found.revision)
+        return await self._send_to(screened.zone, arrival, known=True)
+
+    async def _admit(
+        self, arrival: Arrival, character: Character, revision: int, because: JoinReason
+    ) -> bool:
+        zone, member = self._server.zones[character.zone], self._membership.member
+        stay = await self._ledger.claim(character, member, revision, new=because == "new")
         # The claim may have taken any length of time.
         if arrival.link.closed or self._hosting.admitting(zone.name) is not zone:
+            return False
+        if self._server.instances.let_in(character) is not character:
             return False
         self._server.admit(arrival.link, character, because)
         if character.name in self._server.players:
@@ -171,19 +195,22 @@ class Gateway:
         character = saved or Character(name=arrival.name, zone=arrival.zone)
         if arrival.place is not None:
             character = character.moved(arrival.zone, arrival.place)
+        character = self._server.instances.let_in(character)
         if self.has_zone(character.zone):
             return character
         place = None if character.zone else character.place
         return character.moved(self._config.zones[0].full_name, place)
 
-    async def _send_to(self, zone: str, arrival: Arrival) -> bool:
+    async def _send_to(self, zone: str, arrival: Arrival, *, known: bool = False) -> bool:
+        """``known`` says that the bucket has the character, so a guest must keep its name."""
         await self._membership.refresh()
         details = self._membership.reachable(self._membership.roster.zones.get(zone))
         if details is None:
             return False
         link, key = arrival.link, self._membership.roster.ticket_key
         # Not at login, or a client could trade each ticket for a new one and never expire.
-        ticket = issue_ticket(key, arrival.name, link.rights) if arrival.in_play else ""
+        needs_ticket = arrival.in_play or (known and GUEST in link.rights)
+        ticket = issue_ticket(key, arrival.name, link.rights) if needs_ticket else ""
         link.redirect(details.redirect(zone, ticket))
         self.counts["handed_off" if arrival.in_play else "redirected"] += 1
         return True

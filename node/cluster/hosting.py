@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
 from ...errors import InputError
 from ...server import Server, Zone
+from ...server.interzone.instances import is_instance
 from ...server.logs import log, logger
 from ..config import Config
 from ..losses import Losses
@@ -32,9 +34,14 @@ class Hosting:
         self, server: Server, config: Config, bucket: Bucket, membership: Membership, losses: Losses
     ) -> None:
         self.membership = membership
-        self.ledger = Ledger(bucket, self._character_left, self._character_lost)
+        self.ledger = Ledger(bucket, self.ask_checkpoint, self._character_lost)
         self.refused: dict[str, str] = {}
         """The zones that it has stopped offering, and why it cannot use the checkpoint of each."""
+        self.before_storing: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
+        self.on_stored: Callable[..., None] = lambda zone, parts, *, opening: None
+        """Given a zone's saved parts when a checkpoint of them is stored, or has been restored."""
+        self.on_unopened: Callable[[str], None] = lambda instance: None
+        """A new instance could not be opened."""
         self._server = server
         self._config = config
         self.bucket = bucket
@@ -44,6 +51,7 @@ class Hosting:
         self._tasks: set[asyncio.Task[None]] = set()
         self._giving: set[str] = set()
         self._closed = asyncio.Event()
+        membership.watchers.append(self._notice_new_zones)
 
     @property
     def settled(self) -> bool:
@@ -65,7 +73,11 @@ class Hosting:
             return None
         return keeper.zone
 
-    def _character_left(self, zone: str) -> None:
+    def keeps(self, zone: str) -> bool:
+        """Whether a zone is open here, or its last checkpoint has yet to be stored."""
+        return zone in self._keepers
+
+    def ask_checkpoint(self, zone: str) -> None:
         self._keepers[zone].ask()
 
     def _character_lost(self, name: str) -> None:
@@ -75,15 +87,38 @@ class Hosting:
 
     # Opening
 
+    def _notice_new_zones(self) -> None:
+        if not all(map(self.keeps, self.membership.zones)):
+            self._closed.set()
+
     async def follow_roster(self, open_zone: OpenZone) -> None:
         """Run the zones that the roster gives to this node, and no others."""
         zones, membership = self._server.zones, self.membership
         for name in zones.keys() - set(membership.zones):
             self.abandon(zones[name])
+        self._forget_closed_instances()
         for name in membership.zones:
-            if name not in self._keepers and name in membership.details.offers:
+            if self.keeps(name) or not (membership.details.takes(name) and self._is_ours(name)):
+                continue
+            try:
                 with contextlib.suppress(Conflict, Unavailable):  # the next round tries again
                     await self._open(name, open_zone)
+            except (InputError, OSError) as error:
+                if not is_instance(name):
+                    raise
+                log(logging.ERROR, "instance_not_opened", zone=name, cause=str(error))
+                self.on_unopened(name)
+
+    def _is_ours(self, name: str) -> bool:
+        """The roster may yet have to hear that an instance has closed."""
+        return name in self.membership.zones and self._server.has_zone(name)
+
+    def _forget_closed_instances(self) -> None:
+        details, charters = self.membership.details, self._server.instances.charters
+        for name in set(details.refuses) - charters.keys():
+            del self.refused[name]
+        refuses = tuple(name for name in details.refuses if name in charters)
+        self.membership.details = replace(details, refuses=refuses)
 
     async def _open(self, name: str, open_zone: OpenZone) -> None:
         membership, member = self.membership, self.membership.member
@@ -93,24 +128,29 @@ class Hosting:
             self._refuse(name, f"{error}; run a release that reads it, or delete that key")
             return
         # Checked after the read, so that this cannot fence a node that came after this one.
-        if name not in membership.zones:
+        if not self._is_ours(name):
             return
         writer = await CheckpointWriter.take(self.bucket, name, member, found)
-        checkpoint = None
+        checkpoint, restored = None, True
         try:
             checkpoint = await read_checkpoint(self.bucket, name, writer.head)
-            if name not in membership.zones:
+            if not self._is_ours(name):
                 return
             zone = open_zone(name, checkpoint)
+        except OSError as error:
+            if not (writer.head.digest and is_instance(name)):
+                raise
+            self._refuse(name, str(error))
+            return
         except InputError as error:
             if not writer.head.digest:
                 raise
             if (afresh := self._do_without(name, str(error), open_zone)) is None:
                 return
-            zone = afresh
+            zone, restored = afresh, False
         else:
             _log_opening(zone, checkpoint)
-        self._keep(zone, writer, checkpoint)
+        self._keep(zone, writer, checkpoint, restored=restored)
         membership.announce()
 
     def _do_without(self, name: str, cause: str, open_zone: OpenZone) -> Zone | None:
@@ -133,10 +173,13 @@ class Hosting:
         self.refused[name] = f"the checkpoint of {name} cannot be used: {cause}"
         membership = self.membership
         offers = tuple(zone for zone in membership.details.offers if zone != name)
-        membership.details = replace(membership.details, offers=offers)
+        refuses = membership.details.refuses + (name,) * is_instance(name)
+        membership.details = replace(membership.details, offers=offers, refuses=refuses)
         membership.give_away(name)
 
-    def _keep(self, zone: Zone, writer: CheckpointWriter, checkpoint: Checkpoint | None) -> None:
+    def _keep(
+        self, zone: Zone, writer: CheckpointWriter, checkpoint: Checkpoint | None, *, restored: bool
+    ) -> None:
         residents = {player.name for player in zone.players.values()}
         stays = checkpoint.stays if checkpoint else []
         for stay in stays:
@@ -144,6 +187,9 @@ class Hosting:
                 self.ledger.begin(zone.name, stay)
         self.ledger.release(zone.name, stays)
         keeper = self._keepers[zone.name] = Keeper(zone, writer, self.ledger, self._losses)
+        keeper.before_storing = self.before_storing
+        keeper.on_stored = functools.partial(self.on_stored, zone.name, opening=False)
+        self.on_stored(zone.name, checkpoint.parts if checkpoint and restored else {}, opening=True)
         zone.add_plugin(keeper)
         task = asyncio.create_task(self._run(keeper))
         self._tasks.add(task)
@@ -195,7 +241,7 @@ class Hosting:
         self._server.remove_zone(zone.name)
 
     async def wait_for_closing(self, timeout_s: float) -> None:
-        """Until a zone has finished closing, or for at most that long."""
+        """Until a zone has finished closing or is to be opened, or for at most that long."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
                 await self._closed.wait()

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import random
 import time
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from ...errors import InputError
@@ -49,6 +50,9 @@ class Keeper(Plugin):
         self.stored_s = time.monotonic()
         """When the latest stored checkpoint was taken, or was last found to be up to date."""
         self.stored_bytes = 0
+        self.before_storing: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
+        """Writes whatever a checkpoint must not get ahead of."""
+        self.on_stored: Callable[[dict[str, bytes]], None] = lambda parts: None
         self._writer = writer
         self._ledger = ledger
         self._losses = losses
@@ -144,6 +148,7 @@ class Keeper(Plugin):
         )
         try:
             packed = await asyncio.to_thread(taken.checkpoint.pack)
+            await self.before_storing()
             await self._writer.write(packed)
         except (ValueError, InputError) as error:
             self._fail(str(error))
@@ -153,6 +158,7 @@ class Keeper(Plugin):
         self.failing, self.stored_s, self.stored_bytes = False, taken.at_s, len(packed)
         self._losses.mended(_WHAT, self.zone.name)
         self._ledger.release(self.zone.name, taken.checkpoint.stays)
+        self.on_stored(taken.checkpoint.parts)
         for stay in taken.checkpoint.stays if taken.copies else ():
             if stay.left is None and stay.name in taken.copies:
                 self._ledger.copy(stay, taken.copies[stay.name])

@@ -134,6 +134,10 @@ class Ledger:
         record = CharacterRecord(character=held.character, serial=held.serial, new=held.new)
         return Entry(record, await self._settle(record, revision))
 
+    async def reserve(self, character: Character, revision: int) -> None:
+        """Note where a new character is to start, for the node that runs that zone."""
+        await self._settle(CharacterRecord(character=character, new=True), revision)
+
     async def claim(self, character: Character, member: str, revision: int, *, new: bool) -> Stay:
         """While ``locked``, take a character that nobody holds. Raises Conflict.
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -45,6 +45,8 @@ class Membership:
         self.lease = Lease(bucket, bucket.lease_s)
         self.roster = Roster()
         self.watch = Watch(bucket)
+        self.watchers: list[Callable[[], None]] = []
+        """Called when the roster has changed."""
         self._bucket = bucket
         self._config = config
         self._revision = 0
@@ -101,10 +103,18 @@ class Membership:
         self.roster, self._revision = Roster(), 0
         self._giving.clear()
 
-    async def refresh(self) -> None:
-        """Raises Unavailable."""
-        roster, revision = await self._bucket.read(ROSTER_KEY, Roster)
+    async def refresh(self, *, latest: bool = False) -> None:
+        """``latest`` is for concluding that something is not there. Raises Unavailable."""
+        read = self._bucket.read_latest if latest else self._bucket.read
+        roster, revision = await read(ROSTER_KEY, Roster)
         self._adopt(roster or Roster(), revision)
+
+    async def change(self, edit: Callable[[Roster], Roster]) -> None:
+        """Edit the roster, and place any new zone. Raises Conflict or Unavailable."""
+        await self.refresh()
+        roster = placement.with_zones_placed(edit(self.roster), self.watch.late)
+        if roster != self.roster:
+            self._adopt(roster, await self._bucket.write(ROSTER_KEY, roster, self._revision))
 
     def _adopt(self, roster: Roster, revision: int) -> None:
         if revision <= self._revision:  # answers may arrive out of order
@@ -113,6 +123,8 @@ class Membership:
             log(logging.INFO, "member_gone", address=self.roster.members[member].address)
         self.roster, self._revision = roster, revision
         self._giving = {zone for zone in self._giving if roster.zones.get(zone) == self.member}
+        for watcher in self.watchers:
+            watcher()
         self.announce()
 
     async def survey(self) -> None:

@@ -5,10 +5,13 @@ made after closing it, or with the owner's lease.
 """
 
 import collections
-from collections.abc import Collection, Iterable
+import itertools
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
+from ...server.interzone.instances import Charter, is_instance
 from .records import Member, Roster
 
 
@@ -27,6 +30,37 @@ def without_zones(roster: Roster, member: str, zones: Collection[str]) -> Roster
     return replace(roster, zones=kept)
 
 
+def with_instance(roster: Roster, name: str, charter: Charter) -> Roster:
+    if name in roster.instances or name in roster.closed:  # an earlier try got through
+        return roster
+    return replace(roster, instances=roster.instances | {name: charter})
+
+
+def with_amended(roster: Roster, name: str, changes: Mapping[str, Any]) -> Roster:
+    if name not in roster.instances:
+        return roster
+    amended = replace(roster.instances[name], **changes)
+    return replace(roster, instances=roster.instances | {name: amended})
+
+
+def with_closed(roster: Roster, name: str, member: str) -> Roster:
+    return replace(
+        roster,
+        instances={other: charter for other, charter in roster.instances.items() if other != name},
+        zones={zone: owner for zone, owner in roster.zones.items() if zone != name},
+        closed=roster.closed | {name: member},
+    )
+
+
+def without_closed(roster: Roster, names: Collection[str]) -> Roster:
+    return replace(roster, closed={n: by for n, by in roster.closed.items() if n not in names})
+
+
+def _lasting_loads(roster: Roster) -> collections.Counter[str]:
+    """Instances come and go, so no other zone is placed or moved for their sake."""
+    return collections.Counter(by for zone, by in roster.zones.items() if not is_instance(zone))
+
+
 def offered_zones(roster: Roster) -> list[str]:
     """Those that the fewest members offer come first, since they have the least choice."""
     offers = collections.Counter(z for details in roster.members.values() for z in details.offers)
@@ -35,14 +69,20 @@ def offered_zones(roster: Roster) -> list[str]:
 
 def _takers(roster: Roster, zone: str, late: Collection[str]) -> list[str]:
     members = roster.members.items()
-    return [member for member, details in members if zone in details.offers and member not in late]
+    return [member for member, details in members if details.takes(zone) and member not in late]
 
 
 def with_zones_placed(roster: Roster, late: Collection[str]) -> Roster:
     """Give each free zone to the member that offers it and runs the fewest."""
+    roster = _with_placed(roster, offered_zones(roster), _lasting_loads(roster), late)
+    return _with_placed(roster, roster.instances, collections.Counter(roster.zones.values()), late)
+
+
+def _with_placed(
+    roster: Roster, names: Iterable[str], loads: collections.Counter[str], late: Collection[str]
+) -> Roster:
     zones = dict(roster.zones)
-    loads = collections.Counter(zones.values())
-    for zone in offered_zones(roster):
+    for zone in names:
         if zone not in zones and (takers := _takers(roster, zone, late)):
             zones[zone] = owner = min(takers, key=loads.__getitem__)
             loads[owner] += 1
@@ -53,8 +93,8 @@ def zone_to_spare(
     roster: Roster, member: str, candidates: Iterable[str], late: Collection[str]
 ) -> str | None:
     """The first of a member's zones that another, with at least two fewer, could run."""
-    loads = collections.Counter(roster.zones.values())
-    for zone in candidates:
+    loads = _lasting_loads(roster)
+    for zone in itertools.filterfalse(is_instance, candidates):
         if any(loads[taker] + 1 < loads[member] for taker in _takers(roster, zone, late)):
             return zone
     return None

@@ -7,11 +7,14 @@ import msgspec
 
 from ...errors import InputError
 from ...protocol.messages import Redirect
+from ...server.interzone.instances import Charter, is_instance, template_of
+from ...server.interzone.post import Letter
 from ...server.storage.characters import Character
 
 RECORD_VERSION = 2
 """Version 2 added zones' checkpoints, and fields whose defaults suit a record of version 1."""
 ROSTER_KEY = "roster"
+MAIL_PREFIX = "mail"
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,6 +34,15 @@ class Member(msgspec.Struct, frozen=True, kw_only=True):
     """The ports of its other wires, such as ``websocket``."""
     offers: tuple[str, ...] = ()
     """The zones that it may be given."""
+    templates: tuple[str, ...] = ()
+    """Likewise, for instances."""
+    refuses: tuple[str, ...] = ()
+    """Instances whose checkpoints it cannot use."""
+
+    def takes(self, zone: str) -> bool:
+        if is_instance(zone):
+            return template_of(zone) in self.templates and zone not in self.refuses
+        return zone in self.offers
 
     @property
     def address(self) -> str:
@@ -46,6 +58,9 @@ class Roster(Record, frozen=True, kw_only=True):
     zones: dict[str, str] = {}
     """The member that runs each zone."""
     ticket_key: bytes = b""
+    instances: dict[str, Charter] = {}
+    closed: dict[str, str] = {}
+    """Instances that have gone, and the member that is to purge the keys of each."""
 
 
 class CharacterRecord(Record, frozen=True, kw_only=True):
@@ -79,6 +94,17 @@ class PartRecord(Record, frozen=True, kw_only=True):
     data: bytes
 
 
+class MailRecord(Record, frozen=True, kw_only=True):
+    """The letters for a zone that no stored checkpoint of it has read."""
+
+    zone: str
+    letters: tuple[Letter, ...] = ()
+    removed: int = 0
+    """How many came before them."""
+    senders: dict[str, int] = {}
+    """The serial of the last letter from each outbox's series, the most recent last."""
+
+
 Kind = TypeVar("Kind", bound=Record)
 
 
@@ -97,6 +123,10 @@ def character_key(name: str) -> str:
 
 def zone_key(zone: str) -> str:
     return f"zone.{_spelled(zone)}"
+
+
+def mail_key(zone: str) -> str:
+    return f"{MAIL_PREFIX}.{_spelled(zone)}"
 
 
 def part_key(zone: str, slot: int, number: int) -> str:

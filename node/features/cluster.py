@@ -11,17 +11,20 @@ from msgspec.structs import replace
 from ...errors import InputError
 from ...server import Zone
 from ...server.connection import Connection
+from ...server.interzone.instances import is_instance
 from ...server.logs import log
 from ...server.server import Identity
 from ..cluster.bucket import REQUEST_S, RETRY_S, Bucket, Unavailable
 from ..cluster.checkpoints import Checkpoint
+from ..cluster.courier import Courier
+from ..cluster.directory import Directory
 from ..cluster.gateway import TICKET_PREFIX, Arrival, Gateway, read_ticket
 from ..cluster.hosting import Hosting
 from ..cluster.membership import Membership, details_of
 from ..cluster.placement import zone_to_spare
 from ..cluster.records import RECORD_VERSION, Member
 from ..config import Config, split_address
-from ..feature import Feature, Metric, Opening
+from ..feature import Feature, Metric, Opening, by_template
 
 LEAVE_S = 3
 """How long a stopping node gives to handing its zones and players to other nodes."""
@@ -35,7 +38,7 @@ def _is_wildcard(host: str) -> bool:
 
 
 def _offered_zones(config: Config) -> tuple[str, ...]:
-    names = tuple(zone.full_name for zone in config.zones)
+    names = tuple(zone.full_name for zone in (*config.zones, *config.instances))
     for name in config.cluster.zones:
         if name not in names:
             raise InputError(f"cluster.zones has {name!r}, which is none of: {', '.join(names)}")
@@ -59,11 +62,12 @@ class Cluster(Feature):
         self.bucket = Bucket(config.cluster)
         offers = _offered_zones(config)
         self._zones = {zone.full_name: zone for zone in config.zones if zone.full_name in offers}
+        self._templates = {each.name: each for each in config.instances if each.name in offers}
         self._leaving, self._leases_lost = False, 0
         self._restoring: Checkpoint | None = None
         self._surveying = asyncio.Lock()
         node.zones_at_start = ()
-        for zone in self._zones.values():
+        for zone in (*self._zones.values(), *self._templates.values()):
             node.map_of(zone)  # now, so that a take-over does not wait for it
         await node.exits.enter_async_context(self.bucket.opened())
 
@@ -72,6 +76,9 @@ class Cluster(Feature):
         self.membership = Membership(self.bucket, node.config.cluster, self._details())
         self.hosting = Hosting(server, node.config, self.bucket, self.membership, node.losses)
         self.gateway = Gateway(server, node.config, self.hosting)
+        server.instances = self.directory = Directory(server, self.hosting)
+        self.hosting.before_storing = self.directory.publish
+        self.courier = Courier(server, self.hosting)
         server.characters, server.peers = self.hosting.ledger, self
         server.facts["cluster"] = True
         self._identify, server.identify = server.identify, self._identify_ticket
@@ -83,10 +90,15 @@ class Cluster(Feature):
         if self._earlier_release_serves():
             log(logging.WARNING, "upgrade_waiting", nodes=len(self.membership.roster.members))
         node.spawn(self._run_rounds())
+        node.spawn(self.directory.run_forever())
+        if node.config.game is not None:
+            node.spawn(self.courier.run_forever())
 
     def _open_zone(self, name: str, checkpoint: Checkpoint | None) -> Zone:
         self._restoring = checkpoint
         try:
+            if is_instance(name):
+                return self.node.open_instance(name)
             return self.node.open_zone(self._zones[name])
         finally:
             self._restoring = None
@@ -105,7 +117,8 @@ class Cluster(Feature):
             self.node.server.adopt_players(zone, players, tick_hz=checkpoint.tick_hz)
 
     def _details(self) -> Member:
-        return details_of(self.node.config, self.node.addresses, tuple(self._zones))
+        details = details_of(self.node.config, self.node.addresses, tuple(self._zones))
+        return replace(details, templates=tuple(self._templates))
 
     def _identify_ticket(self, token: str, address: str) -> Identity:
         if token.startswith(TICKET_PREFIX):
@@ -130,6 +143,7 @@ class Cluster(Feature):
             self._leases_lost += 1
             for zone in list(server.zones.values()):
                 self.hosting.abandon(zone)
+        self.courier.look()
 
     async def _run_rounds(self) -> None:
         while True:
@@ -168,7 +182,7 @@ class Cluster(Feature):
             return "this node holds no lease"
         if self._earlier_release_serves():
             return "it joins the cluster once the nodes of the earlier release have stopped"
-        if self.hosting.refused.keys() == self._zones.keys():
+        if self._zones and self.hosting.refused.keys() >= self._zones.keys():
             return f"it can open no zone: {next(iter(self.hosting.refused.values()))}"
         return None
 
@@ -176,7 +190,8 @@ class Cluster(Feature):
         if self.node.server.peers is None:  # the operators' listener starts first
             return
         membership, hosting, gateway = self.membership, self.hosting, self.gateway
-        ledger, ages_s = hosting.ledger, hosting.checkpoint_ages_s
+        ledger, sizes = hosting.ledger, by_template(hosting.sizes.items())
+        ages_s = by_template(hosting.checkpoint_ages_s.items(), max)
         yield Metric("cluster_nats_up", "1 while connected to NATS.", self.bucket.online)
         yield Metric("cluster_lease_seconds", "Time left on the lease.", membership.lease.left_s)
         yield Metric("cluster_lapses_total", "Times it lost its lease.", self._leases_lost)
@@ -186,7 +201,7 @@ class Cluster(Feature):
         yield Metric("cluster_writes_total", "Writes of characters.", ledger.counts, "outcome")
         yield Metric("characters_unsaved", "Saves waiting for NATS.", ledger.unsaved)
         yield Metric("cluster_checkpoint_age_seconds", "Of the last one stored.", ages_s, "zone")
-        yield Metric("cluster_checkpoint_bytes", "Of the last one stored.", hosting.sizes, "zone")
+        yield Metric("cluster_checkpoint_bytes", "Of the last one stored.", sizes, "zone")
         yield Metric("cluster_zones_refused", "Checkpoints it cannot use.", len(hosting.refused))
 
     async def stopping(self) -> None:
@@ -199,13 +214,13 @@ class Cluster(Feature):
     async def _hand_over(self) -> None:
         membership = self.membership
         self.before_tick()
-        membership.details = replace(membership.details, offers=())
+        membership.details = replace(membership.details, offers=(), templates=())
         await membership.survey()  # another node may have joined since the last round
-        others = filter(None, map(membership.reachable, membership.roster.members))
-        wanted = {zone for details in others for zone in details.offers}
-        for name in wanted & self.node.server.zones.keys():
-            self.hosting.give_away(self.node.server.zones[name])
-        while wanted:
+        others = list(filter(None, map(membership.reachable, membership.roster.members)))
+        for name, zone in list(self.node.server.zones.items()):
+            if any(details.takes(name) for details in others):
+                self.hosting.give_away(zone)
+        while any(details.offers or details.templates for details in others):
             settled = self.hosting.settled
             await membership.survey()
             if settled and not self.gateway.tasks:

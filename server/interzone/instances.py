@@ -211,6 +211,9 @@ class Instances:
     def detach(self, name: str) -> None:
         """A zone has been removed, for good or not."""
         self._running.pop(name, None)
+        self._forget(name)
+
+    def _forget(self, name: str) -> None:
         self.charters.pop(name, None)
 
     def tend(self) -> None:

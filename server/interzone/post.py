@@ -6,7 +6,7 @@ has it in exactly one of them. A cluster's courier does the moving instead.
 
 import collections
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import msgspec
 
@@ -99,10 +99,10 @@ class Post:
         outbox.letters.append(Letter(sender, to, topic, packed, outbox.serial))
         self.sending[sender] = outbox
 
-    def remove(self, zone: str, is_sent: Callable[[Letter], bool]) -> None:
+    def remove(self, zone: str, serials: Container[int]) -> None:
         """Take letters out of a zone's outbox."""
         if outbox := self.sending.get(zone):
-            outbox.letters = [letter for letter in outbox.letters if not is_sent(letter)]
+            outbox.letters = [letter for letter in outbox.letters if letter.serial not in serials]
             outbox.waiting_bytes = sum(len(letter.packed) for letter in outbox.letters)
             if not outbox.letters:
                 del self.sending[zone]
@@ -117,7 +117,7 @@ class Post:
     def deliver(self) -> None:
         """Hand over every letter that waits. Any answers wait for the next call."""
         letters = [letter for outbox in self.sending.values() for letter in outbox.letters]
-        for zone in list(self.sending):
-            self.remove(zone, lambda _: True)
+        for zone, outbox in list(self.sending.items()):
+            self.remove(zone, range(outbox.serial + 1))
         for letter in letters:
             self.hand_over(letter)

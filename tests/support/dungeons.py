@@ -23,7 +23,7 @@ def setup(game):
     def screen(event):
         if event.name == "mallory" or event.character.get("banned"):
             event.refuse("You are banned")
-        elif event.name.startswith("farmer") and event.reason == "new":
+        elif (event.name == "farmer" or event.guest) and event.reason == "new":
             event.start_in("field")
 
 

@@ -2,11 +2,17 @@
 
 import asyncio
 
+import pytest
 from msgspec.structs import replace
 
 from truestep.client import Login, Ready, Walker, connect
+from truestep.errors import InputError
 from truestep.node import Config, Node, ZoneConfig
+from truestep.node.cluster import hosting
+from truestep.node.cluster.records import LeaseRecord, lease_key
 from truestep.node.config import ClusterConfig
+from truestep.node.features import cluster as cluster_feature
+from truestep.node.features.cluster import Cluster
 
 ZONES = ZoneConfig(name="town", monsters=False), ZoneConfig(name="field", monsters=False)
 
@@ -41,7 +47,9 @@ class Site:
         await eventually(lambda: node.ready or task.done())
         if task.done():
             await self.stop(node)
-        await eventually(lambda: node.server.zones.keys() >= set(zones))
+        await eventually(
+            lambda: {*node.server.zones, *node.server.instances.templates} >= set(zones)
+        )
         return node
 
     async def stop(self, node):
@@ -61,3 +69,27 @@ async def warp(node, client, zone, place=None, name="ada"):
     client._events.clear()
     node.server.warp(node.server.players[name], zone, place)
     await client.next_event(Ready)
+
+
+def keeper_of(node, zone="town"):
+    return node.find(Cluster).hosting._keepers[zone]
+
+
+async def checkpoint(node, zone="town"):
+    kept, before_s = keeper_of(node, zone), keeper_of(node, zone).stored_s
+    kept.ask()
+    await eventually(lambda: kept.stored_s > before_s)
+
+
+async def kill(site, node, bucket):
+    """It writes nothing more, and its lease ends without the wait."""
+    feature = node.find(Cluster)
+    await feature.bucket._client.close()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cluster_feature, "LEAVE_S", 0)
+        patch.setattr(hosting, "FINISH_S", 0)
+        with pytest.raises(InputError, match=r"lost: checkpoint .* before this node stopped"):
+            await site.stop(node)
+    key = lease_key(feature.membership.member)
+    _, revision = await bucket.read(key, LeaseRecord)
+    await bucket.write(key, LeaseRecord(duration_s=30, revoked=True), revision)

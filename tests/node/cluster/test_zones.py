@@ -8,21 +8,18 @@ import pytest
 from grids import write_map
 from msgspec.structs import replace
 from nodes import ask
-from sites import eventually, joining, warp
+from sites import checkpoint, eventually, joining, keeper_of, kill, warp
 
 from truestep.client import Ready
 from truestep.errors import InputError
 from truestep.node import Config, ZoneConfig, load_config
-from truestep.node.cluster import hosting, keeper
+from truestep.node.cluster import keeper
 from truestep.node.cluster.records import (
     CharacterRecord,
-    LeaseRecord,
     ZoneRecord,
     character_key,
-    lease_key,
     zone_key,
 )
-from truestep.node.features import cluster
 from truestep.node.features.cluster import Cluster
 from truestep.node.features.gameplay import Games
 from truestep.protocol.messages import GameMessage
@@ -70,30 +67,6 @@ async def pay(client, gold=0):
     client.send("pay", gold)
     client.told = told = (await client.next_event(GameMessage)).value
     return told["gold"], told["chest"]
-
-
-def keeper_of(node, zone="town"):
-    return node.find(Cluster).hosting._keepers[zone]
-
-
-async def checkpoint(node):
-    kept, before_s = keeper_of(node), keeper_of(node).stored_s
-    kept.ask()
-    await eventually(lambda: kept.stored_s > before_s)
-
-
-async def kill(site, node, bucket):
-    """It writes nothing more, and its lease ends without the wait."""
-    feature = node.find(Cluster)
-    await feature.bucket._client.close()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cluster, "LEAVE_S", 0)
-        patch.setattr(hosting, "FINISH_S", 0)
-        with pytest.raises(InputError, match=r"lost: checkpoint .* before this node stopped"):
-            await site.stop(node)
-    key = lease_key(feature.membership.member)
-    _, revision = await bucket.read(key, LeaseRecord)
-    await bucket.write(key, LeaseRecord(duration_s=30, revoked=True), revision)
 
 
 async def key_of(bucket, name="ada"):
