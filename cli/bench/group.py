@@ -2,7 +2,7 @@
 
 import typer
 
-from . import capacity, costs, drills, props, world
+from . import capacity, costs, drills, instances, props, world
 
 app = typer.Typer(help="Measure speed and memory.", no_args_is_help=True)
 
@@ -15,6 +15,7 @@ app.command()(costs.game)
 app.command()(props.props)
 app.command()(costs.replay)
 app.command()(world.world)
+app.command()(instances.instances)
 app.command()(drills.kills)
 app.command()(drills.gold)
 app.command()(drills.churn)

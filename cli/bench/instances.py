@@ -18,7 +18,7 @@ a tick: {work_mean_ms:.1f} ms, and {work_p99_ms:.1f} ms at p99; \
 {packets} packets, {refusals} refused"""
 
 
-def instances(  # noqa: PLR0913
+def instances(
     map_folder: MapOption = None,
     assets: AssetsOption = None,
     count: Annotated[int, typer.Option(min=1, max=10_000, help="Of four players each.")] = 500,
