@@ -1,5 +1,6 @@
 """``truestep cluster``."""
 
+import collections
 import dataclasses
 import logging
 from pathlib import Path
@@ -30,11 +31,23 @@ def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
         print_json(found)
     else:
         for node in found["nodes"]:
-            stdout.print(f"{node['address']}  {' '.join(node['zones'])}")
+            counts = (
+                f"{template}({count})" for template, count in node.get("instances", {}).items()
+            )
+            stdout.print(f"{node['address']}  {' '.join([*node['zones'], *counts])}")
         if found["unplaced"]:
             stdout.print(f"on no node: {' '.join(found['unplaced'])}")
     if found["unplaced"]:
         raise typer.Exit(EXIT_FINDING)
+
+
+def _zones_of(names: list[str]) -> dict[str, Any]:
+    """A node's zones and, if it has any, how many instances of each template."""
+    from ..server.interzone.instances import is_instance, template_of
+
+    counts = collections.Counter(map(template_of, filter(is_instance, names)))
+    zones = sorted(name for name in names if not is_instance(name))
+    return {"zones": zones} | ({"instances": counts} if counts else {})
 
 
 async def _read_status(config: "Config") -> dict[str, Any]:
@@ -56,7 +69,7 @@ async def _read_status(config: "Config") -> dict[str, Any]:
         {
             "member": member,
             "address": details.address,
-            "zones": sorted(zone for zone, owner in roster.zones.items() if owner == member),
+            **_zones_of([zone for zone, owner in roster.zones.items() if owner == member]),
         }
         for member, details in roster.members.items()
     ]

@@ -108,7 +108,7 @@ class AmongZones:
         if self._server is None or not isinstance(name, str):
             return None
         charter = self._server.instances.charters.get(name)
-        return charter and _describe(name, charter)
+        return _describe(name, charter) if charter else None
 
     def instances_of(self, member: Actor | str) -> list[Instance]:
         """The instances that a player may enter, oldest first."""

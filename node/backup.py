@@ -102,10 +102,10 @@ def _fill(config: Config, target: Path, history: bool) -> Backup:
         backup.zones[zone] = point.tick if point else None
         if history or zone not in rows:
             _copy_history(config, zone, point, target)
-    for folder in (recordings / INSTANCES_FOLDER).glob("*") if history else ():
-        if is_instance(folder.name) and folder.name not in rows:
+    for each in (recordings / INSTANCES_FOLDER).glob("*") if history else ():
+        if is_instance(each.name) and each.name not in rows:
             with contextlib.suppress(FileNotFoundError):  # retention was quicker
-                _copy_history(config, folder.name, None, target)
+                _copy_history(config, each.name, None, target)
     if config.accounts_path:
         backup.accounts = _copy_if_database(config.accounts_path, target / ACCOUNTS_FILE)
     for source, name in _other_files(config):

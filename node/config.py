@@ -130,7 +130,8 @@ class InstanceConfig(ZoneConfig, frozen=True, kw_only=True):
     @classmethod
     def of(cls, template: ZoneConfig, instance: str, channel: int = 1) -> Self:
         fields = {key: getattr(template, key) for key in ZoneConfig.__struct_fields__}
-        return cls(**fields | {"channel": channel}, instance=instance)
+        fields.update(channel=channel, instance=instance)
+        return cls(**fields)
 
     @property
     def full_name(self) -> str:

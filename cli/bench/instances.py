@@ -32,7 +32,7 @@ def instances(
     from ...lab.drills.harness import drill_folder
     from ...node import ZoneConfig
 
-    folder, trees = map_folder and str(map_folder), tuple(map(str, assets or ()))
+    folder, trees = str(map_folder) if map_folder else None, tuple(map(str, assets or ()))
     ground = ZoneConfig(map=folder, assets=trees, monsters=monsters)
     with drill_folder(keep) as scratch, compile_progress():
         costs = run(measure_instances(ground, count, seconds, scratch / "data"))

@@ -194,8 +194,9 @@ class Instances:
         zone.saved_parts[INSTANCE_PART] = lambda: self._save(name, running)
 
     def _save(self, name: str, running: _Running) -> bytes | None:
-        charter = self.charters.get(name)
-        return charter and msgspec.msgpack.encode(_Saved(INSTANCE_VERSION, charter, running.stage))
+        if (charter := self.charters.get(name)) is None:
+            return None
+        return msgspec.msgpack.encode(_Saved(INSTANCE_VERSION, charter, running.stage))
 
     def restore(self, name: str, saved: bytes) -> None:
         if running := self._running.get(name):  # or else its template has left the settings
