@@ -11,7 +11,7 @@ import numpy as np
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
 from ...kernel.compiler import prepare
 from ...sim import World
-from ...sim.codes import ACTORS_MAX
+from ...sim.codes import ACTORS_MAX, FIRST_LAYER
 from ...sim.sights import can_see, put_sight, sight_of
 from ...sim.state import Sights, State
 
@@ -63,9 +63,12 @@ def keep_allowed(state: State, allowed: Allowed, viewer: int, actors: I32, count
         return count
     first = _bisect(allowed.exceptions, _pair(viewer, 0), 0, size)
     span = first, _bisect(allowed.exceptions, _pair(viewer + 1, 0), first, size)
+    sees_usual = span[0] == span[1] and sight_of(allowed.sights, viewer)[1] & FIRST_LAYER != 0
+    top, has_sight = allowed.sights.rows.top, allowed.sights.rows.live
     for index in range(count):
-        actors[kept] = actors[index]
-        kept += _decide(state, allowed, viewer, actors[index], span)
+        actor = actors[kept] = actors[index]
+        is_usual = actor >= top or has_sight[actor] == 0
+        kept += (sees_usual and is_usual) or _decide(state, allowed, viewer, actor, span)
     return kept
 
 
