@@ -77,6 +77,7 @@ class Ledgers(Table):
 class Audit(Struct):
     ledgers: Ledgers
     view_cm: int
+    leave_cm: int
     ids: int
     """Actor ids are below this."""
     ledger_of: I64
@@ -264,12 +265,13 @@ def _read_view(audit: Audit, viewer: int, data: U8, at: int, end: int) -> bool:
 @kernel
 def _view_is_right(state: State, audit: Audit, viewer: int, ids: int) -> bool:
     xs, ys, live = state.actors.x_sub, state.actors.y_sub, state.actors.rows.live
-    x, y, reach_squared = xs[viewer] >> 8, ys[viewer] >> 8, audit.view_cm * audit.view_cm
+    x, y = xs[viewer] >> 8, ys[viewer] >> 8
     known, first, wrong = audit.known, viewer * audit.ids, 0
     filling, audit.filling[viewer] = audit.filling[viewer] != 0, 0
     for other in range(ids):
         dx, dy = (xs[other] >> 8) - x, (ys[other] >> 8) - y
-        due = (dx * dx + dy * dy <= reach_squared) & (live[other] != 0) & (other != viewer)
+        reach_cm = audit.leave_cm if known[first + other] != 0 else audit.view_cm
+        due = (dx * dx + dy * dy <= reach_cm**2) & (live[other] != 0) & (other != viewer)
         wrong += due < known[first + other] if filling else due != (known[first + other] != 0)
     return wrong == 0
 

@@ -35,6 +35,7 @@ class Monitor(Plugin):
         self.audit = Audit(
             ledgers=Ledgers.allocate(players_max + 1),
             view_cm=zone.settings.view_cm,
+            leave_cm=zone.interest.scene.leave_cm,
             ids=ids,
             ledger_of=np.zeros(ids, np.int64),
             viewing=np.zeros(ids, np.uint8),

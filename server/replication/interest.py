@@ -19,9 +19,13 @@ EXACT_CANDIDATES_MAX = 100_000
 """While a tick's refreshes would examine fewer actors than this, every view is exact each tick."""
 REFRESH_TICKS_MAX = 5
 """In a crowd, an actor's entering or leaving is noticed within this many ticks."""
-MARGIN_PERCENT = 0
+MARGIN_PERCENT = 5
 """An actor leaves a view this much farther off than it enters, so none blinks at the edge."""
 _CELLS_MAX = 1 << 14
+
+
+def leave_cm_of(view_cm: int) -> int:
+    return view_cm + view_cm * MARGIN_PERCENT // 100
 
 
 def compile_interest() -> None:
@@ -51,7 +55,7 @@ class Interest:
             known=np.zeros(0, np.int32),
             changed=np.zeros(VIEW_MAX, np.int32),
             view_cm=view_cm,
-            leave_cm=view_cm + view_cm * MARGIN_PERCENT // 100,
+            leave_cm=leave_cm_of(view_cm),
         )
         """Who knows whom, for encoders to read. Its tables and arrays are replaced as it grows."""
         self._viewers_max, self._slots_made = viewers_max, 0

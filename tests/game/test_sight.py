@@ -181,6 +181,18 @@ def test_a_new_connection_sights_all_afresh(field):
     assert [kind for kind, *_ in story(events)] == ["Sighted", "Unsighted", "Sighted"]
 
 
+def test_an_actor_that_paces_across_the_edge_of_a_view_stays_in_it(field):
+    stage, game = hosted(field)
+    peer, guard = stage.join("ann", (900, 900)), game.spawn(900, 20_000)
+    seen = []
+    for apart_cm in (5_600, 5_500, 5_600, 5_775, 5_776, 5_600):
+        guard.teleport(900 + apart_cm, 900)
+        stage.tick(2)
+        assert game.actor(peer.actor).sees(guard) == bool(peer.seen)
+        seen.append(len(peer.seen))
+    assert seen == [0, 1, 1, 1, 0, 0]
+
+
 @pytest.mark.parametrize("send_every", [1, 5])
 def test_views_obey_every_change_in_its_own_tick_even_in_a_crowd(field, monkeypatch, send_every):
     monkeypatch.setattr(interest, "EXACT_CANDIDATES_MAX", 1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ....protocol import Record, Seen, apply_records
 from ....protocol.messages import Props, View
+from ....server.replication.interest import leave_cm_of
 from ..behaviours import Behaviour
 from ..tally import Tally
 from .driver import Share
@@ -107,7 +108,7 @@ class Watch:
 
     def _faults_among(self, view: _View, places: Places, watcher: int, now_ms: int) -> set[Fault]:
         site, faults = self._share.site, set()
-        here, far_cm = places.item(watcher), site.joined.view_cm + self._slack_cm
+        here, far_cm = places.item(watcher), leave_cm_of(site.joined.view_cm) + self._slack_cm
         for actor, seen in view.known.items():
             shown = complex(*seen.position_at(now_ms + site.clock_offset_ms))
             bot = self._checked.get(seen.name)
