@@ -28,7 +28,7 @@ OFFER_RULES_2 = "rules-2"
 OFFER_CHECKSUMS = "checksums"
 """With ``acks`` and ``exact``: it reports checksums of its predicted state."""
 OFFER_PROPS = "props"
-"""It wants the game's properties, and reads which actor a broadcast is from."""
+"""It wants the game's properties."""
 RIGHT_LOAD_TEST = "load-test"
 """It may choose where it spawns, and ask for the server's figures."""
 

@@ -28,6 +28,8 @@ from .properties import (
 )
 from .updates import BATCH_VIEWERS, VIEW_MAX, Encoder, Updates
 
+QUIET_VIEWERS_MAX = 64
+"""With more whose views have not changed, properties wait one tick to share a View's write."""
 _CREDITS_UNSENT_MAX = 8
 """A client's whole credit is at most this part of what it may leave unread."""
 
@@ -133,6 +135,8 @@ class Board:
         readers, tick, batch = self.pacing.readers, self._world.tick, self._no_updates
         left = np.flatnonzero(readers.rows.live & (readers.told_tick != tick)).astype(np.int32)
         left = left[self._interest.scene.viewers.told_tick[left] == tick]
+        if len(left) > QUIET_VIEWERS_MAX and not self.broadcasts.count:
+            left = left[readers.told_tick[left] < tick - 1]
         for first in range(0, len(left), BATCH_VIEWERS):
             batch.viewer = left[first : first + BATCH_VIEWERS]
             batch.viewers = len(batch.viewer)

@@ -8,6 +8,7 @@ from wires import Peer, Stage
 from truestep.client import Login, PropsChanged, Session, Walker
 from truestep.game import Joined, Kind, Message, host_game
 from truestep.protocol import messages as m
+from truestep.server.replication.board import QUIET_VIEWERS_MAX
 from truestep.server.replication.pacing import CREDIT_BYTES_MAX
 
 
@@ -190,6 +191,36 @@ def test_a_crowd_with_large_properties_is_paced_and_ends_up_exact(play):
     assert sum(size for _, size in ann.writes) < 300_000
     play.tick(130)
     assert all(ann.of(monster) == monster.props for monster in crowd)
+
+
+def test_in_a_large_quiet_zone_a_change_waits_at_most_one_tick(play):
+    peers = [play.join(f"p{n}", offers=["props"], tick=False) for n in range(QUIET_VIEWERS_MAX + 1)]
+    play.tick(9)
+    for hour in range(1, 6):
+        play.game.props["hour"] = hour
+        play.tick()
+        assert hour < 2 or all(p.last(m.Props).rows[0][1]["hour"] >= hour - 1 for p in peers)
+    play.tick()
+    assert all(peer.last(m.Props).rows == [(None, {"hour": 5})] for peer in peers)
+    assert all(len(peer.all(m.Props)) == 3 for peer in peers)
+
+
+@pytest.mark.parametrize("batch_ticks", [1, 5])
+def test_nothing_of_a_hidden_actor_is_sent_until_it_is_shown(play, batch_ticks):
+    ann, bo = play.enter("ann"), play.enter("bo")
+    play.zone.interest.batch(batch_ticks)
+
+    @play.game.on(Message)
+    def vanish(event):
+        bo.actor.hidden, bo.actor.props["hp"] = True, 1
+        bo.actor.broadcast("giggle")
+
+    play.game.receive(bo.actor, "vanish")
+    play.tick(6)
+    assert not ann.take(PropsChanged | m.GameMessage) and bo.take(m.GameMessage)
+    bo.actor.hidden = False
+    play.tick(11)
+    assert ann.take(PropsChanged | m.GameMessage) == [PropsChanged(bo.actor.id, {"hp": 1})]
 
 
 def stir(play, dice, actors):
