@@ -164,7 +164,7 @@ def _pack_props(actors: Collection[Actor]) -> bytes:
 def _unpack_props(content: dict[str, Any], handles: dict[int, Actor]) -> None:
     """Put each actor's with the rest of its baggage."""
     for key, props, own_props in msgspec.msgpack.decode(content.pop("actor_props", _encode([]))):
-        empty = {"character": {}, "timers": [], "speed": None}
+        empty: dict[str, Any] = {"character": {}, "timers": [], "speed": None}
         baggage = content["characters"].setdefault(handles[key], empty)
         baggage.update(props=props, own_props=own_props)
 

@@ -25,6 +25,7 @@ from .properties import (
     move_listed,
     put_properties,
     remove_all,
+    zero_columns,
 )
 from .updates import BATCH_VIEWERS, VIEW_MAX, Encoder, Updates
 
@@ -57,9 +58,7 @@ class Board:
             names=np.empty(ROWS_MAX, np.int32),
         )
         self.broadcasts = make_broadcasts()
-        self._no_updates = Updates(
-            **{name: np.zeros(0, kind) for name, kind in Updates.column_dtypes().items()}
-        )
+        self._no_updates = Updates(**zero_columns(Updates))
         self._no_updates.end = np.zeros(BATCH_VIEWERS, np.int32)
 
     @property

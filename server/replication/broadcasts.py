@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
 from .pacing import Readers
-from .properties import copy_bytes
+from .properties import copy_bytes, zero_columns
 from .visibility import Scene
 
 HEARD_BYTES_MAX = 128 << 10
@@ -34,9 +34,7 @@ class Broadcasts(Struct):
 
 
 def make_broadcasts() -> Broadcasts:
-    return Broadcasts(
-        **{name: np.zeros(0, kind) for name, kind in Broadcasts.column_dtypes().items()}
-    )
+    return Broadcasts(**zero_columns(Broadcasts))
 
 
 def put_broadcasts(

@@ -6,7 +6,7 @@ however long it has waited, and a newcomer is sent the same bytes as everyone el
 """
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -141,9 +141,15 @@ def move_listed(properties: Properties, new: Entries) -> None:
             new.older[copy] = copy + 1 if entry != 0 else 0
 
 
+def zero_columns(kind: type[Struct], count: int = 0) -> dict[str, Any]:
+    """Each of a struct's columns, for its constructor."""
+    return {name: np.zeros(count, dtype) for name, dtype in kind.column_dtypes().items()}
+
+
 def _make_entries(count: int, data_bytes: int) -> Entries:
-    columns = {name: np.zeros(count, kind) for name, kind in Entries.column_dtypes().items()}
-    return Entries(**columns | {"data": np.zeros(data_bytes, np.uint8)})
+    columns = zero_columns(Entries, count)
+    columns["data"] = np.zeros(data_bytes, np.uint8)
+    return Entries(**columns)
 
 
 def make_properties() -> Properties:

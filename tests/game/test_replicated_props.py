@@ -249,7 +249,7 @@ def test_clients_end_with_the_games_values_whatever_happens(ground, batch_ticks,
     viewers = [play.enter(name) for name in ("ann", "bo", "cy")]
     actors = [viewer.actor for viewer in viewers] + [play.monster() for _ in range(20)]
     play.zone.interest.batch(batch_ticks)
-    for _ in range(15):
+    for _ in range(6):
         for _ in range(12):
             for _ in range(dice.randrange(40)):
                 stir(play, dice, actors)

@@ -1,10 +1,12 @@
 """`truestep bench props`."""
 
-import json
-
-from commandline import truestep
-
+from truestep.game import host_game
+from truestep.lab.bench import props_game
 from truestep.lab.bench.props import compare
+from truestep.lab.load.plan import Plan
+from truestep.lab.load.runner import run_load
+from truestep.maps import load_map
+from truestep.server import Server, serve
 
 
 def run(cpu_percent, props_per_client_s=22):
@@ -18,7 +20,9 @@ def test_a_dear_run_or_one_whose_bots_miss_changes_is_a_finding():
     assert "got 19 changes" in compare([run(50)], [run(50, 19)]).findings[0]
 
 
-def test_its_bots_receive_the_changes():
-    finished = truestep("bench", "props", "--players", 20, "--pairs", 1, "--seconds", 1, "--json")
-    costs = json.loads(finished.stdout)
-    assert costs["props_per_client_s"] > 0 and not any("ghosts" in f for f in costs["findings"])
+async def test_load_bots_receive_its_games_changes():
+    server = Server()
+    game = host_game(server, server.add_zone("main", load_map()), props_game.setup)
+    async with serve(server, port=0) as port:
+        report = await run_load(Plan(host="127.0.0.1", port=port, bots=9, seconds=2, place="spot"))
+    assert report["props_per_client_s"] > 0 and (report["connected"], game.errors) == (9, 0)
