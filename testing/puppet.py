@@ -105,12 +105,20 @@ class Puppet:
         return self._find(who) is not None
 
     def seen(self, who: "Who") -> Seen:
-        """Its live record of another actor; of several with one name, the nearest."""
+        """Its live record of another actor; of several with one name, the nearest.
+
+        The record's x and y are those of the last update: see ``position_of``.
+        """
         __tracebackhide__ = True
         if (seen := self._find(who)) is None:
             in_view = _listed([repr(seen.name) for seen in self.others])
             raise AssertionError(f"{self!r} does not see {who!r}; in view: {in_view}")
         return seen
+
+    def position_of(self, who: "Who") -> Point:
+        """Where its client draws another actor now."""
+        __tracebackhide__ = True
+        return self._place_of(self.seen(who))
 
     def heard(self, topic: str) -> list[Any]:
         """The data of each game message in ``events`` that has this topic, oldest first."""
@@ -331,7 +339,7 @@ class Puppet:
 
     def _point_of(self, target: "Point | Who") -> Point:
         __tracebackhide__ = True
-        return target if isinstance(target, tuple) else self._place_of(self.seen(target))
+        return target if isinstance(target, tuple) else self.position_of(target)
 
 
 Who = Puppet | Actor | Seen | str

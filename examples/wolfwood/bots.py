@@ -1,13 +1,9 @@
-"""Clients that play Wolfwood, knowing only what any client is told.
-
-truestep demo --config server.toml --script bots.py
-"""
+"""Clients that play Wolfwood, knowing only what any client is told. ``truestep demo`` runs them."""
 
 import asyncio
 import math
-import random
 
-from content import DUNGEON, PARALYSE, PORTAL_RACE, SHOOT, SWORD
+from content import LAYOUTS, PARALYSE, PORTAL_RACE, SHOOT, SWORD
 
 from truestep.client import Client, Walker
 from truestep.game import Kind
@@ -16,24 +12,29 @@ from truestep.sim import Func
 
 PARTY_SIZE = 3
 THINK_S = 0.25
+HUNT_CM = 2_000
+HAUNTS = [den for dens in LAYOUTS["field"].dens.values() for den in dens]
 
 
 async def play(client: Client[Walker], number: int) -> None:
-    """Every other party goes down to the crypt, and the rest hunt in the field."""
-    party, dice = number // PARTY_SIZE, random.Random(number)
+    """Every other party clears the crypt first. The rest hunt, each round a place of its own."""
+    party, session = number // PARTY_SIZE, client.session
+    wants_crypt, haunt = party % 2 == 1, HAUNTS[number * 3 % len(HAUNTS)]
     client.send("party", f"party {party}")
-    await asyncio.sleep(dice.uniform(0, 2))
+    await asyncio.sleep(number % 10 * THINK_S)
     while True:
-        await client.until(lambda: client.session.ready)
-        zone = client.session.joined.zone
+        await client.until(lambda: session.ready)
+        zone = session.joined.zone
         if zone == "town":
             use_portal(client, "To the field")
-        elif zone == "field" and party % 2:
+        elif zone == "field" and wants_crypt:
             use_portal(client, "To the crypt")
-        elif monster := nearest_monster(client):
+        elif monster := nearest_monster(client, HUNT_CM if zone == "field" else math.inf):
             fight(client, monster, with_bow=number % PARTY_SIZE == 0)
-        elif zone.startswith(DUNGEON) and "dead" in client.session.zone_props.get("goal", ""):
-            party = 0
+        elif zone == "field":
+            client.player.click(*haunt)
+        elif "dead" in session.zone_props.get("goal", ""):
+            wants_crypt = False
             use_portal(client, "Way out")
         await asyncio.sleep(THINK_S)
 
@@ -46,9 +47,12 @@ def use_portal(client: Client[Walker], name: str) -> None:
             client.player.walk_to(seen.x, seen.y)
 
 
-def nearest_monster(client: Client[Walker]) -> Seen | None:
+def nearest_monster(client: Client[Walker], within_cm: float) -> Seen | None:
+    def distance_cm(seen: Seen) -> float:
+        return math.dist(client.player.position, seen.position_at(client.server_ms))
+
     living = [s for s in client.others.values() if s.kind == Kind.MONSTER and s.props.get("hp")]
-    return min(living, key=lambda s: math.dist(client.player.position, (s.x, s.y)), default=None)
+    return min((s for s in living if distance_cm(s) <= within_cm), key=distance_cm, default=None)
 
 
 def fight(client: Client[Walker], monster: Seen, *, with_bow: bool) -> None:

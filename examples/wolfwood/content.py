@@ -47,7 +47,7 @@ LEASH_CM = 2_500
 BLOW_REACH_CM = 250
 BLOW_EVERY_S = 1
 CORPSE_S = 2
-RESPAWN_S = 12
+RESPAWN_S = 6
 
 
 class Portal(NamedTuple):
@@ -86,8 +86,8 @@ LAYOUTS = {
             "To the crypt": Portal((13_300, 18_000), DUNGEON, (9_800, 16_000)),
         },
         dens={
-            "Wolf": [(9_800, 20_200), (8_200, 20_400), (11_400, 20_400), (6_600, 19_600)],
-            "Boar": [(10_400, 21_900), (13_000, 20_800)],
+            "Wolf": [(x, 20_200) for x in range(2_600, 14_000, 1_800)],
+            "Boar": [(3_200, 18_000), (5_600, 18_400), (10_600, 22_000), (15_200, 19_600)],
         },
     ),
     DUNGEON: Layout(

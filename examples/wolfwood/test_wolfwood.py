@@ -54,7 +54,9 @@ def test_a_slain_wolf_goes_and_another_comes(play):
     wolf = ann.seen("Wolf")
     slay(play, ann, wolf)
     play.until(lambda: not ann.sees(wolf), 3)
-    play.until(lambda: len(play.game("field").actors(Kind.MONSTER)) == 6, 13)
+    field = play.game("field")
+    survivors = len(field.actors(Kind.MONSTER))
+    play.until(lambda: len(field.actors(Kind.MONSTER)) == survivors + 1)
 
 
 def test_a_wolf_chases_bites_and_gives_up_at_its_leash(play):
@@ -64,7 +66,7 @@ def test_a_wolf_chases_bites_and_gives_up_at_its_leash(play):
     ann.attack(wolf)
     assert wolf.props["hp"] == 75
     ann.walk_to((9_800, 16_000))
-    play.until(lambda: wolf.y > 20_000, 20)
+    play.until(lambda: ann.position_of(wolf) == (9_800, 20_200), 20)
     assert wolf.props["hp"] == 90
 
 

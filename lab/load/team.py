@@ -37,7 +37,7 @@ def count_processes(plan: Plan) -> int:
     return count
 
 
-def _start_ignoring_ctrl_c(process: BaseProcess) -> None:
+def start_ignoring_ctrl_c(process: BaseProcess) -> None:
     """Start a process that ignores Ctrl-C from its first instruction. Its parent ends it."""
     if threading.current_thread() is not threading.main_thread():
         process.start()
@@ -66,7 +66,7 @@ class Team:
         for _ in range(count):
             ours, theirs = context.Pipe()
             process = context.Process(target=work, args=(theirs,), daemon=True)
-            _start_ignoring_ctrl_c(process)
+            start_ignoring_ctrl_c(process)
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)

@@ -11,7 +11,17 @@ import pytest
 
 from truestep import InputError
 from truestep.client import Disconnected
-from truestep.game import Attacked, Gate, Joined, Left, Message, Restored, Started
+from truestep.game import (
+    Attacked,
+    Gate,
+    Joined,
+    Joining,
+    Left,
+    Message,
+    Restored,
+    Started,
+    ZoneMessage,
+)
 from truestep.replay import verify
 from truestep.sim import Model
 
@@ -144,6 +154,24 @@ def test_coroutines_sleep_in_ticks_and_threads_take_no_time(playtest):
     began = play.game().tick
     ann.send("go")
     assert ann.wait_for("done", 11) - began in (250, 251)
+
+
+def test_a_game_screens_joins_and_its_zones_message_each_other(playtest):
+    def setup(game):
+        @game.on(Joining)
+        def screen(event):
+            if event.name == "Eve":
+                event.refuse("banned")
+            else:
+                event.start_in("field")
+
+        game.on(Joined)(lambda event: game.send_to_zone("town", "came", event.actor.name))
+        game.on(ZoneMessage)(lambda event: game.data.update({event.zone: event.data}))
+
+    play = playtest(setup, zones=["town", "field"])
+    with pytest.raises(Disconnected, match="banned"):
+        play.join("Eve")
+    assert play.join("Ann").zone == "field" and play.game("town").data == {"field": "Ann"}
 
 
 def test_slow_work_is_answered_or_else_cut_off_by_a_crash(playtest):

@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from commandline import COMMAND, truestep, truestep_json
+from games import EXAMPLES
 from grids import open_map
 
 from truestep.cli.demo import _port_if_free
@@ -22,6 +23,7 @@ from truestep.lab.load.report import figures as reporting
 from truestep.lab.load.report.limits import findings, parse_threshold
 from truestep.lab.load.report.page import render_page
 from truestep.lab.load.runner import run_load
+from truestep.lab.load.scripted import ScriptedBots
 from truestep.lab.load.worker import Phase
 from truestep.maps import load_map
 from truestep.server import Plugin, Server, serve
@@ -196,9 +198,25 @@ def test_the_demo_stops_on_ctrl_c_and_verifies_its_recording(tmp_path):
     assert "http://127.0.0.1:" in opening and "The recording verifies" in ending
 
 
-def test_the_shortest_demo_still_catches_every_cheater(tmp_path):
-    report = truestep_json("demo", "--seconds", 0.1, "--bots", 5, "--record", tmp_path / "d.tsr")
+def test_the_shortest_demo_of_a_game_catches_every_cheater_and_verifies_each_zone(tmp_path):
+    game = EXAMPLES / "wolfwood"
+    flags = "--config", game / "server.toml", "--script", game / "bots.py", "--scripted", 4
+    report = truestep_json("demo", "--seconds", 0.1, "--bots", 5, "--record", tmp_path, *flags)
     assert (report["cheaters_caught"], report["verified"]) == (4, True)
+    assert report["scripted"] == {"bots": 4, "connected": 4, "false_corrections": 0}
+    assert report["recording"] == str(tmp_path / "town.000001.tsr")
+    assert str(tmp_path / "field.000001.tsr") in report["recordings"]
+
+
+async def test_a_scripts_mistakes_are_reported_with_their_lines(field, tmp_path):
+    (script := tmp_path / "bots.py").write_text("\nimport nothing_of_the_kind\n")
+    with pytest.raises(InputError, match=r"bots.py, line 2: ModuleNotFoundError"):
+        ScriptedBots(script, 1)
+    script.write_text("async def play(client, number):\n    1 / number\n")
+    bots = ScriptedBots(script, 2)
+    async with serve(server_on(field), port=0) as port, bots.playing("127.0.0.1", port):
+        pass
+    assert bots.findings() == [f"{script}, line 2: ZeroDivisionError: division by zero"]
 
 
 def test_two_demos_that_have_yet_to_listen_choose_different_ports():
