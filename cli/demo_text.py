@@ -132,7 +132,7 @@ class Board(Plugin):
         for name, refusal in self._refusals.items():
             shown_name = Text(name if name.isprintable() else ascii(name), "yellow")
             refusals.add_row(shown_name, str(self._counts[name]), refusal.explain())
-        zones = [Text(f"Players by zone: {self._census()}"), ""] if len(self._zones) > 1 else []
+        zones = [Text(f"Players by zone: {self._census()}\n")] * (len(self._zones) > 1)
         return Group(bar, "", figures, "", *zones, refusals, "")  # the echo of Ctrl-C needs a line
 
     def _census(self) -> str:

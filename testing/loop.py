@@ -26,17 +26,17 @@ class SteppedLoop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return self._clock_ms() / 1000
 
-    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> asyncio.Handle:
+    def call_soon(self, *args: Any, **options: Any) -> asyncio.Handle:
         self._stirred = True
-        return super().call_soon(callback, *args, context=context)
+        return super().call_soon(*args, **options)
 
-    def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Any:
-        handle = super().call_soon_threadsafe(callback, *args, context=context)
+    def call_soon_threadsafe(self, *args: Any, **options: Any) -> asyncio.Handle:
+        handle = super().call_soon_threadsafe(*args, **options)
         self._woken.set()
         return handle
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
-        self._on_threads.add(future := super().run_in_executor(executor, func, *args))
+    def run_in_executor(self, *args: Any, **options: Any) -> asyncio.Future[Any]:
+        self._on_threads.add(future := super().run_in_executor(*args, **options))
         future.add_done_callback(self._on_threads.discard)
         return future
 

@@ -19,6 +19,7 @@ def config_of(
     flags: Mapping[str, object] | None,
 ) -> Config:
     """The environment is not read, and the file's recordings and data folder are never touched."""
+    flags = {**({} if settings else {"zones.monsters": False}), **(flags or {})}
     try:
         config = sandboxed(load_config(settings, flags, environment={}))
     except KeyError as error:

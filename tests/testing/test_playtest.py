@@ -68,7 +68,10 @@ def test_players_walk_attack_and_see_each_other_with_no_port_or_sleep(playtest, 
     ann.attack(bo, skill=3)
     assert bo.heard("swing") == [[pytest.approx(270, abs=3), 3]]
     assert bo.seen(ann.actor).fight == (131, 0)
-    assert ann.corrections == 0
+    assert ann.corrections == 0 and [seen.name for seen in ann.others] == ["Bo"]
+    ann.walk_to((x + 3000, y), wait=False)
+    play.run(2)
+    assert bo.position_of(ann) == pytest.approx(ann.position, abs=50)
 
 
 def test_a_character_follows_warps_logouts_and_second_logins(play):
