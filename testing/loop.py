@@ -7,12 +7,17 @@ does not depend on the machine's speed.
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Executor
+from contextvars import Context
+from typing import Any, TypeVar, TypeVarTuple
 
 TURNS_MAX = 1_000
 """Of the loop in one ``settle``. A task that never stops yielding goes on in the next."""
 THREAD_WAIT_S_MAX = 30
 """Real time. A thread that takes longer fails the test."""
+
+Args = TypeVarTuple("Args")
+Result = TypeVar("Result")
 
 
 class SteppedLoop(asyncio.SelectorEventLoop):
@@ -26,17 +31,23 @@ class SteppedLoop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return self._clock_ms() / 1000
 
-    def call_soon(self, *args: Any, **options: Any) -> asyncio.Handle:
+    def call_soon(
+        self, callback: Callable[[*Args], object], *args: *Args, context: Context | None = None
+    ) -> asyncio.Handle:
         self._stirred = True
-        return super().call_soon(*args, **options)
+        return super().call_soon(callback, *args, context=context)
 
-    def call_soon_threadsafe(self, *args: Any, **options: Any) -> asyncio.Handle:
-        handle = super().call_soon_threadsafe(*args, **options)
+    def call_soon_threadsafe(
+        self, callback: Callable[[*Args], object], *args: *Args, context: Context | None = None
+    ) -> asyncio.Handle:
+        handle = super().call_soon_threadsafe(callback, *args, context=context)
         self._woken.set()
         return handle
 
-    def run_in_executor(self, *args: Any, **options: Any) -> asyncio.Future[Any]:
-        self._on_threads.add(future := super().run_in_executor(*args, **options))
+    def run_in_executor(
+        self, executor: Executor | None, func: Callable[[*Args], Result], *args: *Args
+    ) -> asyncio.Future[Result]:
+        self._on_threads.add(future := super().run_in_executor(executor, func, *args))
         future.add_done_callback(self._on_threads.discard)
         return future
 

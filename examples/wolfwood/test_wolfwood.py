@@ -161,7 +161,8 @@ def test_a_party_has_a_crypt_of_its_own_and_shares_its_loot(play):
 
     take_portal(bo, "Way out")
     ann.leave()
-    play.until(lambda: crypt not in play.zones, 35)
+    play.game(crypt).close_instance()
+    play.until(lambda: crypt not in play.zones)
     ann.reconnect()
     assert (ann.zone, bo.zone) == ("town", "field")
 
