@@ -52,6 +52,14 @@ class Runner:
 				connection.leave()
 
 
+## It opens the link of a web export.
+class BrowserConnection:
+	extends TruestepConnection
+
+	func _link_to(to_host: String, to_port: int, options: TLSOptions) -> TruestepLink:
+		return TruestepBrowserLink.new(to_host, to_port, options, websocket_path)
+
+
 func _initialize() -> void:
 	for argument: String in OS.get_cmdline_user_args():
 		_options[argument.trim_prefix("--").get_slice("=", 0)] = argument.get_slice("=", 1)
@@ -73,8 +81,10 @@ func _process(_delta: float) -> bool:
 
 
 func _connection_of(number: int) -> TruestepConnection:
-	var connection := TruestepConnection.new()
 	var websocket: bool = "websocket-port" in _options and number % 2
+	var connection := (
+		BrowserConnection.new() if websocket and number & 2 else TruestepConnection.new()
+	)
 	connection.player_name = "godot%d-%d" % [OS.get_process_id(), number]
 	connection.port = int(_options["websocket-port" if websocket else "port"])
 	connection.transport = int(websocket) as TruestepConnection.Transport

@@ -78,7 +78,7 @@ var ground: TruestepGround:
 		return session.ground
 ## When this frame began, by [method Truestep.local_ms].
 var frame_ms := 0.0
-## The latest round trip to the server.
+## The latest round trip to the server; -1 until there is one.
 var ping_ms: int:
 	get:
 		return session.clock.round_trip_ms
@@ -169,15 +169,21 @@ func _on_redirected(message: Array) -> void:
 
 
 func _open() -> void:
-	var options := TLSOptions.client(trusted_certificate) if tls else null
 	_silence_ms = 0
-	if transport == Transport.WEBSOCKET:
-		_link = TruestepWebSocketLink.new(_route.host, _route.port, options, websocket_path)
-	elif OS.has_feature("web"):
+	if OS.has_feature("web") and transport != Transport.WEBSOCKET:
 		_route = null
 		disconnected.emit("closed", "a web export needs the WebSocket transport")
 	else:
-		_link = TruestepTcpLink.new(_route.host, _route.port, options)
+		var options := TLSOptions.client(trusted_certificate) if tls else null
+		_link = _link_to(_route.host, _route.port, options)
+
+
+func _link_to(to_host: String, to_port: int, options: TLSOptions) -> TruestepLink:
+	if OS.has_feature("web"):
+		return TruestepBrowserLink.new(to_host, to_port, options, websocket_path)
+	if transport == Transport.WEBSOCKET:
+		return TruestepWebSocketLink.new(to_host, to_port, options, websocket_path)
+	return TruestepTcpLink.new(to_host, to_port, options)
 
 
 func _poll(link: TruestepLink, now_ms: float) -> void:

@@ -65,6 +65,11 @@ func attribute_at(point: Vector3) -> int:
 	return chunk.attribute(Truestep.to_map(point)) if chunk else TruestepChunk.Attribute.BLOCKED
 
 
+## Whether a blocked cell or a solid object is there.
+func is_blocked_at(point: Vector3) -> bool:
+	return TruestepCollision.is_blocked(self, Truestep.to_map(point))
+
+
 ## Where a line first goes under the ground, tried every half metre; else [constant Vector3.INF].
 func pick(from: Vector3, to: Vector3) -> Vector3:
 	var above := from

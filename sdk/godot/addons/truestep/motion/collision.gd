@@ -32,6 +32,17 @@ static func first_hit(ground: TruestepGround, from: Vector2i, to: Vector2i) -> H
 	return first
 
 
+## Whether a point is in a blocked cell or inside a solid barrier.
+static func is_blocked(ground: TruestepGround, point: Vector2i) -> bool:
+	for corners: Array[Vector2i] in barriers_near(ground, point, point):
+		var at := 0
+		while at < corners.size() and _side_of_edge(corners[at - 1], corners[at], point) > 0:
+			at += 1
+		if at == corners.size():
+			return true
+	return ground.is_blocked(point)
+
+
 ## The corners of each barrier that may reach into a rectangle. Some may come more than once.
 static func barriers_near(ground: TruestepGround, low: Vector2i, high: Vector2i) -> Array:
 	var found := []

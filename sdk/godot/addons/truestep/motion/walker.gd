@@ -174,7 +174,7 @@ func _goal() -> Vector2i:
 
 
 static func _rot_of(angle: float) -> int:
-	return posmod(roundi(angle / TAU * _ROT_STEPS), _ROT_STEPS)
+	return posmod(floori(angle / TAU * _ROT_STEPS + 0.001), _ROT_STEPS)
 
 
 func _send(action: int, point: Vector2i, at_ms: int, argument: int = 0) -> void:

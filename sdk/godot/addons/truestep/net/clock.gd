@@ -13,8 +13,8 @@ const _SAMPLES_KEPT := 8
 
 ## Set once a stamp has been sent. Until then a measurement is adopted at once.
 var steady := false
-## Of the latest ping, without the server's own wait.
-var round_trip_ms := 0
+## Of the latest ping, without the server's own wait; -1 until there is one.
+var round_trip_ms := -1
 
 var _offset_ms: float
 var _wanted_ms: float

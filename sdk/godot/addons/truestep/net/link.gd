@@ -20,3 +20,8 @@ var fault := ""
 
 ## Ends it.
 @abstract func close() -> void
+
+
+## A host and a port as a URL has them.
+static func authority(host: String, port: int) -> String:
+	return ("[%s]:%d" if ":" in host else "%s:%d") % [host, port]

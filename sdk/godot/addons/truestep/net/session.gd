@@ -137,7 +137,8 @@ func update(local_ms: float) -> void:
 		send([TruestepWire.Tag.ACK, _latest_change])
 	if local_ms - _pinged_ms >= _ping_ms:
 		_pinged_ms = local_ms
-		send([TruestepWire.Tag.PING, int(local_ms) & TruestepClock.STAMP_MASK])
+		var ping := [TruestepWire.Tag.PING, int(local_ms) & TruestepClock.STAMP_MASK]
+		send(ping + [clock.round_trip_ms] if clock.round_trip_ms >= 0 else ping)
 	if playing:
 		_advance(local_ms, CATCH_UP_MS_MAX)
 	elif _placed and not feed.wanted and ground.chunk_of(model.point_cm()):
