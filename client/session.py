@@ -193,7 +193,7 @@ class Session(Generic[Player]):
         interval_ms = min(PING_MS, self.welcome.timeout_ms // 3 if self.welcome else PING_MS)
         if self._pinged_ms is None or now_ms - self._pinged_ms >= interval_ms:
             self._pinged_ms = now_ms
-            self.send(messages.Ping(int(now_ms) % STAMPS))
+            self.send(messages.Ping(int(now_ms) % STAMPS, self.clock.round_trip_ms))
 
     def receive(self, data: bytes, now_ms: float) -> list[Event]:
         """Take bytes from the server, cut anywhere. Raises ProtocolError if they make no sense."""

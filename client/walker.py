@@ -267,7 +267,7 @@ class Walker:
         assert self._body is not None
         position, quiet_ms = self.position, frame.stamp_ms - self._sent_ms
         running = self._sent.func == Func.MOVE
-        due = packet_due(progress, running, quiet_ms, self._owes_position(frame))
+        due = packet_due(int(progress), running, quiet_ms, self._owes_position(frame))
         turned = self._exact and progress == Progress.MOVING and self._course != self._sent_course
         if due == Due.WAIT:
             return [self._packet(frame, Func.WAIT, position, position)]
