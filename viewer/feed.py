@@ -18,7 +18,6 @@ from ..sim.codes import ACTORS_MAX
 from ..sim.platformer.platforms import is_there, platform_at
 from ..sim.platformer.timing import now_beat
 from ..sim.platformer.views import platform_boxes
-from ..sim.status import gates
 from ..sim.validator.speeds import allowance_sub
 from .census import Census
 from .inspector import inspect_actor
@@ -103,9 +102,4 @@ def describe_scene(zone: str, game_map: GameMap, world: World) -> dict[str, Any]
         "tick_hz": world.rules.tick_hz,
         "trail_ticks": TRAIL_TICKS,
         "gates": [gate.name.lower().replace("_", " ") for gate in Gate],
-        "gate_masks": {
-            "blocks_turn": gates.BLOCKS_TURN,
-            "clears_goal": gates.CLEARS_GOAL,
-            "clears_keys": gates.CLEARS_KEYS,
-        },
     }

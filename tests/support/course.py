@@ -92,6 +92,11 @@ class Course:
         self._tries = collections.Counter()
         self._runners = {}
 
+    @property
+    def finished(self):
+        """Whether players have run, and none does any more."""
+        return self._player_ticks > 0 and not any(one.script for one in self._runners.values())
+
     def report(self):
         """A client has passed if `missed` and `faults` are empty."""
         errors = [f"the course raised in {game.zone}" for game in self.games if game.errors]

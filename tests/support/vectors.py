@@ -66,6 +66,8 @@ SERVER_MESSAGES = [
     m.Physics(2**33, Rules().platformer),
     m.Platforms([[1, -2, 300]]),
     m.GameMessage("notice", "Welcome"),
+    m.GameMessage("emote", "wave", 2),
+    m.Props([(2, {"hp": 42, "buff": None}), (None, {"rain": [True, 0.5]})]),
 ]
 
 

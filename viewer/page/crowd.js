@@ -71,7 +71,7 @@ export class Crowd {
     const [before, localMs] = [this.#frames.at(-1), performance.now()];
     if (before?.tick === tick) return;
     const frame = { nowMs, tick };
-    for (const [name, Kind] of Object.entries(COLUMNS)) frame[name] = new Kind(actors[name].buffer);
+    for (const [name, Kind] of Object.entries(COLUMNS)) frame[name] = new Kind(actors[name].slice().buffer);
     if (before) {
       frame.earlier = matchIds(frame.id, before.id);
       this.#gapMs += (Math.min(localMs - this.#arrivedMs, 1000) - this.#gapMs) / 5;
@@ -84,7 +84,7 @@ export class Crowd {
 
   #readNames({ named, names }) {
     const utf8 = new TextDecoder();
-    new Uint32Array(named.buffer).forEach((id, at) => {
+    new Uint32Array(named.slice().buffer).forEach((id, at) => {
       const name = utf8.decode(names.subarray(at * NAME_BYTES, (at + 1) * NAME_BYTES));
       this.names.set(id, name.replace(/\0+$/, ""));
     });

@@ -1,6 +1,6 @@
 // The connection to the viewer: the token, and asking for one frame at a time.
 
-import { decode } from "./msgpack.js";
+import { decodeMsgpack } from "./truestep-client.js";
 
 const FRAME_MS = 80;
 const RETRY_MS = 1500;
@@ -39,7 +39,7 @@ export class Feed {
     socket.binaryType = "arraybuffer";
     this.#waiting = false;
     socket.onopen = () => this.#ask();
-    socket.onmessage = (event) => this.#take(decode(new Uint8Array(event.data)));
+    socket.onmessage = (event) => this.#take(decodeMsgpack(new Uint8Array(event.data)));
     socket.onclose = (event) => this.#retry(event.reason);
   }
 

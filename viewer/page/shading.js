@@ -1,6 +1,6 @@
 // A chunk's picture: a pixel for each cell, and its floors and shapes as paths that stay sharp.
 
-import { CHUNK_CM, TILE_CM, VERTICES } from "./chunk.js";
+import { CHUNK_CM, TILE_CM, VERTICES } from "./truestep-client.js";
 import { clamp } from "./dom.js";
 import { GROUND } from "./palette.js";
 
@@ -45,7 +45,7 @@ function paintCells(chunk, [lowCm, highCm], markBlocked) {
     const down = (Math.floor(cell / cells) + 0.5) * cellCm;
     const x = chunk.left + across;
     const y = chunk.top + down;
-    const altitude = (chunk.height(x, y) - lowCm) / Math.max(highCm - lowCm, RELIEF_CM_MIN);
+    const altitude = (chunk.terrainHeight(x, y) - lowCm) / Math.max(highCm - lowCm, RELIEF_CM_MIN);
     const brightness = brightnessAt(light, across / TILE_CM, down / TILE_CM);
     const blocked = chunk.blocked(x, y);
     const depthCm = chunk.waterDepth(x, y);
@@ -73,7 +73,7 @@ function pathOf(chunk, outlines) {
 
 function showingFloors(chunk) {
   const within = (value, edge) => clamp(value, edge, edge + CHUNK_CM);
-  const shows = ([x, y, z]) => z > chunk.height(within(x, chunk.left), within(y, chunk.top)) - SUNKEN_FLOOR_CM;
+  const shows = ([x, y, z]) => z > chunk.terrainHeight(within(x, chunk.left), within(y, chunk.top)) - SUNKEN_FLOOR_CM;
   // All are wound one way, so that none cuts a hole in another.
   const wound = ([a, b, c]) => ((b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0]) ? [a, b, c] : [a, c, b]);
   return chunk.floors.filter((corners) => corners.some(shows)).map(wound);

@@ -2,7 +2,7 @@
 
 import { bodyPixels, drawActors, drawRing, pick } from "./actors.js";
 import { Camera, watchGestures } from "./camera.js";
-import { CHUNK_CM } from "./chunk.js";
+import { CHUNK_CM } from "./truestep-client.js";
 import { Crowd } from "./crowd.js";
 import { byId, freshContext, isPressed, setPressed, setText } from "./dom.js";
 import { Evidence } from "./evidence.js";

@@ -1,6 +1,6 @@
 // The map under the actors: fetching the chunks in view, and drawing them.
 
-import { CHUNK_CM, Chunk, chunkKey, chunkKeyAt } from "./chunk.js";
+import { CHUNK_CM, Chunk, chunkKey, chunkKeyAt } from "./truestep-client.js";
 import { clamp, formatCount } from "./dom.js";
 import { fetchWithToken } from "./feed.js";
 import { INK } from "./palette.js";
@@ -33,7 +33,7 @@ export class Terrain {
     const chunk = this.#chunks.get(chunkKeyAt(x, y));
     const words = [`x ${formatCount(x)}`, `y ${formatCount(y)}`];
     if (chunk) {
-      words.push(`terrain ${formatCount(chunk.height(x, y))} cm`, chunk.blocked(x, y) ? "blocked" : "open");
+      words.push(`terrain ${formatCount(chunk.terrainHeight(x, y))} cm`, chunk.blocked(x, y) ? "blocked" : "open");
       if (chunk.waterDepth(x, y)) words.push("water");
       if (chunk.safe(x, y)) words.push("safe");
     }
