@@ -170,14 +170,18 @@ class Course:
 
 
 @contextlib.asynccontextmanager
-async def course(map_folder=None, assets=(), *, seed=1, legs=tuple(LEGS), endless=False):
-    """Gives a `Course` that is being served, by default on the demo world."""
+async def course(
+    map_folder=None, assets=(), *, seed=1, legs=tuple(LEGS), endless=False, settings=()
+):
+    """Gives a `Course` that is being served, by default on the demo world. `settings` are
+    further keys of the configuration."""
     place = f"map = {json.dumps(str(Path(map_folder).resolve()))}\n" if map_folder else ""
     place += f"assets = {json.dumps([str(Path(tree).resolve()) for tree in assets])}\n"
     zones = (f'[[zones]]\nname = "{name}"\nmonsters = false\n{place}' for name in ZONES)
+    flags = {"port": 0, "websocket.port": 0, **dict(settings)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "course.toml").write_text("".join(zones))
-        config = load_config(Path(folder, "course.toml"), {"port": 0, "websocket.port": 0}, {})
+        config = load_config(Path(folder, "course.toml"), flags, {})
     prepare_client()
     async with Node(config).running() as node:
         served = Course(node.server.zones[ZONES[0]].map, seed, legs, endless)

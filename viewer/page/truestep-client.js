@@ -2724,7 +2724,7 @@ var Session = class {
     if (this.stage === "placed") this.#begin();
     if (localMs - this.#pingedMs >= this.pingMs) {
       this.#pingedMs = localMs;
-      this.#out.send([Tag.Ping, Math.floor(localMs) % STAMPS]);
+      this.#out.send([Tag.Ping, Math.floor(localMs) % STAMPS, this.clock.roundTripMs ?? null]);
     }
   }
   /** Throws if the message makes no sense. One that is not known is skipped. */

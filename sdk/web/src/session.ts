@@ -77,7 +77,7 @@ export class Session implements Scene {
     if (this.stage === "placed") this.#begin();
     if (localMs - this.#pingedMs >= this.pingMs) {
       this.#pingedMs = localMs;
-      this.#out.send([Tag.Ping, Math.floor(localMs) % STAMPS]);
+      this.#out.send([Tag.Ping, Math.floor(localMs) % STAMPS, this.clock.roundTripMs ?? null]);
     }
   }
 

@@ -3,6 +3,7 @@ made side by side."""
 
 import asyncio
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -39,12 +40,23 @@ try {
   report(String(error));
 }
 </script>"""
-FIREFOX_SETTINGS = """
-user_pref("network.dns.disabled", true);
-user_pref("network.proxy.type", 0);
-user_pref("network.captive-portal-service.enabled", false);
-user_pref("network.connectivity-service.enabled", false);
-"""
+FIREFOX_SETTINGS = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "fission.autostart": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtabpage.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.aboutwelcome.enabled": False,
+    "browser.preonboarding.enabled": False,
+    "browser.startup.homepage_override.mstone": "ignore",
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "app.normandy.enabled": False,
+    "layout.frame_rate": 1,
+}
+"""It reaches nothing but loopback, and spends little on starting and drawing."""
 FAULTS = {
     "wall": ("Chunk.prototype.blocked = () => false", "obstacle"),
     "speeds": ("c.player.throttle = 3", "allowed"),
@@ -67,9 +79,10 @@ async def in_chromium(url, _scratch):
 async def in_firefox(url, scratch):
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("Firefox is not on the PATH")
-    (scratch / "user.js").write_text(FIREFOX_SETTINGS)
+    lines = (f'user_pref("{key}", {json.dumps(to)});\n' for key, to in FIREFOX_SETTINGS.items())
+    (scratch / "user.js").write_text("".join(lines))
     process = await asyncio.create_subprocess_exec(
-        *(program, "--headless", "--no-remote", "--profile", scratch, url),
+        *(program, "--headless", "--no-remote", "--window-size=200,200", "--profile", scratch, url),
         stdout=subprocess.DEVNULL,
         env=os.environ | {"HOME": str(scratch)},
         start_new_session=True,
