@@ -64,7 +64,7 @@ def inlined_kernel(function: Function) -> Function:
 def prepare(*kernels: Callable[..., Any]) -> None:
     """Compile kernels, or load them from the cache, now rather than on their first call."""
     for function in kernels:
-        if JIT_IS_ON and isinstance(function, Kernel):
+        if JIT_IS_ON and isinstance(function, Kernel) and not function.overloads:
             function.compile()
 
 

@@ -5,6 +5,8 @@ jitclass cannot be cached, and a structref counts references on every access and
 with the JIT off.
 """
 
+import array
+import ctypes
 import typing
 from typing import Any, ClassVar, dataclass_transform
 
@@ -15,6 +17,15 @@ from .jit import JIT_IS_ON
 
 if JIT_IS_ON:
     from .jit.structs import StructType
+
+_DTYPES = {name: np.dtype(name) for name in COLUMN_DTYPES.values()}
+
+
+def _address_of(column: Any) -> int:
+    """A world has some 500 columns, and ``ndarray.ctypes`` is several times slower than this."""
+    if len(column) and column.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(column))
+    return int(column.ctypes.data)
 
 
 def _integer_member(word: int) -> property:
@@ -38,6 +49,7 @@ class Struct:
     _members: ClassVar[dict[str, tuple[int, Any]]] = {}
     """Each member's first word in the struct's table, and its annotation."""
     _defaults: ClassVar[dict[str, int]] = {}
+    _columns: ClassVar[dict[str, str]] = {}
     _numba_type_: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
@@ -53,6 +65,8 @@ class Struct:
                 setattr(cls, name, _integer_member(word))
             elif kind not in COLUMN_DTYPES and not hasattr(kind, "_members"):
                 raise TypeError(f"{cls.__name__}.{name} must be an int, a column or a struct")
+        kinds = ((name, kind) for name, (_, kind) in cls._members.items())
+        cls._columns = {name: COLUMN_DTYPES[kind] for name, kind in kinds if kind in COLUMN_DTYPES}
         if JIT_IS_ON:
             cls._numba_type_ = StructType(cls.__name__, cls._members)
 
@@ -60,11 +74,17 @@ class Struct:
         values = self._defaults | values
         if wrong := values.keys() ^ self._members.keys():
             raise TypeError(f"{type(self).__name__}: check {sorted(wrong)}")
-        table = np.zeros(2 * len(self._members) or 1, np.int64)
-        self._words = table.data.cast("B").cast("q")
-        self._address = table.ctypes.data
+        table = array.array("q", bytes(16 * len(self._members) or 8))
+        words, attributes = memoryview(table), vars(self)
+        attributes.update(_words=words, _address=table.buffer_info()[0])
         for name, value in values.items():
-            setattr(self, name, value)
+            word, kind = self._members[name]
+            if kind is int:
+                words[word] = int(value)
+            elif name in self._columns:
+                attributes[name] = self._point_at_column(name, value)
+            else:
+                setattr(self, name, value)
 
     if not typing.TYPE_CHECKING:
 
@@ -72,7 +92,7 @@ class Struct:
             word, kind = self._members.get(name, (0, int))
             if kind is int:
                 pass
-            elif kind in COLUMN_DTYPES:
+            elif name in self._columns:
                 value = self._point_at_column(name, value)
             elif type(value) is kind:
                 self._words[word] = value._address
@@ -80,20 +100,18 @@ class Struct:
                 raise TypeError(f"{type(self).__name__}.{name} must be a {kind.__name__}")
             object.__setattr__(self, name, value)
 
-    def _point_at_column(self, name: str, array: Any) -> Any:
-        word, kind = self._members[name]
-        dtype = COLUMN_DTYPES[kind]
-        if array.dtype != dtype or array.ndim != 1 or not array.flags.c_contiguous:
+    def _point_at_column(self, name: str, column: Any) -> Any:
+        word, dtype = self._members[name][0], self._columns[name]
+        if column.dtype != _DTYPES[dtype] or column.ndim != 1 or not column.flags.c_contiguous:
             raise TypeError(f"{type(self).__name__}.{name} must be a flat {dtype} array")
-        self._words[word] = array.ctypes.data
-        self._words[word + 1] = len(array)
-        return array if JIT_IS_ON else array.view(WideningArray)
+        self._words[word] = _address_of(column)
+        self._words[word + 1] = len(column)
+        return column if JIT_IS_ON else column.view(WideningArray)
 
     @classmethod
     def column_dtypes(cls) -> dict[str, str]:
         """The struct's columns and their storage types, in the order of declaration."""
-        kinds = ((name, kind) for name, (_, kind) in cls._members.items())
-        return {name: COLUMN_DTYPES[kind] for name, kind in kinds if kind in COLUMN_DTYPES}
+        return dict(cls._columns)
 
     def integers(self) -> dict[str, int]:
         """The values of the integer members, in the order of declaration."""

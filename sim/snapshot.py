@@ -111,7 +111,7 @@ class Hasher:
         top = table.rows.top
         known = self._views.get(name)
         if known is None or known[0] is not table or known[1] != top:
-            columns = _columns(self._state, name, table).values()
+            columns = _columns(self._state, name, table).values() if top else ()
             views = [f"{stored} {top}".encode(), *(column.data for column in columns)]
             known = self._views[name] = (table, top, views if top else [])
         return known[2]
@@ -119,9 +119,12 @@ class Hasher:
 
 def save_state(state: State) -> bytes:
     tables = {
-        name: {field: [column.dtype.str, column.data] for field, column in columns.items()}
-        for name, columns in stored_tables(state)
-        if len(columns["live"])
+        stored: {
+            field: [column.dtype.str, column.data]
+            for field, column in _columns(state, name, table).items()
+        }
+        for stored, name in _tables(state)
+        if (table := getattr(state, name)).rows.top
     }
     content = {"version": SNAPSHOT_VERSION, "totals": stored_totals(state), "tables": tables}
     return msgspec.msgpack.encode(content)  # copies once, where msgpack would twice

@@ -4,6 +4,7 @@ A row that is not in use is all zeros, and ``top`` is one past the highest row i
 up to ``top`` are therefore a canonical form of the table, whatever its capacity.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -34,16 +35,11 @@ class Table(Struct):
 
     @classmethod
     def allocate(cls, capacity: int) -> Self:
-        dtypes = {"live": "uint8"} | cls.column_dtypes()
-        row_bytes = np.array(
-            [np.dtype(dtype).itemsize * cls.WIDTHS.get(name, 1) for name, dtype in dtypes.items()]
-        )
-        spans = (row_bytes * capacity + 63) // 64 * 64 + _COLUMN_GAP_BYTES
-        offsets = np.cumsum(spans) - spans
-        storage = untouched(spans.sum(), np.uint8)
+        shapes, offsets, row_bytes, size = _layout(cls, capacity)
+        storage = untouched(size, np.uint8)
         columns: dict[str, Any] = {
-            name: storage[offset : offset + size * capacity].view(dtype)
-            for (name, dtype), offset, size in zip(dtypes.items(), offsets, row_bytes, strict=True)
+            name: np.ndarray(length, dtype, storage, offset)
+            for name, length, dtype, offset in shapes
         }
         rows = Rows(live=columns.pop("live"), storage=storage, offsets=offsets, row_bytes=row_bytes)
         return cls(rows=rows, **columns)
@@ -61,6 +57,20 @@ class Table(Struct):
         for (_, new), (_, old) in zip(table.fields(), self.fields(), strict=True):
             new[:] = old
         return table
+
+
+@functools.lru_cache(256)
+def _layout(
+    kind: type[Table], capacity: int
+) -> tuple[list[tuple[str, int, Any, int]], I64, I64, int]:
+    """Each column's name, length, type and offset; ``offsets``; ``row_bytes``; the whole size."""
+    dtypes = {n: np.dtype(dtype) for n, dtype in ({"live": "uint8"} | kind.column_dtypes()).items()}
+    widths = [kind.WIDTHS.get(name, 1) for name in dtypes]
+    row_bytes = np.array([dtype.itemsize for dtype in dtypes.values()]) * widths
+    spans = (row_bytes * capacity + 63) // 64 * 64 + _COLUMN_GAP_BYTES
+    offsets, lengths = np.cumsum(spans) - spans, [width * capacity for width in widths]
+    shapes = list(zip(dtypes, lengths, dtypes.values(), offsets.tolist(), strict=True))
+    return shapes, offsets, row_bytes, int(spans.sum())
 
 
 @kernel

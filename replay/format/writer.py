@@ -6,6 +6,7 @@ file is cut back, and blocks are dropped until a snapshot gets through and marks
 
 import contextlib
 import errno
+import itertools
 import math
 import os
 import time
@@ -64,6 +65,8 @@ class FileWriter:
         self.size = 0
         self._utc_ms = first.utc_ms
         self._predictor: Predictor | None = None
+        self.new_entries = [path]
+        """Their folders are synced with the first ``sync``, which no tick waits for."""
         try:
             self._file = path.open("xb", buffering=0)
         except FileExistsError:
@@ -80,7 +83,6 @@ class FileWriter:
             self._file.close()
             path.unlink(missing_ok=True)
             raise
-        sync_folder(path.parent)
 
     def _frame(self, kind: RecordKind, payload: bytes = b"") -> bytes:
         return frame(kind, self.tick, self._utc_ms, payload)
@@ -120,6 +122,8 @@ class FileWriter:
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
+        while self.new_entries:
+            sync_folder(self.new_entries.pop().parent)
         if not os.fstat(self._file.fileno()).st_nlink:
             raise OSError(errno.ENOENT, "the file has been deleted")
         self._check_whole()
@@ -173,9 +177,12 @@ class FolderWriter:
         return self._file.size
 
     def _begin(self, header: Header, first: Snapshot) -> None:
+        upward = self._folder, *self._folder.parents
+        made = list(itertools.takewhile(lambda folder: not folder.exists(), upward))
         self._folder.mkdir(parents=True, exist_ok=True)
         path = next_segment(self._folder, header.zone, self._number)
         self._file = FileWriter(path, header, self._packed_map, first)
+        self._file.new_entries += made
         self._number = number_of(path)
 
     def prune(self, keep_from: float) -> None:
