@@ -142,8 +142,10 @@ class AmongZones:
             way_out = destination_of(server, *(exit if isinstance(exit, tuple) else (exit, None)))
             if is_instance(way_out.zone):
                 raise InputError(f"the exit {way_out.zone} is an instance, which may close first")
+        own = server.instances.charters.get(self.zone)
         charter = Charter(
             opened_by=self.zone,
+            origin=(own.origin or own.opened_by) if own else "",
             members=_names_of(members),
             empty_s=float(empty_s),
             exit=way_out,

@@ -128,10 +128,9 @@ class InstanceConfig(ZoneConfig, frozen=True, kw_only=True):
     instance: str
 
     @classmethod
-    def of(cls, template: ZoneConfig, instance: str, channel: int = 1) -> Self:
+    def of(cls, template: ZoneConfig, instance: str) -> Self:
         fields = {key: getattr(template, key) for key in ZoneConfig.__struct_fields__}
-        fields.update(channel=channel, instance=instance)
-        return cls(**fields)
+        return cls(**fields, instance=instance)
 
     @property
     def full_name(self) -> str:
@@ -419,12 +418,11 @@ class Config(Section, frozen=True, kw_only=True):
         path = within or self.record_path or ""
         return os.path.join(path, INSTANCES_FOLDER, zone, "") if is_instance(zone) else path
 
-    def instance_config(self, instance: str, opened_by: str = "") -> InstanceConfig:
+    def instance_config(self, instance: str) -> InstanceConfig:
         """Raises InputError if its template is not in the settings."""
-        channel = int(opened_by.partition(".")[2] or 1)
         for template in self.instances:
             if template.name == template_of(instance):
-                return InstanceConfig.of(template, instance, channel)
+                return InstanceConfig.of(template, instance)
         raise InputError(f"instances has no template named {template_of(instance)!r}")
 
     @property

@@ -123,10 +123,7 @@ class Node:
 
     def open_instance(self, name: str) -> Zone:
         """As ``open_zone``, from the template that an instance's name begins with."""
-        charter = self.server.instances.charters.get(name)
-        return self.open_zone(
-            self.config.instance_config(name, charter.opened_by if charter else "")
-        )
+        return self.open_zone(self.config.instance_config(name))
 
     def _discard(self, zone: Zone) -> None:
         """A zone that is half open may lack its game, so nothing is saved from it."""

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,7 @@ CHARTERS_BYTES_MAX = 400 * 1024
 """As JSON. With more in the roster, opening an instance or adding members raises InputError."""
 _OVERSHOOT_BYTES = 100 * 1024
 """Nodes that act at once may pass the limit by this much. Further orders are dropped."""
+_CONFLICT_WAIT_S = 0.02
 
 Edit = Callable[[Roster], Roster]
 
@@ -97,9 +99,10 @@ class Directory(Instances):
     async def _write(self, edits: list[Edit]) -> None:
         try:
             await self._membership.change(lambda roster: _edited_within_limit(roster, edits))
-        except (Conflict, Unavailable) as error:
-            if isinstance(error, Unavailable):
-                await self._hosting.bucket.pause()
+        except Conflict:
+            await asyncio.sleep(random.uniform(0, _CONFLICT_WAIT_S))
+        except Unavailable:
+            await self._hosting.bucket.pause()
         else:
             del self._edits[: len(edits)]
             self._written += len(edits)

@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...server import Zone
 from ...server.interzone.instances import Template, is_instance, template_of
 from ...server.logs import log_sparingly
@@ -64,6 +66,9 @@ class Templates(Feature):
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         self.node.server.restore_parts(zone, opening.saved)
+        if charter := self.node.server.instances.charters.get(zone.name):
+            channel = int((charter.origin or charter.opened_by).partition(".")[2] or 1)
+            opening.config = replace(opening.config, channel=channel)  # which its warps keep
 
     async def start(self) -> None:
         node = self.node

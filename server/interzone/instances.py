@@ -50,6 +50,8 @@ class Template(NamedTuple):
 
 class Charter(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     opened_by: str
+    origin: str = ""
+    """If an instance opened it: the ordinary zone with which that chain began."""
     members: frozenset[str]
     empty_s: float
     exit: Destination | None = None

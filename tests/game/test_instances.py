@@ -1,8 +1,11 @@
 """Instances, messages between zones and `Joining`, on a virtual clock."""
 
+import re
+
 import dungeons
 import pytest
 from classic_stage import ClassicStage
+from games import EXAMPLES
 from wires import Peer
 
 from truestep.errors import InputError
@@ -238,6 +241,21 @@ def test_an_operator_forbids_new_characters_to_choose_a_zone(ground):
     assert realm.ask("bo", "main").last(m.Joined).zone == "main"
     realm.hang_up(realm.ask("farmer"))
     assert realm.ask("farmer", "field").last(m.Joined).zone == "field"
+
+
+def test_the_example_of_the_manual_plays(ground, monkeypatch):
+    page, code = (EXAMPLES.parent / "docs/game-instances.md").read_text(), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), code)
+    monkeypatch.setattr(dungeons, "setup", code["setup"])
+    realm = Realm(ground)
+    ada = realm.ask("ada")
+    ada.send(m.GameMessage("descend", None))
+    realm.tick(5)
+    assert realm.games[realm.where()[0]].data == {"monsters_left": 30}
+    bo = realm.ask("bo")
+    ada.send(m.GameMessage("leave", None))
+    realm.tick(6)
+    assert (realm.where()[0], bo.last(m.GameMessage).value) == ("main", "ada cleared the crypt")
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,16 @@ import shutil
 import weakref
 
 import pytest
-from dungeons import CRYPT, game_in, heard, settings
+from dungeons import CRYPT, ZONES, game_in, heard, settings
 from msgspec.structs import replace
 from nodes import ask, invoke
 from sites import eventually, joining, warp
 
 from truestep.errors import InputError
+from truestep.lab.bench import instances as bench
 from truestep.node import Node, load_config
 from truestep.node.backup import back_up
-from truestep.node.config import HttpConfig, RecordConfig
+from truestep.node.config import HttpConfig, RecordConfig, WarpConfig
 from truestep.node.features.instances import Templates
 from truestep.node.features.storage import Storage
 
@@ -83,6 +84,25 @@ async def test_an_instance_that_cannot_come_back_lets_its_players_out(tmp_path, 
     async with serving(crashed, **change) as node, joining(node):
         assert zone_of(node) == "field"
         await eventually(lambda: name not in node.find(Storage).store.zones)
+
+
+async def test_a_warp_in_an_instance_keeps_its_openers_channel_even_after_a_restart(tmp_path):
+    zones = *ZONES, replace(ZONES[0], channel=2)
+    crypt = replace(CRYPT, warps=(WarpConfig(at=(40_000, 40_000), to="town"),))
+    async with serving(tmp_path, zones=zones, instances=(crypt,)) as node:
+        first = game_in(node, "town.2").open_instance("crypt", ["ada"])
+        second = game_in(node, first).open_instance("crypt", ["ada"])
+    async with serving(tmp_path, zones=zones, instances=(crypt,)) as node:
+        async with joining(node, zone=second):
+            game_in(node, second).players[0].teleport(40_000, 40_000)
+            await eventually(lambda: node.server.zones["town.2"].players)
+
+
+async def test_the_benchmark_fills_its_instances_with_honest_players(tmp_path, monkeypatch):
+    monkeypatch.setattr(bench, "_SETTLE_S", 0.2)
+    costs = await bench.measure_instances(ZONES[0], 3, 0.8, tmp_path)
+    assert (costs.players, costs.refusals) == (12, 0)
+    assert min(costs.packets, costs.open_cpu_ms, costs.tick_cpu_ms) > 0
 
 
 async def test_a_backup_restores_an_instance(tmp_path):

@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 from dungeons import ZONES, game_in, heard, settings
+from msgspec.structs import replace
 from sites import checkpoint, eventually, joining, kill, warp
 
 from truestep.client import Disconnected
@@ -117,6 +118,28 @@ async def test_an_instance_whose_template_has_gone_is_closed_and_purged(site, bu
         assert zone_of(b) == "town"
     await eventually(lambda: not b.find(Cluster).membership.roster.closed)
     assert await bucket.read(zone_key(name), ZoneRecord) == (None, 0)
+
+
+async def test_an_instance_that_a_node_cannot_open_stops_nothing_else(site, bucket, tmp_path):
+    a = await start(site, "town", "crypt", config=settings(data=str(tmp_path / "data")))
+    town, folder = game_in(a, "town"), tmp_path / "data" / "recordings" / "instances"
+    folder.touch()
+    new = town.open_instance("crypt", ["ada"])
+    await eventually(lambda: town.find_instance(new) is None)
+    folder.unlink()
+    old = town.open_instance("crypt", ["ada"])
+    await eventually(lambda: old in a.server.zones)
+    await site.stop(a)
+    head, revision = await bucket.read(zone_key(old), ZoneRecord)
+    await bucket.write(zone_key(old), replace(head, first_part=b"damaged"), revision)
+    b = await start(site, "town", "crypt")
+    town, feature = game_in(b, "town"), b.find(Cluster)
+    await eventually(lambda: old in feature.hosting.refused)
+    assert feature.unready() is None
+    town.close_instance(old)
+    await eventually(lambda: not (town.find_instance(old) or feature.hosting.refused))
+    new = town.open_instance("crypt", ["ada"])
+    await eventually(lambda: new in b.server.zones)
 
 
 async def test_no_checkpoint_gets_ahead_of_the_instances_that_its_game_has_opened(site, bucket):
