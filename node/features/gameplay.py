@@ -138,7 +138,7 @@ class _Warps(Reactive):
 class Warps(Feature):
     @staticmethod
     def wanted(config: Config) -> bool:
-        return any(zone.warps for zone in config.zones)
+        return any(zone.warps for zone in (*config.zones, *config.instances))
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         warps = []

@@ -92,10 +92,12 @@ async def test_a_warp_in_an_instance_keeps_its_openers_channel_even_after_a_rest
     async with serving(tmp_path, zones=zones, instances=(crypt,)) as node:
         first = game_in(node, "town.2").open_instance("crypt", ["ada"])
         second = game_in(node, first).open_instance("crypt", ["ada"])
-    async with serving(tmp_path, zones=zones, instances=(crypt,)) as node:
-        async with joining(node, zone=second):
-            game_in(node, second).players[0].teleport(40_000, 40_000)
-            await eventually(lambda: node.server.zones["town.2"].players)
+    async with (
+        serving(tmp_path, zones=zones, instances=(crypt,)) as node,
+        joining(node, zone=second),
+    ):
+        game_in(node, second).players[0].teleport(40_000, 40_000)
+        await eventually(lambda: node.server.zones["town.2"].players)
 
 
 async def test_the_benchmark_fills_its_instances_with_honest_players(tmp_path, monkeypatch):
