@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import xxhash
+from body_vectors import bodies
 from scenes import ball, crate, deck, pillar, thing, wall, write_scene
 from wires import Stage
 
@@ -272,6 +273,7 @@ def all_vectors(scratch):
         "chunks": chunks(game_map, fine_grid(scratch)),
         "clock": clock(),
         "controls": controls(),
+        "bodies": bodies(scratch),
     }
     return {f"{name}.json": _plain(lists) for name, lists in made.items()}
 

@@ -15,8 +15,6 @@ signal actor_exited(actor: TruestepActor)
 @export var scenes_by_race: Dictionary[int, PackedScene] = {}
 ## The scene for the other actors of each kind. A kind with none is shown as a plain figure.
 @export var scenes_by_kind: Dictionary[Truestep.Kind, PackedScene] = {}
-## What a platformer in the air falls by between reports.
-@export_range(0, 100, 0.1, "suffix:m/s²") var gravity := 9.8
 
 ## The actors shown, by id.
 var actors: Dictionary[int, TruestepActor] = {}
@@ -50,10 +48,14 @@ func scene_for(status: TruestepStatus) -> PackedScene:
 
 
 func _feet_of(status: TruestepStatus) -> Vector3:
-	var point := status.point_cm_at(_shown_ms, gravity * Truestep.CM)
+	var point := status.point_cm_at(_shown_ms, connection.session.platformer.gravity_cm_s2)
 	var feet := Truestep.to_godot(point.x + 0.5, point.y + 0.5, point.z)
 	if not status.has_body:
 		feet.y = connection.ground.height_at(feet, feet.y)
+	elif status.airborne:  # Word of its landing comes a network delay late.
+		var floor_y := connection.ground.height_at(feet)
+		if floor_y <= status.point_cm.z / Truestep.CM:
+			feet.y = maxf(feet.y, floor_y)
 	return feet
 
 

@@ -7,6 +7,7 @@ const UP := &"truestep_up"
 const DOWN := &"truestep_down"
 const LEFT := &"truestep_left"
 const RIGHT := &"truestep_right"
+const JUMP := &"truestep_jump"
 const ATTACK := &"truestep_attack"
 const WALK_TO := &"truestep_walk_to"
 const ORBIT := &"truestep_orbit"
@@ -24,6 +25,7 @@ static func defaults() -> Dictionary[StringName, Array]:
 		DOWN: [_key(KEY_S), _key(KEY_DOWN), _stick(JOY_AXIS_LEFT_Y, 1)],
 		LEFT: [_key(KEY_A), _key(KEY_LEFT), _stick(JOY_AXIS_LEFT_X, -1)],
 		RIGHT: [_key(KEY_D), _key(KEY_RIGHT), _stick(JOY_AXIS_LEFT_X, 1)],
+		JUMP: [_key(KEY_SPACE), _button(JOY_BUTTON_A)],
 		ATTACK: [_key(KEY_F), _button(JOY_BUTTON_X)],
 		WALK_TO: [_mouse(MOUSE_BUTTON_LEFT)],
 		ORBIT: [_mouse(MOUSE_BUTTON_RIGHT)],

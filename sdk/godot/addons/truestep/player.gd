@@ -33,6 +33,8 @@ const _REPICK_MS := 100.0
 		_let_go()
 ## Whether a click on the ground walks there, and a held button keeps steering.
 @export var click_to_move := true
+## Whether it asks to be a platformer, where the server gives the choice. Set it before joining.
+@export var wants_platformer := false
 ## How fast the camera follows a key held straight to the side. It is half that on a diagonal.
 @export_range(0, 180, 1, "radians_as_degrees", "suffix:°/s")
 var camera_follow_speed := deg_to_rad(20)
@@ -43,6 +45,12 @@ var camera_heading: float:
 		return _controls.camera_heading
 	set(value):
 		_controls.camera_heading = fposmod(value, TAU)
+
+## Its predicted body while the server has it as a platformer; null in the classic model.
+var body: TruestepBody:
+	get:
+		var session := connection.session
+		return session.platformer.body if session.model == session.platformer else null
 
 var _controls := TruestepControls.new()
 var _held := 0
@@ -58,6 +66,7 @@ func _ready() -> void:
 		return
 	connection.session.controls.camera_heading = camera_heading
 	_controls = connection.session.controls
+	connection.session.platformer.asks = wants_platformer
 	connection.session.changed.connect(_on_changed)
 	connection.session.zone_entered.connect(_on_zone_entered)
 	_on_zone_entered(connection.zone)
@@ -69,6 +78,7 @@ func _process(_delta: float) -> void:
 	move_to(model.feet(), model.heading, (now_ms - _shown_ms) / 1000)
 	_shown_ms = now_ms
 	_controls.camera_follow_speed = camera_follow_speed
+	_controls.tilt = _tilt() if _held else Vector2.ZERO
 	var camera := get_viewport().get_camera_3d()
 	if takes_input and camera and camera is not TruestepCamera:
 		# Going by its side gives a heading even to one that looks straight down.
@@ -99,6 +109,8 @@ func _unhandled_input(event: InputEvent) -> void:
 		if event.is_action_pressed(action):
 			press(_KEYS[action])
 			_held |= _KEYS[action]
+	if event.is_action_pressed(TruestepInput.JUMP):
+		jump()
 	if event.is_action_pressed(TruestepInput.ATTACK):
 		act(Truestep.Action.ATTACK)
 	if event.is_action_pressed(TruestepInput.WALK_TO):
@@ -121,6 +133,11 @@ func press(keys: int) -> void:
 ## Lets go of a mask of [enum Truestep.Keys].
 func release(keys: int) -> void:
 	_controls.keys &= ~keys
+
+
+## Jumps, if it is a platformer.
+func jump() -> void:
+	_controls.jump = body != null
 
 
 ## Lets go of all keys, and gives up any destination.
@@ -166,6 +183,12 @@ func is_idle() -> bool:
 	return not (_controls.keys or _controls.route) and connection.session.model.is_at_rest()
 
 
+func _tilt() -> Vector2:
+	return Input.get_vector(
+		TruestepInput.RIGHT, TruestepInput.LEFT, TruestepInput.DOWN, TruestepInput.UP
+	)
+
+
 func _let_go() -> void:
 	release(_held)
 	_held = 0
@@ -195,6 +218,6 @@ func _on_zone_entered(_zone: TruestepZone) -> void:
 
 func _on_changed(change: TruestepChange) -> void:
 	var sudden := change.cause in [Truestep.Cause.JOIN, Truestep.Cause.TELEPORT]
-	jump_to(connection.session.model.feet(), not sudden)
 	if change.places():
+		jump_to(connection.session.model.feet(), not sudden)
 		placed.emit(change)

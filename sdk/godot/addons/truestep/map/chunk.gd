@@ -2,7 +2,7 @@ class_name TruestepChunk
 extends RefCounted
 ## One square of terrain, 256 m on a side. Points are the map's, in centimetres.
 ##
-## [method read] takes the bytes, and [method index_some] then sorts the floors and barriers into
+## [method read] takes the bytes, and [method index_some] then sorts the objects into
 ## buckets, a few at a time, so that no frame takes long.
 
 @warning_ignore_start("integer_division")
@@ -52,12 +52,15 @@ var shapes: PackedInt32Array
 var barriers: PackedInt32Array
 ## Where the floors that reach into each bucket start in [member floors].
 var floor_buckets: Dictionary[Vector2i, Array] = {}
+## The same for [member shapes].
+var shape_buckets: Dictionary[Vector2i, Array] = {}
 ## The corners of the barriers that reach into each bucket, as arrays of [Vector2i].
 var barrier_buckets: Dictionary[Vector2i, Array] = {}
 ## What is wrong with its bytes; empty if nothing is.
 var fault := ""
 
 var _next_floor := 0
+var _next_shape := 0
 var _next_barrier := 0
 
 
@@ -106,6 +109,8 @@ func index_some(until_ms: float = INF) -> bool:
 	while not fault:
 		if _next_floor < floors.size():
 			_index_floor()
+		elif _next_shape < shapes.size():
+			_index_shape()
 		elif _next_barrier < barriers.size():
 			_index_barrier()
 		else:
@@ -185,6 +190,16 @@ func _index_floor() -> void:
 		corners.append(Vector2i(floors[at], floors[at + 1]) / Truestep.SUB)
 	_file(floor_buckets, corners, _next_floor)
 	_next_floor += FLOOR_WORDS
+
+
+func _index_shape() -> void:
+	var centre := Vector2i(shapes[_next_shape + 1], shapes[_next_shape + 2])
+	var half := Vector2i.ZERO
+	for at: int in range(_next_shape + 4, _next_shape + SHAPE_WORDS, 3):
+		half += Vector2i(shapes[at], shapes[at + 1]).abs()
+	var corners: Array[Vector2i] = [(centre - half) / Truestep.SUB, (centre + half) / Truestep.SUB]
+	_file(shape_buckets, corners, _next_shape)
+	_next_shape += SHAPE_WORDS
 
 
 func _index_barrier() -> void:

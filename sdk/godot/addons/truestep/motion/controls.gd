@@ -23,6 +23,10 @@ const CLEARS_KEYS := Truestep.Gate.DEAD
 
 ## A mask of the [enum Truestep.Keys] that are held.
 var keys := 0
+## How a gamepad's stick leans while it holds [member keys], as [method key_way] counts.
+var tilt := Vector2.ZERO
+## Whether a platformer is to jump on its next step.
+var jump := false
 ## The points of the map to go to in turn, in centimetres.
 var route: Array[Vector2i] = []
 ## The [enum Truestep.Action] and the argument to report next; zero for none.
@@ -38,6 +42,7 @@ var gates := 0
 ## Lets go of everything.
 func reset() -> void:
 	keys = 0
+	jump = false
 	route.clear()
 	action = Vector2i.ZERO
 

@@ -14,6 +14,8 @@ signal failed(fault: String)
 ## An attack or a skill has been reported.
 signal acted(action: int, argument: int)
 
+const _ROT_STEPS := 72
+
 ## The terrain held, with the stones and doors in view.
 var ground: TruestepGround
 ## What the player wants to do.
@@ -54,6 +56,11 @@ class Frame:
 
 ## Where to draw the player now, in Godot's space.
 @abstract func feet() -> Vector3
+
+
+## A heading as a Move carries it.
+static func rot_of(angle: float) -> int:
+	return posmod(floori(angle / TAU * _ROT_STEPS + 0.001), _ROT_STEPS)
 
 
 ## The player has joined a zone. A change that places it follows.

@@ -18,7 +18,6 @@ const KEY_DESTINATION_CM := 300.0
 ## A packet names no point farther ahead than this.
 const DESTINATION_CM_MAX := 998.0
 
-const _ROT_STEPS := 72
 ## More than the camera follows between two reports.
 const _TURN_MIN := deg_to_rad(8)
 ## A run that begins in a long frame, whose input may be of any age, makes up no more than this.
@@ -164,17 +163,13 @@ func _report(progress: Progress) -> void:
 ## Under a gate that allows it, a MOVE that names the position says which way the player faces.
 func _report_turn() -> void:
 	var may_turn := not controls.gates & TruestepControls.BLOCKS_TURN
-	if may_turn and _rot_of(heading) != _rot_of(_sent_heading):
+	if may_turn and rot_of(heading) != rot_of(_sent_heading):
 		if _stamp_ms - _sent_ms >= MOVING_MS:
 			_send(Truestep.Action.MOVE, point_cm(), _stamp_ms)
 
 
 func _goal() -> Vector2i:
 	return controls.route[0] if controls.route else Vector2i.ZERO
-
-
-static func _rot_of(angle: float) -> int:
-	return posmod(floori(angle / TAU * _ROT_STEPS + 0.001), _ROT_STEPS)
 
 
 func _send(action: int, point: Vector2i, at_ms: int, argument: int = 0) -> void:
@@ -187,6 +182,6 @@ func _send(action: int, point: Vector2i, at_ms: int, argument: int = 0) -> void:
 	if _running:
 		var way := _way_from(TruestepSweep.middle_of(point))
 		named += Vector2i(way.limit_length(DESTINATION_CM_MAX).round())
-	var message := [TruestepWire.Tag.MOVE, action, argument, _rot_of(heading), named.x, named.y]
+	var message := [TruestepWire.Tag.MOVE, action, argument, rot_of(heading), named.x, named.y]
 	message += [at_ms & TruestepClock.STAMP_MASK, _ack]
 	sending.emit(message + [point.x, point.y] if action == Truestep.Action.MOVE else message)

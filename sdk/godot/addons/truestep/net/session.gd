@@ -39,6 +39,8 @@ var feed := TruestepFeed.new(ground)
 var clock := TruestepClock.new()
 ## What the player wants to do.
 var controls := TruestepControls.new()
+## The platformer model, with the zone's moving platforms.
+var platformer := TruestepPlatformer.new(feed.wanted)
 ## The movement model that moves the player now.
 var model: TruestepModel
 ## Whether the player takes input.
@@ -69,6 +71,7 @@ func _init() -> void:
 	feed.sending.connect(send)
 	feed.failed.connect(_refuse)
 	add_model(TruestepWalker.new())
+	add_model(platformer)
 	model = _models[0]
 
 
