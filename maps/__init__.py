@@ -7,6 +7,7 @@ from a map's chunk blobs and asks it the same questions.
 from .chunks import StreamedTerrain
 from .formats.atlas import ListedMap, MapList, read_map_list
 from .game_map import GameMap, load_map, load_packed_map
+from .places import Place
 from .query.queries import FishingSpot, Pick, SearchGaveUp
 from .terrain import CHUNK_CM
 
@@ -17,6 +18,7 @@ __all__ = [
     "ListedMap",
     "MapList",
     "Pick",
+    "Place",
     "SearchGaveUp",
     "StreamedTerrain",
     "load_map",

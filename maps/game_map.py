@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +22,7 @@ from .navigation.building import load_graph, make_graph, release_graph
 from .navigation.graph import Graph
 from .oddities import Oddities
 from .packing import pack, unpack
+from .places import Place, read_places
 from .query.queries import Queries
 from .sources import Sources, find_sources
 from .store import cached
@@ -160,6 +161,11 @@ class GameMap(Queries):
     def listed_spawns_cm(self) -> list[tuple[int, int]]:
         """The points that Town.txt gives, free or not."""
         return list(dict.fromkeys((x, y) for x, y in self._town_spawns))
+
+    @functools.cached_property
+    def places(self) -> Mapping[str, Place]:
+        """The named points, areas and warps of the folder's ``places.json``, by name."""
+        return {place.name: place for place in read_places(self.client_folder).places}
 
     def _free_spawn(self, x: int, y: int) -> tuple[int, int] | None:
         found = self.nearest_free(x, y, SPAWN_MOVE_MAX_CM)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,9 +14,9 @@ from ..common import (
     JsonOption,
     compile_progress,
     print_json,
-    stderr,
-    stdout,
 )
+from .importing import import_level
+from .output import say, warn
 
 if TYPE_CHECKING:
     from ...maps import GameMap
@@ -49,16 +48,6 @@ _KEY = (
     "tan floors, dark red shapes;\n"
     "spawns: white players, orange monsters, red bosses, violet stones, yellow NPCs"
 )
-
-
-def printable(text: str) -> str:
-    """Text that may quote a file, whose control characters must not reach the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        stderr.print(f"warning: {printable(warning)}", soft_wrap=True)
 
 
 @app.command()
@@ -117,10 +106,6 @@ def _shown(value: float | None) -> str:
     return "-" if value is None else str(value)
 
 
-def _say(line: str, style: str | None = None) -> None:
-    stdout.print(printable(line), style=style, soft_wrap=True)
-
-
 @app.command()
 def info(
     folder: MapArgument = None,
@@ -141,10 +126,10 @@ def info(
     if as_json:
         print_json(dataclasses.asdict(summary))
         return
-    _say(summary.name, "bold")
+    say(summary.name, "bold")
     for label, value in _described(summary).items():
         if value:
-            _say(f"  {label:<9} {value}")
+            say(f"  {label:<9} {value}")
 
 
 def _described(summary: "MapSummary") -> dict[str, str | None]:
@@ -191,7 +176,7 @@ def _list_maps(path: Path, as_json: bool) -> None:
             if entry.base and entry.size
             else entry.number
         )
-        _say(f"{entry.name:<42} {place!s:<32} {entry.folder or 'absent'}")
+        say(f"{entry.name:<42} {place!s:<32} {entry.folder or 'absent'}")
 
 
 @app.command()
@@ -250,13 +235,13 @@ def _report(findings: "list[Finding]", in_full: bool, as_json: bool) -> None:
     else:
         for finding in findings:
             count = f" ({finding.count:,})" if finding.count > 1 else ""
-            _say(f"{finding.code}: {finding.message}{count}", "red" if finding.is_fault else "dim")
+            say(f"{finding.code}: {finding.message}{count}", "red" if finding.is_fault else "dim")
             shown = finding.examples if in_full else finding.examples[:_EXAMPLES_SHOWN]
             for example in shown:
-                _say(f"    {example}")
+                say(f"    {example}")
             if len(shown) < len(finding.examples):
-                _say("    ... --all shows more", "dim")
-        _say(f"{faults} kind{'s' * (faults > 1)} of fault." if faults else "No faults.", "bold")
+                say("    ... --all shows more", "dim")
+        say(f"{faults} kind{'s' * (faults > 1)} of fault." if faults else "No faults.", "bold")
     if faults:
         raise typer.Exit(EXIT_FINDING)
 
@@ -316,8 +301,8 @@ def render(  # noqa: PLR0913
         print_json({"file": str(output)} | dataclasses.asdict(view))
     else:
         width, height = view.size
-        _say(f"{output}: {width} by {height} pixels, {view.cm_per_pixel:.4g} cm each")
-        _say(_KEY, "dim")
+        say(f"{output}: {width} by {height} pixels, {view.cm_per_pixel:.4g} cm each")
+        say(_KEY, "dim")
 
 
 @app.command()
@@ -340,4 +325,7 @@ def generate(
     if as_json:
         print_json({"folder": str(folder), "seed": seed, "columns": columns, "rows": rows})
     else:
-        _say(f"{folder}: {columns} by {rows} chunks from seed {seed}")
+        say(f"{folder}: {columns} by {rows} chunks from seed {seed}")
+
+
+app.command("import")(import_level)

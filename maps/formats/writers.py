@@ -1,12 +1,15 @@
-"""Metin2's map files as bytes, for generated worlds and for tests.
+"""Metin2's map files as bytes, for generated worlds, imported levels and tests.
 
-Every function here is pure, and but for ``server_attr_file``, whose packing belongs to a library,
-gives the same bytes on every platform. Grids are indexed ``[y, x]``. Objects take map-local
-coordinates; models keep the client's frame, in which y is negated.
+Each ``_file`` function is pure, and but for ``server_attr_file``, whose packing belongs to a
+library, gives the same bytes on every platform. Grids are indexed ``[y, x]``. Objects take
+map-local coordinates; models keep the client's frame, in which y is negated.
 """
 
+import contextlib
+import shutil
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ import lzallright
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import InputError
 from ..terrain import NO_WATER as NO_WATER
 from .client_files import chunk_name as chunk_name
 from .server_files import SECTOR_CELLS, Point
@@ -199,3 +203,38 @@ def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+def check_new_folder(folder: Path) -> None:
+    """Raise InputError unless a folder is absent or empty."""
+    if (folder.exists() or folder.is_symlink()) and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: is already there; name a new or empty folder")
+
+
+@contextlib.contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A scratch folder, whose content becomes that of a new or empty one if the block succeeds."""
+    try:
+        check_new_folder(folder)
+        # One that is there may be somebody's working folder, so it is filled, not replaced.
+        home = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=home) as scratch:
+            content = Path(scratch, "map")
+            content.mkdir()
+            yield content
+            if home == folder:
+                _move_all(content, folder)
+            else:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                content.rename(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+
+
+def _move_all(source: Path, folder: Path) -> None:
+    with contextlib.ExitStack() as undo:
+        for path in sorted(source.iterdir()):
+            if (target := folder / path.name).exists():
+                raise InputError(f"{target}: appeared while the map was being made")
+            undo.callback(shutil.move, path.rename(target), path)
+        undo.pop_all()

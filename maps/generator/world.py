@@ -1,7 +1,6 @@
 """Assembling a world: the land and its props become cells, and the cells become files."""
 
 import itertools
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,19 +36,8 @@ def generate_world(
 
     A new folder appears whole or not at all. Raises InputError rather than overwrite anything.
     """
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: is already there; name a new or empty folder")
-    files = list(world_files(seed, size))
-    try:
-        if folder.is_dir():  # it may be somebody's working folder, so it is filled, not replaced
-            writers.write_files(folder, files)
-            return
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".generating-", dir=folder.parent) as scratch:
-            writers.write_files(Path(scratch, "world"), files)
-            Path(scratch, "world").rename(folder)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+    with writers.new_folder(folder) as scratch:
+        writers.write_files(scratch, world_files(seed, size))
 
 
 def world_files(seed: int, size: tuple[int, int]) -> Iterator[tuple[str, bytes]]:

@@ -21,6 +21,7 @@ from ..formats.spawn_files import Spawn, SpawnFiles, SpawnType, spawn_files_of
 from ..formats.text import list_folder, nearest_file
 from ..game_map import GameMap
 from ..oddities import EXAMPLES_MAX, Oddities
+from ..places import read_places
 from ..query.blocking import cell_blocked
 from ..query.regions import Regions, find_regions
 from ..sources import find_sources
@@ -84,7 +85,14 @@ def findings_on(
     game_map: GameMap, spawns: SpawnFiles, landings: Sequence[tuple[int, int]] = ()
 ) -> list[Finding]:
     """Those on a map that was loaded with ``keep_going``. Warps put players at ``landings``."""
+    problems = []
+    try:
+        named = read_places(game_map.client_folder)
+        landings = [*landings, *named.islands, *(place.position for place in named.places)]
+    except InputError as error:
+        problems.append(str(error))
     return [
+        *found("damaged-file", "the named places cannot be read", problems),
         *found("damaged-file", "a damaged file blocks its chunk", game_map.damage),
         *from_oddities(game_map.oddities()),
         *_client_files(game_map),
