@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..machines.spec import choices
+from ..maps import GameMap
 from ..sim import Kind, Tick, World
 from ..sim.codes import COORDINATE_CM_MAX
 from ..sim.triggers import NOBODY, Passage, Region, Triggers
@@ -142,6 +143,14 @@ class Areas(Mapping[str, Area]):
         area._members.clear()
         if area.around:
             self._following[area.around].remove(area)
+
+    def _add_places(self, ground: object) -> None:
+        """Add a map's own areas, but for any whose name the game has taken."""
+        for place in ground.places.values() if isinstance(ground, GameMap) else ():
+            if place.kind == "area" and place.name not in self:
+                radius = place.radius_cm
+                shape = Circle(place.x, place.y, radius) if radius else Box(*place.bounds)
+                self.add(place.name, shape)
 
     @property
     def _have_changed(self) -> bool:

@@ -483,6 +483,7 @@ class Game(AmongZones):
     def _start(self) -> None:
         if not self._started:
             self._started = self._in_tick = True
+            self._areas._add_places(self.world.ground)
             self._handlers.emit(Started())
             for player in self.players:
                 self._handlers.emit(Joined(player, reason=player._joined_because))
