@@ -75,8 +75,8 @@ class Struct:
         if wrong := values.keys() ^ self._members.keys():
             raise TypeError(f"{type(self).__name__}: check {sorted(wrong)}")
         table = array.array("q", bytes(16 * len(self._members) or 8))
-        words, attributes = memoryview(table), vars(self)
-        attributes.update(_words=words, _address=table.buffer_info()[0])
+        self._words, self._address = memoryview(table), table.buffer_info()[0]
+        words, attributes = self._words, vars(self)
         for name, value in values.items():
             word, kind = self._members[name]
             if kind is int:

@@ -35,7 +35,8 @@ class Table(Struct):
 
     @classmethod
     def allocate(cls, capacity: int) -> Self:
-        shapes, offsets, row_bytes, size = _layout(cls, capacity)
+        kind: type = cls
+        shapes, offsets, row_bytes, size = _layout(kind, capacity)
         storage = untouched(size, np.uint8)
         columns: dict[str, Any] = {
             name: np.ndarray(length, dtype, storage, offset)
