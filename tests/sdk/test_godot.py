@@ -18,10 +18,10 @@ from truestep.client.sending import Progress
 from truestep.game import Attacked, Kind, Message, Refused, host_game
 from truestep.maps import StreamedTerrain
 from truestep.node import Node, load_config
-from truestep.protocol import encode
+from truestep.protocol import FrameSplitter, decode_client, encode
 from truestep.protocol import messages as m
 from truestep.server.auth.tokens import Tokens, parse_key
-from truestep.sim import Func, Gate
+from truestep.sim import Cause, Func, Gate
 
 WIRES = "native", "websocket"
 JOINED = encode(m.Joined(1, "ann", "main", "demo", 3, 3, 100, 0, 0, 25, 5500, 0))
@@ -156,6 +156,18 @@ def test_walks_end_where_the_servers_step_would_take_them(godot):
         all(body.stride(walk["to"], 9 * 256) == Progress.MOVING for _ in range(100))
         gaps_cm.append(math.dist(end, body.position))
     assert max(gaps_cm) <= 10
+
+
+def test_a_freeze_is_made_up_unless_the_player_was_placed_meanwhile(godot):
+    def moves_after(waiting):
+        first = JOINED + encode(m.Change(1, Cause.JOIN, 5_000, 5_000, 115_200, 0))
+        sent = godot.ask("vectors.wake(a, b, 5000)", a=first.hex(), b=waiting.hex())
+        messages = map(decode_client, FrameSplitter(4_096).feed(bytes.fromhex(sent)))
+        return [message for message in messages if isinstance(message, m.Move)]
+
+    godot.ask("vectors.hold(chunks)", chunks=vectors("chunks")["chunks"])
+    assert 5_400 < moves_after(b"")[-1].exact_y < 5_500
+    assert moves_after(encode(m.Change(2, Cause.TELEPORT, 7_000, 5_000, 115_200, 0))) == []
 
 
 def test_the_wait_between_attempts_doubles_up_to_a_limit(godot):
@@ -301,6 +313,19 @@ async def test_others_get_their_scenes_and_signals(godot, stage):
     await stage.agree(wolf, node)
     wolf.remove()
     await godot.until("others.get_child_count() == 2")
+
+
+async def test_a_connection_outlives_the_scene_that_showed_it(godot, stage):
+    actor = await stage.join()
+    wolf = stage.game.spawn(actor.x + 300, actor.y)
+    actor.props["hp"] = wolf.props["hp"] = 9
+    await godot.until("others.actors.size() and player.props.size()")
+    await godot("change_scene()")
+    assert await godot("[player.props, others.actors.values()[0].props]") == [{"hp": 9}] * 2
+    actor.props["hp"] = wolf.props["hp"] = 8
+    actor.teleport(actor.x + 100, actor.y)
+    await stage.agree(actor)
+    await godot.until("terrain.is_built() and terrain.get_child_count() and player.props.hp == 8")
 
 
 async def test_messages_and_properties_arrive_and_what_cannot_be_sent_is_refused(godot, stage):

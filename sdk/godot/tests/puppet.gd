@@ -52,6 +52,18 @@ func start(settings: Dictionary) -> void:
 	root.add_child(world)
 
 
+## Replaces the nodes that show the connection, as a game does whose connection is an autoload.
+func change_scene() -> void:
+	for node: Node in [player, others, terrain]:
+		node.free()
+	player = TruestepPlayer.new()
+	others = TruestepActors.new()
+	terrain = TruestepTerrain.new()
+	for node: Node in [player, others, terrain]:
+		node.set("connection", connection)
+		world.add_child(node)
+
+
 func finish() -> void:
 	if world:
 		world.free()

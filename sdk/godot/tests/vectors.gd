@@ -114,6 +114,20 @@ func walk(from: Array, to: Array, frames_ms: Array, total_ms: float) -> Array:
 	return [[walker.point_cm().x, walker.point_cm().y], packets]
 
 
+## What a running player sends when it wakes from a freeze, and finds more of a stream waiting.
+func wake(first_hex: String, waiting_hex: String, freeze_ms: float) -> String:
+	var session := TruestepSession.new()
+	session.receive(first_hex.hex_decode(), 0)
+	session.ground.chunks = _ground.chunks
+	session.update(0)
+	session.controls.keys = Truestep.Keys.UP
+	session.update(100)
+	session.take_output()
+	session.receive(waiting_hex.hex_decode(), 100 + freeze_ms)
+	session.update(100 + freeze_ms)
+	return session.take_output().hex_encode()
+
+
 ## The waits that a client makes while no node answers, until it gives up.
 func waits(patience_ms: float) -> Array:
 	var route := TruestepRoute.new("127.0.0.1", 1, patience_ms)

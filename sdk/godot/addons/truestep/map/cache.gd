@@ -22,9 +22,13 @@ func fetch(digest: PackedByteArray) -> PackedByteArray:
 
 ## Keeps bytes under a digest, if the folder can be written.
 func store(digest: PackedByteArray, packed: PackedByteArray) -> void:
-	var file := FileAccess.open(_path_of(digest), FileAccess.WRITE)
+	# Another copy of the game may be reading the folder.
+	var partial := "%s.%x.chunk" % [_path_of(digest).get_basename(), randi()]
+	var file := FileAccess.open(partial, FileAccess.WRITE)
 	if file:
 		file.store_buffer(packed)
+		file.close()
+		DirAccess.rename_absolute(partial, _path_of(digest))
 
 
 func _path_of(digest: PackedByteArray) -> String:

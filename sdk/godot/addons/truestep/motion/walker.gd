@@ -51,13 +51,13 @@ func enter(zone: TruestepZone) -> void:
 
 func change(made: TruestepChange) -> void:
 	_speed_cm_s = float(made.speed_sub_s) / Truestep.SUB
-	# Time from before the change is not spent after it.
-	_owed_ms = 0
 	if made.places():
 		_point = TruestepSweep.middle_of(made.point_cm)
 		_sent_point = made.point_cm
 		_running = false
-	_previous = _point
+	if not _running:  # No run may start before the change that allows it.
+		_owed_ms = 0
+		_previous = _point
 
 
 func advance(frame: Frame) -> void:

@@ -22,7 +22,8 @@ signal redirected(message: Array)
 const PING_MS := 3000
 ## After a gap between updates, at most this much movement is made up.
 const CATCH_UP_MS_MAX := 1000
-## And at most this much before a change, which may be as old as the gap.
+## After a longer gap than this, none is made up if a change has come. The change may be as old as
+## the gap, and a packet that ignores it so late would be refused.
 const BEFORE_CHANGE_MS_MAX := 100
 
 ## Null until the player has first joined.
@@ -143,11 +144,10 @@ func update(local_ms: float) -> void:
 		var ping := [TruestepWire.Tag.PING, int(local_ms) & TruestepClock.STAMP_MASK]
 		send(ping + [clock.round_trip_ms] if clock.round_trip_ms >= 0 else ping)
 	if playing:
-		_advance(local_ms, CATCH_UP_MS_MAX)
+		_advance(local_ms)
 	elif _placed and not feed.wanted and ground.chunk_of(model.point_cm()):
 		playing = true
-		_local_ms = local_ms
-		_stamp_ms = clock.now_ms(local_ms)
+		_skip_to(local_ms)
 		controls.reset()
 		play_started.emit()
 
@@ -171,16 +171,20 @@ func _refuse(fault: String) -> void:
 		end("malformed", fault)
 
 
-func _advance(local_ms: float, most_ms: float) -> void:
+func _skip_to(local_ms: float) -> void:
+	_local_ms = local_ms
+	_stamp_ms = clock.now_ms(local_ms)
+
+
+func _advance(local_ms: float) -> void:
 	var frame := TruestepModel.Frame.new()
 	frame.local_ms = local_ms
 	frame.stamp_ms = clock.now_ms(local_ms)
 	frame.ack = _latest_change
-	frame.elapsed_ms = clampf(local_ms - _local_ms, 0, most_ms)
+	frame.elapsed_ms = clampf(local_ms - _local_ms, 0, CATCH_UP_MS_MAX)
 	if clock.steady:  # Go by the slower clock: the server checks both arrivals and stamps.
 		frame.elapsed_ms = clampf(frame.stamp_ms - _stamp_ms, 0, frame.elapsed_ms)
-	_local_ms = local_ms
-	_stamp_ms = frame.stamp_ms
+	_skip_to(local_ms)
 	model.advance(frame)
 
 
@@ -253,8 +257,9 @@ func _enter(entered: TruestepZone, local_ms: float) -> void:
 
 
 func _change(change: TruestepChange, local_ms: float) -> void:
-	if playing:
-		_advance(local_ms, BEFORE_CHANGE_MS_MAX)
+	if playing and local_ms - _local_ms <= BEFORE_CHANGE_MS_MAX:
+		_advance(local_ms)
+	_skip_to(local_ms)
 	for each: TruestepModel in _models:
 		each.change(change)
 		if each.claims(change):

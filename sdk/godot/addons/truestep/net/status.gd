@@ -17,6 +17,8 @@ signal message_received(topic: String, data: Variant)
 
 ## A platformer's body is carried on for no longer than this.
 const BODY_RECKONED_MS := 1500.0
+## A report may be this much newer than the frame that it is compared with.
+const BACK_RECKONED_MS := 100.0
 
 ## Its id in the zone.
 var id := 0
@@ -61,15 +63,15 @@ func is_solid() -> bool:
 	return kind in [Truestep.Kind.STONE, Truestep.Kind.DOOR] and not gates & Truestep.Gate.DEAD
 
 
-## Its x, y and z on the map at a later time, if nothing has changed. Only a platformer's z moves.
+## Its x, y and z on the map at another time, if nothing has changed. Only a platformer's z moves.
 func point_cm_at(server_ms: float, gravity_cm_s2: float = 980.0) -> Vector3:
 	var passed_ms := TruestepClock.stamps_apart(int(server_ms), time_ms) + fmod(server_ms, 1)
 	if has_body:
-		var seconds := clampf(passed_ms, 0, BODY_RECKONED_MS) / 1000
+		var seconds := clampf(passed_ms, -BACK_RECKONED_MS, BODY_RECKONED_MS) / 1000
 		var fall_cm := gravity_cm_s2 * seconds * seconds / 2 if airborne else 0.0
 		return Vector3(point_cm) + velocity_cm_s * seconds - Vector3(0, 0, fall_cm)
 	if not has_goal or gates:
 		return point_cm
 	var way := Vector2(goal_cm.x - point_cm.x, goal_cm.y - point_cm.y)
-	var gone := way.limit_length(speed_cm_s * maxf(passed_ms, 0) / 1000)
+	var gone := way.limit_length(speed_cm_s * maxf(passed_ms, -BACK_RECKONED_MS) / 1000)
 	return Vector3(point_cm) + Vector3(gone.x, gone.y, 0)
