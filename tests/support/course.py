@@ -86,7 +86,7 @@ class Course:
         self.proxy = LaggyProxy(seed)
         self.covered = collections.Counter()
         self.faults = collections.deque(maxlen=FAULTS_KEPT)
-        self.refusals = self.ticks = self._player_ticks = 0
+        self.refusals = self.starved_refusals = self.ticks = self._player_ticks = 0
         self.games = []
         self._legs, self._waiting = list(legs), collections.deque(legs)
         self._tries = collections.Counter()
@@ -103,6 +103,7 @@ class Course:
         return {
             "player_hours": round(self._player_ticks * _TICK_S / 3600, 4),
             "refusals": self.refusals,
+            "starved_refusals": self.starved_refusals,
             "stalls": self.proxy.stalls,
             "covered": dict(sorted(self.covered.items())),
             "missed": [leg for leg in self._legs if not self.covered[leg]],
@@ -154,6 +155,9 @@ class Course:
             runner.rested = event.data
 
     def _refused(self, event):
+        if self.proxy.starved and not event.verdict.is_violation:
+            self.starved_refusals += 1
+            return
         self.refusals += 1
         self._runners[event.actor.name].fault(event.verdict.explain())
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import random
 import time
 
@@ -14,6 +15,8 @@ STALL_MS = 300, 900
 """With the round trip, well within the server's lag window."""
 CALM_MS = 1_500, 6_000
 _POLL_S = 0.005
+_STARVED_MS = 400
+_STARVED_KEPT_MS = 5_000
 
 
 def _now_ms():
@@ -28,6 +31,15 @@ class LaggyProxy:
         self._dice = random.Random(seed)
         self._traffic = Traffic(random.Random(seed))
         self._tasks = set()
+        self._polled_ms, self._starved_ms = _now_ms(), -math.inf
+
+    @property
+    def starved(self):
+        """Whether this process was lately kept waiting, which adds lag of its own."""
+        now_ms = _now_ms()
+        return (
+            now_ms - self._polled_ms > _STARVED_MS or now_ms - self._starved_ms < _STARVED_KEPT_MS
+        )
 
     @contextlib.asynccontextmanager
     async def before(self, ports):
@@ -52,7 +64,10 @@ class LaggyProxy:
 
     async def _deliver(self):
         while True:
-            self._traffic.deliver(_now_ms())
+            if _now_ms() - self._polled_ms > _STARVED_MS:
+                self._starved_ms = _now_ms()
+            self._polled_ms = _now_ms()
+            self._traffic.deliver(self._polled_ms)
             await asyncio.sleep(_POLL_S)
 
     async def _relay(self, client, port):

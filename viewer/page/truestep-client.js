@@ -2713,14 +2713,14 @@ var Session = class {
     this.player.reset();
     this.#feed.halt();
   }
-  /** Move the player up to now, and send what is due. After a pause, `catchUp` says whether to make some of it up. */
-  update(localMs, catchUp = true) {
+  /** Move the player up to now, and send what is due. */
+  update(localMs) {
     const serverMs = this.clock.now(localMs);
     const passedMs = localMs - this.localMs;
     const walkedMs = this.clock.steady ? Math.min(passedMs, serverMs - this.serverMs) : passedMs;
     [this.localMs, this.serverMs] = [localMs, serverMs];
     if (this.stage === "outside") return;
-    if (this.stage === "ready" && (catchUp || passedMs <= CATCH_UP_MS_MAX)) this.#walk(walkedMs);
+    if (this.stage === "ready" && passedMs <= CATCH_UP_MS_MAX) this.#walk(walkedMs);
     if (this.stage === "placed") this.#begin();
     if (localMs - this.#pingedMs >= this.pingMs) {
       this.#pingedMs = localMs;
@@ -2750,7 +2750,7 @@ var Session = class {
   }
   #walk(passedMs) {
     const { player } = this;
-    let owedMs = player.owedMs + Math.min(passedMs, CATCH_UP_MS_MAX);
+    let owedMs = player.owedMs + passedMs;
     player.owedMs = 0;
     while (owedMs >= FRAME_MS) {
       owedMs -= FRAME_MS;
@@ -2957,7 +2957,7 @@ var Client = class {
   }
   /** Bring every pose up to now. Call it before drawing a frame; the client also runs without it. */
   update() {
-    this.#advance(true);
+    this.#advance();
     if (this.#attempt && this.#silentMs > SILENCE_MS_MAX) this.#lose("timeout", "the server has stopped answering");
     this.#events.flush();
   }
@@ -2976,10 +2976,10 @@ var Client = class {
     if (this.#session.stage !== "outside") this.#attempt?.link?.send(frameOf([Tag.Leave]));
     this.#lose("left");
   }
-  #advance(catchUp) {
+  #advance() {
     const nowMs = performance.now();
     this.#silentMs += Math.min(nowMs - this.#session.localMs, GAP_MS_MAX);
-    this.#session.update(nowMs, catchUp);
+    this.#session.update(nowMs);
   }
   async #open() {
     const attempt = {};
@@ -3003,7 +3003,7 @@ var Client = class {
     }
   }
   #receive(messages) {
-    this.#advance(false);
+    this.#advance();
     this.#silentMs = 0;
     const ending = this.#handle(messages);
     if (ending) return void this.#lose(...ending);

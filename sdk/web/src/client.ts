@@ -15,6 +15,8 @@ const OFFERS = ["acks", "exact", "terrain", "props"];
 const UPDATE_MS = 32;
 /** A server that says nothing for this long, although it is pinged, is given up. */
 const SILENCE_MS_MAX = 10_000;
+/** The same before the first zone, while a page that is still loading may be slow to open a socket. */
+const FIRST_SILENCE_MS_MAX = 30_000;
 /** Of a longer gap between updates, only this much counts as silence: the server's data may be waiting unread. */
 const GAP_MS_MAX = 1000;
 const RECONNECT_S = 30;
@@ -129,8 +131,9 @@ export class Client {
 
   /** Bring every pose up to now. Call it before drawing a frame; the client also runs without it. */
   update(): void {
-    this.#advance(true);
-    if (this.#attempt && this.#silentMs > SILENCE_MS_MAX) this.#lose("timeout", "the server has stopped answering");
+    this.#advance();
+    const limitMs = this.zone ? SILENCE_MS_MAX : FIRST_SILENCE_MS_MAX;
+    if (this.#attempt && this.#silentMs > limitMs) this.#lose("timeout", "the server has stopped answering");
     this.#events.flush();
   }
 
@@ -151,10 +154,10 @@ export class Client {
     this.#lose("left");
   }
 
-  #advance(catchUp: boolean): void {
+  #advance(): void {
     const nowMs = performance.now();
     this.#silentMs += Math.min(nowMs - this.#session.localMs, GAP_MS_MAX);
-    this.#session.update(nowMs, catchUp);
+    this.#session.update(nowMs);
   }
 
   async #open(): Promise<void> {
@@ -180,7 +183,7 @@ export class Client {
   }
 
   #receive(messages: Iterable<Message>): void {
-    this.#advance(false); // after a pause, a change may be as old as the pause
+    this.#advance();
     this.#silentMs = 0;
     const ending = this.#handle(messages);
     if (ending) return void this.#lose(...ending);

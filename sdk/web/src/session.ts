@@ -14,7 +14,10 @@ import { type ChunkDrop, type ChunkOffer, type ChunkPart, TerrainFeed } from "./
 import { Terrain } from "./terrain/terrain.js";
 
 const PING_MS = 3000;
-/** After a gap between updates, at most this much movement is made up. A hidden tab's timers fire each second. */
+/**
+ * The player stands through a longer gap between updates, since a change may have been waiting unread for as long.
+ * A hidden tab's timers fire each second.
+ */
 const CATCH_UP_MS_MAX = 1100;
 const REASONS = ["", "", "", "too fast", "blocked", "gated", "clock", "lag", "bad acknowledgement"];
 
@@ -65,15 +68,15 @@ export class Session implements Scene {
     this.#feed.halt();
   }
 
-  /** Move the player up to now, and send what is due. After a pause, `catchUp` says whether to make some of it up. */
-  update(localMs: number, catchUp = true): void {
+  /** Move the player up to now, and send what is due. */
+  update(localMs: number): void {
     const serverMs = this.clock.now(localMs);
     const passedMs = localMs - this.localMs;
     // By the slower clock: the server checks speed against both arrivals and stamps.
     const walkedMs = this.clock.steady ? Math.min(passedMs, serverMs - this.serverMs) : passedMs;
     [this.localMs, this.serverMs] = [localMs, serverMs];
     if (this.stage === "outside") return;
-    if (this.stage === "ready" && (catchUp || passedMs <= CATCH_UP_MS_MAX)) this.#walk(walkedMs);
+    if (this.stage === "ready" && passedMs <= CATCH_UP_MS_MAX) this.#walk(walkedMs);
     if (this.stage === "placed") this.#begin();
     if (localMs - this.#pingedMs >= this.pingMs) {
       this.#pingedMs = localMs;
@@ -106,7 +109,7 @@ export class Session implements Scene {
 
   #walk(passedMs: number): void {
     const { player } = this;
-    let owedMs = player.owedMs + Math.min(passedMs, CATCH_UP_MS_MAX);
+    let owedMs = player.owedMs + passedMs;
     player.owedMs = 0;
     while (owedMs >= FRAME_MS) {
       owedMs -= FRAME_MS;

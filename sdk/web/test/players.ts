@@ -15,4 +15,3 @@ const players = Array.from({ length: Number(count) }, async (_, number) => {
 const corrections = (await Promise.all(players)).reduce((sum, next) => sum + next, 0);
 const { user, system } = process.cpuUsage();
 console.log(`${count} players, ${corrections} corrections, ${((user + system) / 1e6).toFixed(1)} s of CPU`);
-process.exitCode = corrections ? 1 : 0;

@@ -72,6 +72,22 @@ test("views leave the same actors in the same places", () => {
   }
 });
 
+test("a late view moves no pose at once, and soon has it where the server says", () => {
+  const [known, scene] = [new Map<number, Seen>(), { terrain: new Terrain(), localMs: 0, serverMs: 0 }];
+  let widestCm = 0;
+  for (const view of read("views").views) {
+    scene.localMs = scene.serverMs = view.time_ms + 200;
+    const drawn = new Map(Array.from(known.values(), (actor) => [actor, actor.pose]));
+    for (const [, actor] of [...applyRecords(known, scene, [view.time_ms, bytesOf(view.records)])]) {
+      for (const axis of ["x", "y", "z"] as const) near(actor.pose[axis], (drawn.get(actor) ?? actor.pose)[axis]);
+      widestCm = Math.max(widestCm, Math.abs(actor.pose.x - actor.poseAt(scene.serverMs).x));
+    }
+  }
+  assert.ok(widestCm > 100);
+  scene.localMs = scene.serverMs += 700;
+  for (const actor of known.values()) near(actor.pose.x, actor.poseAt(scene.serverMs).x, 1);
+});
+
 for (const prefix of ["", "fine_"]) {
   test(`${prefix}chunks answer each probe`, async () => {
     const terrain = await terrainOf(`${prefix}chunks`);

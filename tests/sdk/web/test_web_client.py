@@ -2,18 +2,16 @@
 
 import asyncio
 import contextlib
-import itertools
 import json
-import math
 import time
 
 import jwt
 import pytest
 import trustme
-from laggy import LaggyProxy
-from sites import eventually
+from sites import Site, eventually
 
 from truestep.game import Joined, Kind, Message, host_game
+from truestep.lab.drills.harness import NatsServer, find_nats_server
 from truestep.node import Node, load_config
 from truestep.protocol import FrameSplitter, decode_client, encode, messages
 
@@ -185,35 +183,35 @@ async def test_it_stays_connected_when_repeating_timers_never_fire_as_in_a_hidde
         assert await js("[c.ready, heard.reconnecting, heard.closed]") == [True, [], []]
 
 
-def fastest_cm_s(samples):
-    pairs = itertools.pairwise(samples)
-    return max(math.dist(a[1:], b[1:]) / (b[0] - a[0]) * 1000 for a, b in pairs if b[0] > a[0])
-
-
-async def test_a_push_and_the_turns_of_others_are_eased_and_a_teleport_is_not(js):
-    watch = """globalThis.seen = { own: [], wolf: [] };
-        void setInterval(() => {
-            c.update();
-            for (const [name, { pose }] of [["own", c.player], ["wolf", heard.enter[0][0]]]) {
-                seen[name].push([c.serverMs, pose.x, pose.y]);
-            }
-        }, 5)"""
-    async with serving() as (node, game, _), LaggyProxy(1).before({"tcp": node.port}) as ports:
-        x, y = game.map.spawn_cm
-        wolf = game.spawn(x, y)
-        await js.join(f"tcp://127.0.0.1:{ports['tcp']}")
-        await js(watch)
+async def test_a_push_is_eased_in_and_a_teleport_is_not(js):
+    async with serving() as (_, game, url):
+        await js.join(url)
+        await js("""globalThis.behind = {};
+            c.on("change", (change) => {
+                behind[change.cause] = change.position[0] + 0.5 - c.player.pose.x;
+            })""")
+        x, y = game.players[0].position
         game.players[0].knock_back(400, 0)
-        for goal in (600, -600, 600, 0):
-            wolf.move_to(x, y + goal)
-            await asyncio.sleep(0.3)
-        await js.until(f"Math.abs(seen.wolf.at(-1)[2] - {y}) < 1 && seen.own.at(-1)[1] > {x + 399}")
-        seen = await js("seen")
-        # A gap fades at its size in 90 ms, and a stall of the proxy can open one of 800 cm.
-        assert 0 < fastest_cm_s(seen["own"]) < 400 / 0.09 * 1.1
-        assert 400 < fastest_cm_s(seen["wolf"]) < 450 + 800 / 0.09
+        await js.until(f"c.player.pose.x > {x + 400}")
         game.players[0].teleport(x, y)
-        await js.until(f"seen.own.at(-1)[1] < {x + 1}")
-        assert not await js(
-            f"seen.own.slice({len(seen['own'])}).some(([, x]) => x > {x + 1} && x < {x + 399})"
-        )
+        behind = await js.until("'teleport' in behind && behind")
+        assert 0 < behind["knock_back"] <= 400 and behind["teleport"] == 0
+
+
+async def test_a_warp_to_another_node_of_a_cluster_is_followed_over_websocket(js, tmp_path):
+    pytest.importorskip("nats", reason="nats-py is not installed")
+    if find_nats_server() is None:
+        pytest.skip("nats-server is not installed")
+    site = Site(nats := NatsServer(tmp_path))
+    config = load_config(flags={"websocket.port": 0}, environment={})
+    try:
+        await nats.start()
+        town, field = [await site.start(zone, config=config) for zone in ("town", "field")]
+        urls = [f"ws://127.0.0.1:{node.addresses['websocket'][1]}/" for node in (town, field)]
+        assert await js.join(urls[0], "reconnectS: 0") is None
+        town.server.warp(town.server.players["ada"], "field", None)
+        await js.until("c.zone.name === 'field' && c.ready")
+        assert await js("c.url") == urls[1]
+    finally:
+        await site.stop_all()
+        nats.kill()

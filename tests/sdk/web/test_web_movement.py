@@ -37,7 +37,7 @@ def points_near_middle(count):
 
 def test_it_passes_the_shared_vectors(built):
     report = run("node", "--test-reporter=tap", built / "vectors.js", ROOT / "sdk/vectors")
-    assert "# pass 8\n" in report
+    assert "# pass 9\n" in report
 
 
 def test_it_agrees_with_the_server_on_which_ways_are_clear(built, cluttered):
