@@ -2878,6 +2878,7 @@ function defaultCache() {
 var OFFERS = ["acks", "exact", "terrain", "props"];
 var UPDATE_MS = 32;
 var SILENCE_MS_MAX = 1e4;
+var FIRST_SILENCE_MS_MAX = 3e4;
 var GAP_MS_MAX = 1e3;
 var RECONNECT_S = 30;
 var TOPIC_BYTES_MAX = 64;
@@ -2958,7 +2959,8 @@ var Client = class {
   /** Bring every pose up to now. Call it before drawing a frame; the client also runs without it. */
   update() {
     this.#advance();
-    if (this.#attempt && this.#silentMs > SILENCE_MS_MAX) this.#lose("timeout", "the server has stopped answering");
+    const limitMs = this.zone ? SILENCE_MS_MAX : FIRST_SILENCE_MS_MAX;
+    if (this.#attempt && this.#silentMs > limitMs) this.#lose("timeout", "the server has stopped answering");
     this.#events.flush();
   }
   /** Send the game a message of plain values. False if the player is in no zone, and it was not sent. */
