@@ -53,8 +53,9 @@ def _zones_of(names: list[str]) -> dict[str, Any]:
 async def _read_status(config: "Config") -> dict[str, Any]:
     from msgspec.structs import replace
 
-    from ..node.cluster.bucket import Bucket, Unavailable
+    from ..node.cluster.bucket import Bucket
     from ..node.cluster.leases import live_roster
+    from ..node.cluster.store import Unavailable
     from ..node.features.world import find_files, wanted_maps, zones_with
 
     if not config.cluster.urls:

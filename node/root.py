@@ -65,7 +65,15 @@ class Node:
         """Whether it takes players."""
         self._maps: dict[tuple[object, ...], GameMap] = {}
         self._service = Service(self.server, config.host)
-        self.features = [kind(self) for kind in features_for(config, extra)]
+        self.features = [kind(self) for kind in self._feature_kinds(extra)]
+
+    def _feature_kinds(self, extra: Sequence[type[Feature]]) -> list[type[Feature]]:
+        return features_for(self.config, extra)
+
+    @property
+    def clustered(self) -> bool:
+        """Whether it shares its zones with other processes."""
+        return bool(self.config.cluster.urls)
 
     @property
     def port(self) -> int:

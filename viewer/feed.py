@@ -47,6 +47,9 @@ class Feed(abc.ABC):
     def answer(self, request: Request) -> dict[str, Any]:
         """The next frame. One with a ``scene`` tells the page to forget all before it."""
 
+    async def encoded(self, request: Request) -> bytes:
+        return msgspec.msgpack.encode(self.answer(request))
+
     @abc.abstractmethod
     def close(self) -> None:
         """The page has gone."""
@@ -63,10 +66,18 @@ class Feed(abc.ABC):
         }
 
 
+class Frames(Protocol):
+    """A feed as the site sees it. It may be in another process."""
+
+    async def encoded(self, request: Request) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
 class Source(Protocol):
     """A live server, or a recording."""
 
-    def open_feed(self) -> Feed: ...
+    def open_feed(self) -> Frames: ...
 
     def find_map(self, digest: str) -> GameMap | None: ...
 

@@ -18,7 +18,7 @@ from ..server.logs import log_sparingly
 from ..server.transport.http import serve_http
 from ..server.transport.listening import Entry
 from .access import Access
-from .feed import Feed, Request, Source, compile_kernels
+from .feed import Frames, Request, Source, compile_kernels
 
 PAGES_MAX = 8
 """Open at once. A further one is told to try later."""
@@ -144,13 +144,13 @@ class _Site:
             self._sockets.discard(socket)
         return socket
 
-    async def _converse(self, socket: web.WebSocketResponse, feed: Feed) -> None:
+    async def _converse(self, socket: web.WebSocketResponse, feed: Frames) -> None:
         async for message in socket:
             if message.type != WSMsgType.TEXT:
                 raise msgspec.DecodeError("a request is JSON text")
             request = msgspec.json.decode(message.data, type=Request)
             async with self._turn:  # so that a tick that is due waits for one frame at most
-                frame = msgspec.msgpack.encode(feed.answer(request))
+                frame = await feed.encoded(request)
                 await asyncio.sleep(0)
             await socket.send_bytes(frame)
             await asyncio.sleep(FRAME_GAP_S)

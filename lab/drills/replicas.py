@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Self
 
 from ...errors import InputError
-from ...node.cluster.bucket import REPLICATED_VERSION_MIN, RETRY_S, Bucket, Unavailable
+from ...node.cluster.bucket import REPLICATED_VERSION_MIN, Bucket
 from ...node.cluster.settings import ClusterConfig
+from ...node.cluster.store import RETRY_S, Unavailable
 from .harness import HOST, PATIENCE_S, POLL_S, NatsServer, find_nats_server
 
 _ROUTE_PORT = re.compile(r"route connections on [\d.]+:(\d+)(?!.*Starting nats-server)", re.DOTALL)

@@ -1,4 +1,4 @@
-"""Many nodes as one world, through the key-value store of NATS JetStream.
+"""Many nodes as one world, through a key-value store: NATS JetStream's, or one server's own.
 
 The store need only offer compare-and-set: every write names the revision that it replaces.
 A node holds one lease; the roster gives zones to the holders of leases; each zone has a checkpoint

@@ -33,8 +33,9 @@ from ...server.logs import log
 from ...server.storage.database import is_blank
 from ...server.transport.limits import Failures
 from ..config import Config
-from .bucket import Bucket, Conflict, Unavailable
+from .bucket import Bucket
 from .records import Kind, Record
+from .store import Conflict, Unavailable
 
 LOGIN_WAIT_S = 3
 """How long a login waits for NATS, and is then answered ``BUSY``."""

@@ -1,7 +1,4 @@
-"""The key-value store, reduced to a read, a conditional write and a purge. Only it imports nats.
-
-A write that gets no answer may have happened, or may happen later. Since it names the revision
-that it replaces it can happen only once, so it is safe to repeat until there is an answer.
+"""A cluster's store as a bucket of NATS JetStream. Only this module imports nats.
 
 Only a write that succeeds proves anything. A leader that is cut off from its replicas goes on
 answering reads, and refusing writes, from what it last knew.
@@ -14,7 +11,7 @@ import logging
 import random
 import time
 from collections.abc import AsyncIterator
-from typing import Any, Generic, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -22,9 +19,8 @@ from ...errors import InputError
 from ...server.logs import log
 from .records import Kind, Record, decode
 from .settings import ClusterConfig, credentials_in, without_secrets
+from .store import REQUEST_S, RETRY_S, Conflict, Entry, Store, Unavailable
 
-RETRY_S = 0.1
-REQUEST_S = 1
 REPLICATED_VERSION_MIN = (2, 10)
 """Older servers could accept two writes that named one revision of a replicated key."""
 _PING_S = 1
@@ -35,20 +31,6 @@ _LOST_STREAM = 10_059
 _TOO_FEW_SERVERS = 10_005
 
 
-class Unavailable(Exception):
-    """NATS did not answer."""
-
-
-class Conflict(Exception):
-    """The key is not at the revision that a write named, or so a server says."""
-
-
-class Entry(NamedTuple, Generic[Kind]):
-    record: Kind | None
-    revision: int
-    """0 for a key that has never been written."""
-
-
 def _import_nats() -> Any:
     try:
         import nats
@@ -57,8 +39,10 @@ def _import_nats() -> Any:
     return nats
 
 
-class Bucket:
+class Bucket(Store):
     """Use ``async with Bucket(config).opened()``."""
+
+    name = "NATS"
 
     def __init__(self, config: ClusterConfig) -> None:
         self.replicas = config.replicas
@@ -78,7 +62,6 @@ class Bucket:
 
     @property
     def lease_s(self) -> float:
-        """How long this node's leases last."""
         return self._config.lease_for(self.replicas)
 
     @contextlib.asynccontextmanager
@@ -216,7 +199,6 @@ class Bucket:
             await self._client.force_reconnect()
 
     async def read(self, key: str, kind: type[Kind]) -> Entry[Kind]:
-        """It may be stale. Raises Unavailable, or InputError for a record that cannot be read."""
         return await self._get(kind, subject=f"$KV.{self._config.bucket}.{key}")
 
     async def placement(self) -> Any:
@@ -225,21 +207,11 @@ class Bucket:
             return (await self._keys.status()).stream_info.cluster
 
     async def reach_quorum(self) -> None:
-        """Raises Unavailable unless the server in use can reach most of the replicas."""
         if self.replicas > 1:
             async with self._request():
                 await self._keys.put(_QUORUM_KEY, b"")
 
-    async def read_latest(self, key: str, kind: type[Kind]) -> Entry[Kind]:
-        """``read``, but not from a server that was cut off before this call.
-
-        It changes no revision, so it fences nobody. To be certain of a value, write over it.
-        """
-        await self.reach_quorum()
-        return await self.read(key, kind)
-
     async def read_next(self, prefix: str, kind: type[Kind], after: int) -> Entry[Kind]:
-        """The first key ``prefix.*`` to be written after a revision, or else the revision 0."""
         subject = f"$KV.{self._config.bucket}.{prefix}.*"
         return await self._get(kind, seq=after + 1, subject=subject, next=True)
 
@@ -257,7 +229,6 @@ class Bucket:
         return Entry(None if deleted else decode(key, stored.data, kind), stored.seq)
 
     async def write(self, key: str, record: Record, revision: int) -> int:
-        """Replace a revision, and give the new one. Raises Conflict or Unavailable."""
         async with self._request():
             try:
                 written = await self._keys.update(key, msgspec.json.encode(record), revision)
@@ -266,26 +237,11 @@ class Bucket:
         self._written_s = time.monotonic()
         return int(written)
 
-    async def settle(self, key: str, record: Record, revision: int) -> int:
-        """``write``, repeated until its outcome is known. Raises Conflict."""
-        while True:
-            with contextlib.suppress(Unavailable):
-                with contextlib.suppress(Conflict):
-                    return await self.write(key, record, revision)
-                found = await self.read_latest(key, type(record))
-                if found.record == record:  # an earlier attempt, whose answer was lost
-                    return found.revision
-                if found.revision != revision:
-                    raise Conflict(key)
-            await self.pause()
-
     async def purge(self, keys: str) -> None:
-        """Remove a key, or those that a NATS wildcard matches, wholly. Raises Unavailable."""
         name = self._config.bucket
         async with self._request():
             await self._jetstream.purge_stream(f"KV_{name}", subject=f"$KV.{name}.{keys}")
 
     async def pause(self) -> None:
-        """Wait until another attempt is worth making."""
-        await asyncio.sleep(RETRY_S)
+        await super().pause()
         await self._online.wait()

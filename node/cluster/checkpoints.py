@@ -19,9 +19,9 @@ from ...maps import GameMap
 from ...replay.format.framing import compress, decompress
 from ...server import Zone
 from ...sim import Rules, World
-from .bucket import Bucket, Conflict, Entry, Unavailable
 from .ledger import Stay
 from .records import PartRecord, Record, ZoneRecord, part_key, zone_key
+from .store import Conflict, Entry, Store, Unavailable
 
 PART_BYTES = 256 * 1024
 """In base64, well within the megabyte that NATS takes by default."""
@@ -80,42 +80,59 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
         return packed
 
 
-def _unpack(packed: bytes, digest: str) -> Checkpoint:
+def unpack(packed: bytes) -> Checkpoint:
+    """Raises InputError."""
     try:
-        if xxhash.xxh3_64_hexdigest(packed) != digest:
-            raise ValueError("its parts do not match their digest")
         return msgspec.msgpack.decode(decompress(packed), type=Checkpoint)
     except ValueError as error:
         raise InputError(f"it is damaged: {error}") from None
 
 
-async def read_checkpoint(bucket: Bucket, zone: str, head: ZoneRecord) -> Checkpoint | None:
+def further_keys(zone: str, head: ZoneRecord) -> list[str]:
+    """Of the parts that follow a head's own. Raises InputError."""
+    if head.slot not in (0, 1) or not 0 <= head.parts[head.slot] < STORED_BYTES_MAX / PART_BYTES:
+        raise InputError(f"it is damaged: its head names slot {head.slot} of {head.parts}")
+    return [part_key(zone, head.slot, number) for number in range(head.parts[head.slot])]
+
+
+def assemble(head: ZoneRecord, further: list[PartRecord | None]) -> Checkpoint:
+    """Raises InputError."""
+    packed = b"".join([head.first_part, *(part.data for part in further if part)])
+    if xxhash.xxh3_64_hexdigest(packed) != head.digest:
+        raise InputError("it is damaged: its parts do not match their digest")
+    return unpack(packed)
+
+
+def split(packed: bytes) -> tuple[ZoneRecord, list[bytes]]:
+    """A head that commits a checkpoint in the first slot, and the further parts."""
+    first, *rest = (packed[at : at + PART_BYTES] for at in range(0, len(packed), PART_BYTES))
+    digest = xxhash.xxh3_64_hexdigest(packed)
+    return ZoneRecord(digest=digest, first_part=first, parts=(len(rest), 0)), rest
+
+
+async def read_checkpoint(bucket: Store, zone: str, head: ZoneRecord) -> Checkpoint | None:
     """What a head commits, unless a writer is at work. Raises Unavailable or InputError."""
     if not head.digest:
         return None
-    if head.slot not in (0, 1) or not 0 <= head.parts[head.slot] < STORED_BYTES_MAX / PART_BYTES:
-        raise InputError(f"it is damaged: its head names slot {head.slot} of {head.parts}")
-    parts = [head.first_part]
-    for number in range(head.parts[head.slot]):
-        part, _ = await bucket.read_latest(part_key(zone, head.slot, number), PartRecord)
-        parts.append(part.data if part else b"")
-    return await asyncio.to_thread(_unpack, b"".join(parts), head.digest)
+    keys = further_keys(zone, head)
+    further = [(await bucket.read_latest(key, PartRecord)).record for key in keys]
+    return await asyncio.to_thread(assemble, head, further)
 
 
 class CheckpointWriter:
     """One node's right to write one zone's checkpoints, until another node takes it."""
 
-    def __init__(self, bucket: Bucket, zone: str, head: ZoneRecord, revision: int) -> None:
+    def __init__(self, bucket: Store, zone: str, head: ZoneRecord, revision: int) -> None:
         self.head = head
         self.trouble = ""
         """Why the write in progress has had to be repeated, if it has."""
-        self._bucket = bucket
+        self.store = bucket
         self._zone = zone
         self._revision = revision
         self._part_revisions: dict[str, int] = {}
 
     @classmethod
-    async def take(cls, bucket: Bucket, zone: str, member: str, found: Entry[ZoneRecord]) -> Self:
+    async def take(cls, bucket: Store, zone: str, member: str, found: Entry[ZoneRecord]) -> Self:
         """Fence whoever wrote ``found``, keeping its checkpoint. Raises Conflict or Unavailable."""
         head = found.record or ZoneRecord()
         head = replace(head, writer=member, serial=head.serial + 1)
@@ -124,28 +141,22 @@ class CheckpointWriter:
     async def write(self, packed: bytes) -> None:
         """Wait for as long as NATS is away. Raises Conflict if another node has taken the zone."""
         self.trouble = ""
-        first, *rest = (packed[at : at + PART_BYTES] for at in range(0, len(packed), PART_BYTES))
+        head, rest = split(packed)
         slot, counts = int(not self.head.slot), list(self.head.parts)
         unused = min(counts[slot], STORED_BYTES_MAX // PART_BYTES) - len(rest)
         parts = rest + [b""] * unused
         by_key = {part_key(self._zone, slot, number): part for number, part in enumerate(parts)}
         while not await self._write_parts(by_key):
-            await self._bucket.pause()
+            await self.store.pause()
         counts[slot] = len(rest)
-        head = ZoneRecord(
-            writer=self.head.writer,
-            digest=xxhash.xxh3_64_hexdigest(packed),
-            first_part=first,
-            slot=slot,
-            parts=(counts[0], counts[1]),
-        )
+        head = replace(head, writer=self.head.writer, slot=slot, parts=(counts[0], counts[1]))
         await self._write_head(head)
 
     async def _write_parts(self, parts: dict[str, bytes]) -> bool:
         revisions = self._part_revisions
         if unknown := parts.keys() - revisions.keys():
             try:
-                found = {key: (await self._bucket.read(key, Record)).revision for key in unknown}
+                found = {key: (await self.store.read(key, Record)).revision for key in unknown}
             except Unavailable as error:
                 self.trouble = str(error)
                 return False
@@ -167,9 +178,9 @@ class CheckpointWriter:
 
     async def _settle(self, key: str, record: Record, revision: int) -> int:
         try:
-            return await self._bucket.write(key, record, revision)
+            return await self.store.write(key, record, revision)
         except Unavailable as error:
             self.trouble = str(error)
         except Conflict:  # a server that is cut off may be wrong about that
             pass
-        return await self._bucket.settle(key, record, revision)
+        return await self.store.settle(key, record, revision)

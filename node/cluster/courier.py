@@ -20,9 +20,9 @@ from ...server import Server
 from ...server.interzone.instances import is_instance
 from ...server.interzone.post import POST_PART, Letter, Outbox, read_outbox
 from ...server.logs import log_sparingly
-from .bucket import Conflict, Unavailable
 from .hosting import Hosting
 from .records import MAIL_PREFIX, MailRecord, mail_key
+from .store import Conflict, Unavailable
 
 POLL_S = 0.1
 """A node asks this often whether any mailbox has been written."""
@@ -38,6 +38,8 @@ _WRITES_PER_ROUND = 200
 class _Parcel(NamedTuple):
     outbox: Outbox
     letter: Letter
+    zone: str
+    """Whose outbox it is."""
 
 
 def _size(letter: Letter) -> int:
@@ -48,14 +50,14 @@ def _filled(mailbox: MailRecord, parcels: list[_Parcel]) -> tuple[MailRecord, li
     """A mailbox with as many more letters as fit, and those of them that it now has or has had."""
     letters, senders, posted = list(mailbox.letters), dict(mailbox.senders), []
     room = MAILBOX_BYTES_MAX - sum(map(_size, letters))
-    for outbox, letter in parcels:
+    for outbox, letter, zone in parcels:
         if letter.serial > senders.get(outbox.series, 0):
             if (room := room - _size(letter)) < 0:
                 break
             letters.append(letter)
             senders.pop(outbox.series, None)
             senders[outbox.series] = letter.serial
-        posted.append(_Parcel(outbox, letter))
+        posted.append(_Parcel(outbox, letter, zone))
     senders = dict(itertools.islice(senders.items(), max(0, len(senders) - SENDERS_MAX), None))
     return replace(mailbox, letters=tuple(letters), senders=senders), posted
 
@@ -115,7 +117,7 @@ class Courier:
         for zone, outbox in self._post.sending.items():
             for letter in outbox.letters:
                 if letter.serial <= self._stored.get(zone, 0):
-                    by_target[letter.to].append(_Parcel(outbox, letter))
+                    by_target[letter.to].append(_Parcel(outbox, letter, zone))
         if not all(map(self._server.has_zone, by_target)):
             await self._membership.refresh(latest=True)
         gone: list[_Parcel] = []
@@ -145,9 +147,9 @@ class Courier:
 
     def _remove(self, gone: list[_Parcel]) -> None:
         serials = collections.defaultdict(set)
-        for outbox, letter in gone:
-            if self._post.sending.get(letter.sender) is outbox:  # or its zone has opened again
-                serials[letter.sender].add(letter.serial)
+        for outbox, letter, zone in gone:
+            if self._post.sending.get(zone) is outbox:  # or its zone has opened again
+                serials[zone].add(letter.serial)
         for zone, sent in serials.items():
             self._post.remove(zone, sent)
 

@@ -19,9 +19,9 @@ from ...server import Server
 from ...server.interzone.instances import Charter, Instances, template_of
 from ...server.logs import log
 from . import placement
-from .bucket import Conflict, Unavailable
 from .hosting import Hosting
 from .records import Roster, mail_key, zone_key
+from .store import Conflict, Unavailable
 
 CHARTERS_BYTES_MAX = 400 * 1024
 """As JSON. With more in the roster, opening an instance or adding members raises InputError."""

@@ -5,9 +5,11 @@ import collections
 import contextlib
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jwt
+from msgspec.structs import replace
 
 from ...errors import InputError
 from ...protocol import ProtocolError
@@ -19,10 +21,10 @@ from ...server.players import GUEST, JoinReason
 from ...server.server import Identity
 from ...server.storage.characters import Character
 from ..config import Config
-from .bucket import Conflict, Entry, Unavailable
 from .hosting import Hosting
 from .placement import offered_zones
 from .records import CharacterRecord
+from .store import Conflict, Entry, Unavailable
 
 WAIT_LEASES = 2
 """A player waits this many lease durations for a zone or for NATS, and is then dropped."""
@@ -76,6 +78,8 @@ class Gateway:
         self.counts: collections.Counter[str] = collections.Counter()
         """Players sent to other nodes: ``redirected`` at login, and ``handed_off`` from play."""
         self.tasks: set[asyncio.Task[None]] = set()
+        self.host_for: Callable[[Connection, str], str] = lambda link, host: host
+        """The host to send a client to, given the one that a member advertises."""
         self._waiting: dict[str, Connection] = {}
         """By name. A later login replaces one that still waits, as it does one in play."""
         self._server = server
@@ -102,7 +106,7 @@ class Gateway:
         task.add_done_callback(self.tasks.discard)
 
     async def _route_or_drop(self, arrival: Arrival) -> None:
-        link, wait_s = arrival.link, self._hosting.bucket.lease_s * WAIT_LEASES
+        link, wait_s = arrival.link, self._hosting.bucket.take_over_s * WAIT_LEASES
         detail = f"no node could take this character within {wait_s:g} s"
         # Not a time-out of the task, since a claim that has been sent must be seen to its outcome.
         timer = asyncio.get_running_loop().call_later(wait_s, link.drop, "unavailable", detail)
@@ -211,6 +215,7 @@ class Gateway:
         # Not at login, or a client could trade each ticket for a new one and never expire.
         needs_ticket = arrival.in_play or (known and GUEST in link.rights)
         ticket = issue_ticket(key, arrival.name, link.rights) if needs_ticket else ""
+        details = replace(details, host=self.host_for(link, details.host))
         link.redirect(details.redirect(zone, ticket))
         self.counts["handed_off" if arrival.in_play else "redirected"] += 1
         return True

@@ -15,12 +15,12 @@ from ...server.interzone.instances import is_instance
 from ...server.logs import log, logger
 from ..config import Config
 from ..losses import Losses
-from .bucket import Bucket, Conflict, Unavailable
 from .checkpoints import Checkpoint, CheckpointWriter, read_checkpoint
 from .keeper import Keeper
 from .ledger import Ledger
 from .membership import Membership
 from .records import ZoneRecord, zone_key
+from .store import Conflict, Store, Unavailable
 
 FINISH_S = 5
 """How long a stopping node gives to storing the last checkpoints of its zones."""
@@ -31,7 +31,7 @@ OpenZone = Callable[[str, Checkpoint | None], Zone]
 
 class Hosting:
     def __init__(
-        self, server: Server, config: Config, bucket: Bucket, membership: Membership, losses: Losses
+        self, server: Server, config: Config, bucket: Store, membership: Membership, losses: Losses
     ) -> None:
         self.membership = membership
         self.ledger = Ledger(bucket, self.ask_checkpoint, self._character_lost)
@@ -98,7 +98,10 @@ class Hosting:
             self.abandon(zones[name])
         self._forget_closed_instances()
         for name in membership.zones:
-            if self.keeps(name) or not (membership.details.takes(name) and self._is_ours(name)):
+            if self.keeps(name) or not self._is_ours(name):
+                continue
+            if not membership.details.takes(name):  # it was placed before the offer was withdrawn
+                membership.give_away(name)
                 continue
             try:
                 with contextlib.suppress(Conflict, Unavailable):  # the next round tries again
@@ -247,10 +250,10 @@ class Hosting:
                 await self._closed.wait()
         self._closed.clear()
 
-    async def finish(self) -> None:
+    async def finish(self, wait_s: float | None = None) -> None:
         """The zones are closed. A key left unwritten is no loss: its zone's next node writes it."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(FINISH_S):
+            async with asyncio.timeout(wait_s or FINISH_S):
                 if self._tasks:
                     await asyncio.wait(self._tasks)
                 await self.ledger.flush()

@@ -15,14 +15,12 @@ from ...errors import InputError
 from ...server import Plugin, Zone
 from ...server.storage.characters import Character
 from ..losses import Losses
-from .bucket import Conflict
 from .checkpoints import Checkpoint, CheckpointWriter
 from .ledger import Ledger
+from .store import Conflict
 
 COPYING_SHARE_MAX = 0.1
 """Of the server's time, the most that copying one zone may take. Departures wait for the rest."""
-COPIES_PER_PERIOD = 50
-"""How many residents, in turn, have their keys brought up to date in each ``checkpoint_s``."""
 OVERDUE_S = 3
 """A checkpoint that takes longer to store is reported as failing."""
 FAILED_RETRY_S = 1
@@ -133,8 +131,9 @@ class Keeper(Plugin):
 
     def _next_copies(self) -> dict[str, Character]:
         zone, turn = self.zone, self._uncopied or list(self.zone.players)
-        self._uncopied = turn[COPIES_PER_PERIOD:]
-        players = [zone.players.get(actor) for actor in turn[:COPIES_PER_PERIOD]]
+        count = self._writer.store.copies_per_checkpoint
+        self._uncopied = turn[count:]
+        players = [zone.players.get(actor) for actor in turn[:count]]
         return {
             player.name: zone.character_of(player)
             for player in players
@@ -165,7 +164,8 @@ class Keeper(Plugin):
         return True
 
     def _no_answer(self, when: str) -> str:
-        return f"NATS did not store it {when} ({self._writer.trouble or 'no answer'})"
+        writer = self._writer
+        return f"{writer.store.name} did not store it {when} ({writer.trouble or 'no answer'})"
 
     def _fail(self, cause: str) -> None:
         self.failing, self._cause = True, cause

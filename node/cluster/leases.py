@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from .bucket import Bucket, Conflict, Entry, Unavailable
 from .placement import without_members
 from .records import ROSTER_KEY, LeaseRecord, Roster, lease_key
+from .store import Conflict, Entry, Store, Unavailable
 
 HELD_SHARE = 0.8
 """Of a lease's duration, the part that its holder uses. The rest is for stopping, and for drift."""
@@ -34,7 +34,7 @@ def steady_s() -> float:
 class Lease:
     """This node's own. It is not held until the first ``renew``."""
 
-    def __init__(self, bucket: Bucket, duration_s: float, clock: Clock = steady_s) -> None:
+    def __init__(self, bucket: Store, duration_s: float, clock: Clock = steady_s) -> None:
         self.member = uuid.uuid4().hex[:16]
         self.revoked = False
         self._bucket = bucket
@@ -80,7 +80,7 @@ class Lease:
             await self._bucket.write(self._key, record, self._revision)
 
 
-async def _revoke(bucket: Bucket, member: str, found: Entry[LeaseRecord]) -> bool:
+async def _revoke(bucket: Store, member: str, found: Entry[LeaseRecord]) -> bool:
     """False if the lease has changed since it was found. Raises Unavailable."""
     # It keeps its version, so that the nodes of its holder's release can still read it.
     revoked = replace(found.record or LeaseRecord(duration_s=0), revoked=True)
@@ -91,7 +91,7 @@ async def _revoke(bucket: Bucket, member: str, found: Entry[LeaseRecord]) -> boo
     return True
 
 
-async def has_ended(bucket: Bucket, member: str) -> bool:
+async def has_ended(bucket: Store, member: str) -> bool:
     """Whether a member has stopped for good. Raises Unavailable.
 
     A revocation is permanent, so even a stale one is true. A missing lease may only be newer than
@@ -101,7 +101,7 @@ async def has_ended(bucket: Bucket, member: str) -> bool:
     return await _revoke(bucket, member, found) if found.record is None else found.record.revoked
 
 
-async def live_roster(bucket: Bucket) -> Roster:
+async def live_roster(bucket: Store) -> Roster:
     """The roster, less the members that have ended but are still in it. Raises Unavailable."""
     roster = (await bucket.read_latest(ROSTER_KEY, Roster)).record or Roster()
     return without_members(roster, [m for m in roster.members if await has_ended(bucket, m)])
@@ -117,7 +117,7 @@ class _SeenRevision:
 class Watch:
     """Times the other members' leases, and revokes those that run out."""
 
-    def __init__(self, bucket: Bucket, clock: Clock = steady_s) -> None:
+    def __init__(self, bucket: Store, clock: Clock = steady_s) -> None:
         self._bucket = bucket
         self._clock = clock
         self._seen: dict[str, _SeenRevision] = {}

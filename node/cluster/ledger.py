@@ -23,8 +23,8 @@ from ...errors import InputError
 from ...server.logs import log
 from ...server.storage import characters
 from ...server.storage.characters import Character, Loaded
-from .bucket import REQUEST_S, Bucket, Conflict, Entry, Unavailable
 from .records import CharacterRecord, character_key
+from .store import REQUEST_S, Conflict, Entry, Store, Unavailable
 
 REQUESTS_MAX = 64
 """The most in flight for characters, so that a lease's renewal never queues behind many."""
@@ -77,7 +77,7 @@ class Ledger:
     """
 
     def __init__(
-        self, bucket: Bucket, on_left: Callable[[str], None], on_lost: Callable[[str], None]
+        self, bucket: Store, on_left: Callable[[str], None], on_lost: Callable[[str], None]
     ) -> None:
         self.counts: collections.Counter[str] = collections.Counter()
         """Writes: ``claimed``, ``saved`` and ``fenced``."""

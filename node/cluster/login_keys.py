@@ -13,9 +13,9 @@ from typing import Any
 
 from ...errors import InputError
 from ...server.classic.keys import Ticket
-from .bucket import Bucket, Conflict, Unavailable
 from .gateway import TICKET_S
 from .records import Record
+from .store import Conflict, Store, Unavailable
 
 Spawn = Callable[[Coroutine[Any, Any, None]], None]
 
@@ -34,7 +34,7 @@ def _name_for(login: str) -> str:
 class BucketKeys:
     """A ``SharedKeys``. Each connection asks at most once, so the limit on sockets bounds it."""
 
-    def __init__(self, bucket: Bucket, spawn: Spawn) -> None:
+    def __init__(self, bucket: Store, spawn: Spawn) -> None:
         self._bucket, self._spawn = bucket, spawn
 
     def send_ahead(self, ticket: Ticket | None, host: str, done: Callable[[bytes], None]) -> None:
@@ -53,7 +53,7 @@ class BucketKeys:
                 record = LoginKeyRecord(
                     key=ticket.key, login=ticket.login, address=ticket.address, until_s=until_s
                 )
-                async with asyncio.timeout(self._bucket.lease_s):
+                async with asyncio.timeout(self._bucket.take_over_s):
                     await self._put(name, record)
             places = await asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
             address = socket.inet_aton(str(places[0][4][0]))

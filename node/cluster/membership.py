@@ -12,10 +12,10 @@ from ...errors import InputError
 from ...server.logs import log
 from ..config import Config
 from . import placement
-from .bucket import RETRY_S, Bucket, Conflict, Unavailable
 from .leases import Lease, Watch
 from .records import RECORD_VERSION, ROSTER_KEY, Member, Roster
 from .settings import ClusterConfig, split_address
+from .store import RETRY_S, Conflict, Store, Unavailable
 
 MEMBERS_MAX = 64
 """Limited because each member reads every other's lease in each round."""
@@ -40,7 +40,7 @@ def details_of(
 class Membership:
     """Run ``renew_forever``, and call ``survey`` once a round."""
 
-    def __init__(self, bucket: Bucket, config: ClusterConfig, details: Member) -> None:
+    def __init__(self, bucket: Store, config: ClusterConfig, details: Member) -> None:
         self.details = details
         self.lease = Lease(bucket, bucket.lease_s)
         self.roster = Roster()

@@ -21,7 +21,7 @@ class Classic(Feature):
         assert settings.port is not None
         gateway = Gateway(server, settings, node.logins)
         gateway.native_port = node.port
-        if node.config.cluster.urls:
+        if node.clustered:
             self._share_keys(gateway)
         await node.listen("classic", stream_protocol(server, accept_game(gateway)), settings.port)
         gateway.port = node.addresses["classic"][1]

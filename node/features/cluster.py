@@ -14,7 +14,7 @@ from ...server.connection import Connection
 from ...server.interzone.instances import is_instance
 from ...server.logs import log
 from ...server.server import Identity
-from ..cluster.bucket import REQUEST_S, RETRY_S, Bucket, Unavailable
+from ..cluster.bucket import Bucket
 from ..cluster.checkpoints import Checkpoint
 from ..cluster.courier import Courier
 from ..cluster.directory import Directory
@@ -23,6 +23,7 @@ from ..cluster.hosting import Hosting
 from ..cluster.membership import Membership, details_of
 from ..cluster.placement import zone_to_spare
 from ..cluster.records import RECORD_VERSION, Member
+from ..cluster.store import REQUEST_S, RETRY_S, Store, Unavailable
 from ..config import Config, split_address
 from ..feature import Feature, Metric, Opening, by_template
 
@@ -30,7 +31,7 @@ LEAVE_S = 3
 """How long a stopping node gives to handing its zones and players to other nodes."""
 
 
-def _is_wildcard(host: str) -> bool:
+def is_wildcard(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_unspecified
     except ValueError:
@@ -48,18 +49,17 @@ def _offered_zones(config: Config) -> tuple[str, ...]:
 class Cluster(Feature):
     """It implements the server's ``Peers`` too."""
 
+    finish_s: float | None = None
+    """How long its last checkpoints may take, if not the usual time."""
+
     @staticmethod
     def wanted(config: Config) -> bool:
         return bool(config.cluster.urls)
 
     async def setup(self) -> None:
         node, config = self.node, self.node.config
-        if _is_wildcard(split_address(config.cluster.advertise or "unset")[0]) or (
-            _is_wildcard(config.host) and not config.cluster.advertise
-        ):
-            raise InputError("cluster.advertise must give the address that players can reach")
         self.rules = config.rules_in_force
-        self.bucket = Bucket(config.cluster)
+        self.bucket = await self._open_store()
         offers = _offered_zones(config)
         self._zones = {zone.full_name: zone for zone in config.zones if zone.full_name in offers}
         self._templates = {each.name: each for each in config.instances if each.name in offers}
@@ -69,7 +69,15 @@ class Cluster(Feature):
         node.zones_at_start = ()
         for zone in (*self._zones.values(), *self._templates.values()):
             node.map_of(zone)  # now, so that a take-over does not wait for it
-        await node.exits.enter_async_context(self.bucket.opened())
+
+    async def _open_store(self) -> Store:
+        config = self.node.config
+        if is_wildcard(split_address(config.cluster.advertise or "unset")[0]) or (
+            is_wildcard(config.host) and not config.cluster.advertise
+        ):
+            raise InputError("cluster.advertise must give the address that players can reach")
+        _offered_zones(config)  # a mistake there need not wait for NATS
+        return await self.node.exits.enter_async_context(Bucket(config.cluster).opened())
 
     async def start(self) -> None:
         node, server = self.node, self.node.server
@@ -177,7 +185,7 @@ class Cluster(Feature):
 
     def unready(self) -> str | None:
         if not self.bucket.online:
-            return "NATS cannot be reached"
+            return f"{self.bucket.name} cannot be reached"
         if not self.membership.lease.held:
             return "this node holds no lease"
         if self._earlier_release_serves():
@@ -231,6 +239,6 @@ class Cluster(Feature):
         """The zones are closed. Write their last checkpoints, and only then give up the lease."""
         for task in self.gateway.tasks:
             task.cancel()
-        await self.hosting.finish()
+        await self.hosting.finish(self.finish_s)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.membership.lease.give_up(), REQUEST_S)

@@ -56,7 +56,7 @@ class Templates(Feature):
         node.server.expected_zones = {zone.full_name for zone in node.config.zones}
         templates = {each.name: self._template(each) for each in node.config.instances}
         node.server.instances.offer(templates, node.open_instance)
-        if not node.config.cluster.urls:
+        if not node.clustered:
             for each in node.config.instances:
                 node.map_of(each)  # now, so that no tick waits for it
 

@@ -57,7 +57,7 @@ class Recordings(Feature):
         self._path = path = config.record_path or ""
         is_folder = os.path.isdir(path) or path.endswith(("/", os.sep))
         needs = {
-            "in a cluster": config.cluster.urls,
+            "in a cluster" if config.cluster.urls else "with workers": self.node.clustered,
             "with a data folder": config.data,
             "for several zones": len(config.zones) > 1,
             "with instances": config.instances,

@@ -1,6 +1,6 @@
 """The browser viewer, as a feature. It has a listener of its own."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...server import Zone
 from ...server.service import is_loopback
@@ -8,6 +8,9 @@ from ...viewer import Access
 from ..config import Config
 from ..feature import Feature, Opening
 from .guards import Guards
+
+if TYPE_CHECKING:
+    from ...viewer.feed import Source
 
 
 class Viewer(Feature):
@@ -31,10 +34,13 @@ class Viewer(Feature):
         guards = node.find(Guards)
         assert guards is not None
         entry = guards.operators_entry(tls=config.tls)
-        serving = serve_viewer(self._live, access, config.port, entry)
+        serving = serve_viewer(self._source(), access, config.port, entry)
         port = await node.exits.enter_async_context(serving)
         node.addresses["viewer"] = config.host, port
         self.url = access.url(port, tls=config.tls)
+
+    def _source(self) -> "Source":
+        return self._live
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         from ...viewer.live import DemoTricks, RefusalLog

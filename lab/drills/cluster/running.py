@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import Self
 
 from ....maps import load_map
-from ....node.cluster.bucket import Bucket, Unavailable
+from ....node.cluster.bucket import Bucket
 from ....node.cluster.records import CharacterRecord, character_key
 from ....node.cluster.settings import LEASE_S, ClusterConfig
+from ....node.cluster.store import Unavailable
 from ..harness import (
     HOST,
     PATIENCE_S,

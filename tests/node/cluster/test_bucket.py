@@ -8,9 +8,10 @@ import pytest
 
 from truestep.errors import InputError
 from truestep.lab.drills.harness import NatsServer
-from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
+from truestep.node.cluster.bucket import Bucket
 from truestep.node.cluster.records import LeaseRecord, character_key
 from truestep.node.cluster.settings import without_secrets
+from truestep.node.cluster.store import Conflict, Unavailable
 from truestep.node.config import ClusterConfig
 
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)

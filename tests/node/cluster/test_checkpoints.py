@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from truestep.errors import InputError
 from truestep.node.cluster import checkpoints
-from truestep.node.cluster.bucket import Conflict
 from truestep.node.cluster.checkpoints import Checkpoint, CheckpointWriter, read_checkpoint
 from truestep.node.cluster.records import PartRecord, ZoneRecord, part_key, zone_key
+from truestep.node.cluster.store import Conflict
 
 PART = checkpoints.PART_BYTES
 

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from truestep.node.cluster.bucket import Conflict, Entry
 from truestep.node.cluster.ledger import Ledger
+from truestep.node.cluster.store import Conflict, Entry
 from truestep.server.storage.characters import Character, Unavailable
 
 ADA = Character(name="ada", zone="town", place=(1, 2), gates_ms={"sleep": None}, game=b"\xff")

@@ -6,11 +6,12 @@ import pytest
 
 from truestep.client import Walker, connect
 from truestep.node import Config, Node, ZoneConfig
-from truestep.node.cluster.bucket import Bucket, Conflict, Unavailable
+from truestep.node.cluster.bucket import Bucket
 from truestep.node.cluster.leases import Lease, Watch, has_ended
 from truestep.node.cluster.membership import Membership
 from truestep.node.cluster.records import LeaseRecord, Member, lease_key
 from truestep.node.cluster.settings import ClusterConfig
+from truestep.node.cluster.store import Conflict, Unavailable
 from truestep.node.features.cluster import Cluster
 
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)
