@@ -7,7 +7,10 @@ with the JIT off.
 
 import array
 import ctypes
+import functools
+import operator
 import typing
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
@@ -122,6 +125,11 @@ class Struct:
         """An integer member as a view of one element, which is quicker to write than the member."""
         word, _ = self._members[name]
         return self._words[word : word + 1]
+
+    def reader_of(self, names: Sequence[str]) -> Callable[[], tuple[int, ...]]:
+        """A function that reads two or more integer members, far quicker than one by one."""
+        words = [self._members[name][0] for name in names]
+        return functools.partial(operator.itemgetter(*words), self._words)
 
     def __reduce__(self) -> Any:
         raise TypeError("a struct holds addresses, so it cannot be copied or pickled")

@@ -183,7 +183,7 @@ class Recorder:
     def record_sleep(self) -> None:
         """Take the ticks that the world has slept. Call it before the step that follows them."""
         world = self._world
-        if world.tick > self._tick and self.is_asleep():
+        if self.is_asleep() and world.tick > self._tick:
             self._hash, ticks = world.hash(), world.tick - self._tick
             self._ticks.append(RecordedTick.of_sleep(world.tick, world.now_ms, ticks, self._hash))
             self._tick, self._steps = world.tick, self._steps + 1

@@ -111,7 +111,7 @@ class Delays:
             timings.rows.top = len(timings.packets)  # so that every row is copied
             timings = self._timings = timings.grown(capacity)
         if len(tick.commands) or len(tick.event_rows):
-            rows = tick.commands.reshape(-1), tick.event_rows.reshape(-1)
+            rows = tick.commands.ravel(), tick.event_rows.ravel()
             note_timings(timings, *rows, tick.now_ms)
 
     def of(self, actor: int, connection: Connection) -> Delay:

@@ -9,6 +9,8 @@ from ..protocol.native.batch import MALFORMED, fault_in, read_frames
 from ..sim import Commands, Move
 from ..sim.codes import COMMAND_WIDTH
 
+_NO_ROWS = np.zeros((0, COMMAND_WIDTH), np.int64)
+
 
 class Intake:
     """One zone's. Times are on the server's clock. Each connection's flood limit bounds it."""
@@ -41,20 +43,19 @@ class Intake:
 
         Each client's are in order of arrival. ``offset_ms`` puts their times on the zone's clock.
         """
-        rows, faults = self._decode_frames()
-        if len(self._moves):
+        rows, faults = self._decode_frames() if self._frames else (_NO_ROWS, {})
+        if self._moves:
             rows = np.concatenate([self._moves.take(), rows])
-        if offset_ms:
+        if offset_ms and len(rows):
             rows[:, 2] += offset_ms
         return rows, faults
 
     def _decode_frames(self) -> tuple[I64, dict[int, str]]:
         rows = np.empty((len(self._sources) // 3, COMMAND_WIDTH), np.int64)
-        if not self._frames:
-            return rows, {}
-        data, sources = np.frombuffer(self._frames, np.uint8), np.array(self._sources, np.int64)
+        data = np.frombuffer(self._frames, np.uint8)
+        sources = np.frombuffer(self._sources, np.int64)
         self._frames, self._sources = bytearray(), array.array("q")
-        if not read_frames(data, sources, rows.reshape(-1)):
+        if not read_frames(data, sources, rows.ravel()):
             return rows, {}
         bad = rows[:, 0] == MALFORMED
         actors, firsts = np.unique(rows[bad, 1], return_index=True)

@@ -228,23 +228,22 @@ class Zone:
 
     def tick(self, server_ms: int) -> Tick:
         now_ms = self.commands.arrival_ms = server_ms + self.offset_ms
-        messages, self._messages = self._messages, []
-        for message in messages:
-            self._call_plugins("message", *message)
+        if self._messages:
+            self._pass_on_messages()
         self._call_plugins("before_tick", self)
         self.asleep, self._idle_left, self._steps = False, 0, self._steps + 1
         tick = self.world.step(self._gather_commands(), now_ms)
         self._quiet = not (self.players or len(tick.commands) or len(tick.event_rows))
         self._logged_refusals = 0
-        self._announce_arrivals()
+        if self._arriving:
+            self._announce_arrivals()
         for event in tick.events_of(*_HANDLED_EVENTS):
             self._handle(event)
         for player in self._gone:  # so that every player whom a plug-in finds has an actor
             del self.players[player.actor]
         self._call_plugins("after_tick", self, tick)
-        gone, self._gone = self._gone, {}
-        for player, detail in gone.items():
-            self._forget(player, detail)
+        if self._gone:
+            self._forget_gone()
         return tick
 
     def send(self) -> None:
@@ -256,6 +255,11 @@ class Zone:
         """Send no more than a level of overload allows."""
         self.streamer.parts_per_tick = level.chunk_parts
         self.interest.batch(level.batch_ticks, level.near_cm)
+
+    def _pass_on_messages(self) -> None:
+        messages, self._messages = self._messages, []
+        for message in messages:
+            self._call_plugins("message", *message)
 
     def _gather_commands(self) -> I64:
         packets, malformed = self.intake.take(self.offset_ms)
@@ -310,6 +314,11 @@ class Zone:
         self._logged_refusals += 1
         if self._logged_refusals <= LOG_LINES_PER_TICK:
             log_refusal(player, refusal)
+
+    def _forget_gone(self) -> None:
+        gone, self._gone = self._gone, {}
+        for player, detail in gone.items():
+            self._forget(player, detail)
 
     def _forget(self, player: Player, detail: str) -> None:
         if player.link is not None:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..kernel import I64, U8
+from ..kernel import I64, U8, kernel
 from ..kernel.intmath import SUB
 from .codes import Cause, EventKind, Verdict
 from .commands import heading_to_degrees
+
+_KINDS_MAX = 63
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +160,22 @@ def decode_event(row: list[int]) -> Event:
     raise AssertionError(f"no event has the kind {kind}")
 
 
+@kernel
+def has_kinds(words: I64, width: int, kinds_mask: int) -> bool:
+    found = False
+    for at in range(0, len(words), width):
+        found |= 0 <= words[at] < _KINDS_MAX and kinds_mask >> words[at] & 1 != 0
+    return found
+
+
+def rows_of_kinds(rows: I64, kinds_mask: int) -> list[list[int]]:
+    """Those commands or events whose kind has a bit in a mask. It is quick to find none."""
+    if not (len(rows) and has_kinds(rows.ravel(), rows.shape[1], kinds_mask)):
+        return []
+    found: list[list[int]] = rows[kinds_mask >> rows[:, 0] & 1 != 0].tolist()
+    return found
+
+
 @dataclass(frozen=True)
 class Tick:
     """What went into one step, and what came out."""
@@ -179,5 +197,5 @@ class Tick:
         """The events of some kinds, without the cost of decoding the others."""
         if not len(self.event_rows):
             return []
-        wanted = sum(1 << kind for kind in kinds) >> self.event_rows[:, 0] & 1
-        return [decode_event(row) for row in self.event_rows[wanted != 0].tolist()]
+        wanted = sum(1 << kind for kind in kinds)
+        return [decode_event(row) for row in rows_of_kinds(self.event_rows, wanted)]

@@ -15,13 +15,18 @@ import xxhash
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..kernel import I32, U8, Struct, kernel
+from ..kernel.columns import untouched
+from ..kernel.copying import copy_bytes
 from ..limits import Limit, check_msgpack
 from .codes import ACTORS_MAX
-from .state import TABLES, State
-from .tables import Table
+from .state import TABLES, State, rows_of_table
+from .tables import Rows, Table
 
 SNAPSHOT_VERSION = 1
 _ROWS = Limit(ACTORS_MAX, "rows", 5_000)
+_GATHERED_BYTES_MAX = 32 << 10
+_DIGITS_MAX, _ZERO_DIGIT = len(str(ACTORS_MAX)), ord("0")
 
 STORED_NAMES = {
     "exemptions": "trespasses",
@@ -85,35 +90,112 @@ def stored_totals(state: State) -> dict[str, int]:
     return {stored: getattr(state.totals, name) for stored, name in _totals(state)}
 
 
+class _Form(Struct):
+    """The canonical order, for a kernel. Table ``t`` has its share of ``names`` and ``columns``."""
+
+    table: I32
+    """Its place in ``TABLES``."""
+    name_start: I32
+    names: U8
+    column_start: I32
+    columns: I32
+    """Places in ``Rows.offsets``."""
+    out: U8
+
+
+def _make_form(state: State) -> _Form:
+    places, labels, orders = [], [], []
+    for stored, name in _tables(state):
+        fields = {field: n for n, field in enumerate(("live", *TABLES[name].column_dtypes()))}
+        places.append(list(TABLES).index(name))
+        labels.append(f"{stored} ".encode())
+        orders.append([fields[field] for _, field in sorted(_stored(state, f"{name}.", fields))])
+    return _Form(
+        table=np.array(places, np.int32),
+        name_start=np.cumsum([0, *map(len, labels)], dtype=np.int32),
+        names=np.frombuffer(b"".join(labels), np.uint8),
+        column_start=np.cumsum([0, *map(len, orders)], dtype=np.int32),
+        columns=np.concatenate(orders, dtype=np.int32),
+        out=untouched(_GATHERED_BYTES_MAX, np.uint8),
+    )
+
+
+@kernel
+def _put_decimal(out: U8, at: int, number: int) -> int:
+    unit = 1
+    while 10 * unit <= number:
+        unit *= 10
+    while unit > 0:
+        out[at] = _ZERO_DIGIT + number // unit % 10
+        at, unit = at + 1, unit // 10
+    return at
+
+
+@kernel
+def _put_table(form: _Form, table: int, rows: Rows, at: int) -> int:
+    """Returns where it ends, or -1 if there is no room."""
+    first, name_bytes = form.name_start[table], form.name_start[table + 1] - form.name_start[table]
+    if at + name_bytes + _DIGITS_MAX > len(form.out):
+        return -1
+    at = _put_decimal(form.out, copy_bytes(form.names, first, name_bytes, form.out, at), rows.top)
+    for index in range(form.column_start[table], form.column_start[table + 1]):
+        column = form.columns[index]
+        size = rows.top * rows.row_bytes[column]
+        if at + size > len(form.out):
+            return -1
+        at = copy_bytes(rows.storage, rows.offsets[column], size, form.out, at)
+    return at
+
+
+@kernel
+def gather_tables(state: State, form: _Form, first: int) -> tuple[int, int]:
+    """Lay tables end to end from ``first`` on. Returns the one that found no room, and the size."""
+    at = 0
+    for table in range(first, len(form.table)):
+        rows = rows_of_table(state, form.table[table])
+        if rows.top > 0:
+            end = _put_table(form, table, rows, at)
+            if end < 0:
+                return table, at
+            at = end
+    return len(form.table), at
+
+
 class Hasher:
-    """Hashes one state again and again, keeping its views of the columns while they hold."""
+    """Hashes one state again and again.
+
+    A call for each short column would cost more than its bytes do, so tables are gathered first.
+    One that is too long for that is hashed in place, through views that are kept while they hold.
+    """
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._totals = [name for _, name in sorted(_totals(state))]
+        totals = [name for _, name in sorted(_totals(state))]
+        self._read_totals = state.totals.reader_of(totals)
+        self._pack_totals = struct.Struct(f"<{len(totals)}q").pack
         self._tables = _tables(state)
-        self._totals_layout = struct.Struct(f"<{len(self._totals)}q")
+        self._form = _make_form(state)
+        self._gathered = self._form.out.data
         self._views: dict[str, tuple[Table, int, list[Any]]] = {}
 
     def digest(self) -> int:
-        totals = self._state.totals
-        digest = xxhash.xxh3_64(
-            self._totals_layout.pack(*[getattr(totals, n) for n in self._totals])
-        )
-        update = digest.update
-        for stored, name in self._tables:
-            for view in self._views_of(stored, name):
-                update(view)
-        return digest.intdigest()
+        digest, table = xxhash.xxh3_64(self._pack_totals(*self._read_totals())), -1
+        while True:
+            table, size = gather_tables(self._state, self._form, table + 1)
+            digest.update(self._gathered[:size])
+            if table == len(self._tables):
+                return digest.intdigest()
+            for view in self._views_of(*self._tables[table]):
+                digest.update(view)
 
     def _views_of(self, stored: str, name: str) -> list[Any]:
         table = getattr(self._state, name)
         top = table.rows.top
         known = self._views.get(name)
         if known is None or known[0] is not table or known[1] != top:
-            columns = _columns(self._state, name, table).values() if top else ()
+            columns = _columns(self._state, name, table).values()
             views = [f"{stored} {top}".encode(), *(column.data for column in columns)]
-            known = self._views[name] = (table, top, views if top else [])
+            known = self._views[name] = (table, top, views)
         return known[2]
 
 

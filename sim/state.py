@@ -16,7 +16,7 @@ from .platformer.body import Mover
 from .platformer.platforms import Platforms
 from .platformer.tables import Bodies, Pilots
 from .status.gates import GATE_COUNT
-from .tables import Table
+from .tables import Rows, Table
 from .validator.tables import Exemptions, Tracks
 
 LOOK_PARTS = 5
@@ -303,6 +303,28 @@ class State(Struct):
     events: I64
     event_count: int = 0
     waiting_count: int = 0
+
+
+@kernel
+def rows_of_table(state: State, index: int) -> Rows:
+    """By its place in ``TABLES``."""
+    return (
+        state.actors.rows,
+        state.names.rows,
+        state.looks.rows,
+        state.sights.rows,
+        state.tracks.rows,
+        state.brains.rows,
+        state.routes.rows,
+        state.searches.rows,
+        state.chases.rows,
+        state.guards.rows,
+        state.solids.rows,
+        state.exemptions.rows,
+        state.bodies.rows,
+        state.pilots.rows,
+        state.platforms.rows,
+    )[index]
 
 
 @kernel

@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..kernel import I32, I64, Struct, kernel
+from ..kernel import I32, I64, U8, Struct, kernel
 from ..kernel.compiler import prepare
 from ..kernel.intmath import SUB_BITS, clamp, scale
 from ..maps.query.blocking import segment_clear
 from . import Kind, Tick, Verdict, World
-from .codes import COORDINATE_CM_MAX, CommandKind
-from .nearby import Grid, fill_grid, find_in_box, is_of_kinds, make_grid, sort_into_cells
+from .codes import COMMAND_WIDTH, COORDINATE_CM_MAX, CommandKind
+from .nearby import Grid, find_in_box, fit_grid, is_of_kinds, make_grid, sort_into_cells
 from .state import State, position_cm
 from .tables import has_row
 
@@ -92,6 +92,7 @@ class Watch(Struct):
     """One pass over the areas. Counts run past a full buffer, to say how much room is needed."""
 
     grid: Grid
+    previous: Previous
     areas: AreaTable
     before: Members
     now: Members
@@ -227,6 +228,28 @@ def _watch_areas(state: State, previous: Previous, watch: Watch, kinds_mask: int
                 _report(watch, Passage.EXIT, area, before.actors[at])
 
 
+@kernel
+def _pass_over(state: State, watch: Watch, kinds_mask: int, commands: I64, verdicts: U8) -> int:
+    """Returns the number of passages; or -1, with nothing remembered, if a buffer is too short."""
+    previous, before, now = watch.previous, watch.before, watch.now
+    if len(previous.mark) < len(state.actors.rows.live):
+        return -1
+    for index in range(len(verdicts)):
+        at = index * COMMAND_WIDTH
+        if commands[at] == CommandKind.TELEPORT and verdicts[index] == Verdict.ACCEPTED:
+            previous.teleported_tick[commands[at + 1]] = state.totals.tick
+    sort_into_cells(state, watch.grid, kinds_mask)
+    _watch_areas(state, previous, watch, kinds_mask)
+    if watch.member_count > len(now.actors) or 3 * watch.passage_count > len(watch.passages):
+        return -1
+    _remember_positions(state, previous, kinds_mask)
+    for area in range(len(now.starts)):
+        before.starts[area] = now.starts[area]
+    for at in range(watch.member_count):
+        before.actors[at] = now.actors[at]
+    return watch.passage_count
+
+
 def coarse_grid(state: State) -> Grid:
     """A grid that is cheap to fill in every tick, however large the map."""
     side_cm = max(state.terrain.width_cm, state.terrain.height_cm)
@@ -237,7 +260,7 @@ class Triggers:
     """Give it regions with ``watch``, and then call ``passages`` after every tick."""
 
     def __init__(self, world: World) -> None:
-        prepare(sort_into_cells, _remember_positions, _watch_areas)
+        prepare(_remember_positions, _pass_over)
         self._world = world
         self._grid = coarse_grid(world.state)
         columns = {name: np.zeros(0, dtype) for name, dtype in Previous.column_dtypes().items()}
@@ -264,6 +287,7 @@ class Triggers:
         inside = np.array([actor for each in members for actor in each], np.int32)
         self._watch = Watch(
             grid=self._grid,
+            previous=self._previous,
             areas=AreaTable(**dict(zip(Region._fields, columns, strict=True))),
             before=Members(starts=starts, actors=inside),
             now=Members(starts=np.zeros_like(starts), actors=np.zeros_like(inside)),
@@ -272,21 +296,12 @@ class Triggers:
 
     def passages(self, tick: Tick) -> list[list[int]]:
         """Rows of a Passage, a region's index and an actor's id, in ascending order."""
-        state, previous, watch = self._world.state, self._previous, self._watch
-        self._grow()
-        fill_grid(state, self._grid, self._kinds)
-        jumps = (tick.commands[:, 0] == CommandKind.TELEPORT) & (tick.verdicts == Verdict.ACCEPTED)
-        previous.teleported_tick[tick.commands[jumps, 1]] = tick.number
-        _watch_areas(state, previous, watch, self._kinds)
-        needed = 3 * watch.passage_count
-        if watch.member_count > len(watch.now.actors) or needed > len(watch.passages):
-            watch.now.actors = np.zeros(2 * watch.member_count, np.int32)
-            watch.passages = np.zeros(2 * needed, np.int64)
-            _watch_areas(state, previous, watch, self._kinds)
-        _remember_positions(state, previous, self._kinds)
-        watch.before, watch.now = watch.now, watch.before
+        state, watch, commands = self._world.state, self._watch, tick.commands.ravel()
+        while (count := _pass_over(state, watch, self._kinds, commands, tick.verdicts)) < 0:
+            self._grow()
+            self._grow_buffers()
         # Sorted, since the order of members differs after a restore.
-        return sorted(watch.passages[:needed].reshape(-1, 3).tolist())
+        return sorted(watch.passages[: 3 * count].reshape(-1, 3).tolist()) if count else []
 
     def entries(self, tick: Tick) -> list[list[int]]:
         """Instead of ``passages``: a region's index and an actor's id for each entry alone."""
@@ -297,3 +312,11 @@ class Triggers:
         if (more := len(self._world.state.actors.rows.live) - len(previous.mark)) > 0:
             for name in previous.column_dtypes():
                 setattr(previous, name, np.pad(getattr(previous, name), (0, more)))
+        fit_grid(self._grid, len(previous.mark))
+
+    def _grow_buffers(self) -> None:
+        watch = self._watch
+        if (more := 2 * watch.member_count - len(watch.now.actors)) > 0:
+            watch.before.actors = np.pad(watch.before.actors, (0, more))
+            watch.now.actors = np.zeros_like(watch.before.actors)
+        watch.passages = np.zeros(max(len(watch.passages), 6 * watch.passage_count), np.int64)

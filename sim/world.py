@@ -1,5 +1,6 @@
 """The world: a map, rules and actors, advanced by commands one fixed tick at a time."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, Protocol
 
@@ -14,13 +15,13 @@ from ..versions import Differences
 from .codes import ACTORS_MAX, COMMAND_WIDTH, EVENT_WIDTH, CommandKind, EventKind
 from .collision.solids import make_solid_index
 from .commands import Commands
-from .events import Tick
+from .events import Tick, has_kinds, rows_of_kinds
 from .ids import Ids
 from .npc.brains import make_watch
 from .npc.scratch import bare_router, load_router, make_crowd
 from .platformer.body import make_mover
 from .rules import Rules
-from .snapshot import Difference, Hasher, compare_states, restore_state, save_state
+from .snapshot import Difference, Hasher, compare_states, gather_tables, restore_state, save_state
 from .state import TABLES, Limits, Marks, Packet, Records, State, Totals
 from .step import step
 from .validator.fights import motion_tables
@@ -32,6 +33,8 @@ _FIRST_CAPACITY = 16
 _EVENTS_PER_COMMAND_MAX = 3
 _EVENTS_PER_ACTOR_MAX = 3
 _NO_COMMANDS = np.zeros((0, COMMAND_WIDTH), np.int64)
+_NO_EVENTS = np.zeros((0, EVENT_WIDTH), np.int64)
+_SPAWNS = 1 << CommandKind.SPAWN
 
 
 class Ground(Protocol):
@@ -43,7 +46,7 @@ class Ground(Protocol):
 
 def compile_kernels() -> None:
     """Compile the step, or load it from the cache, so that no tick has to."""
-    prepare(step)
+    prepare(step, has_kinds, gather_tables)
 
 
 def _limits(rules: Rules, defers: bool) -> Limits:
@@ -92,9 +95,12 @@ class World:
         """For kernels. Its layout is not public."""
         if isinstance(ground, GameMap) and self.state.limits.differences.routes:
             load_router(self.state, ground)
-        self._hasher = Hasher(self.state)
         self._ids = Ids()
         self._queue = Queue()
+
+    @functools.cached_property
+    def _hasher(self) -> Hasher:
+        return Hasher(self.state)
 
     @property
     def tick(self) -> int:
@@ -129,19 +135,21 @@ class World:
             now_ms = self.now_ms + (self.tick + 1) * 1000 // hz - self.tick * 1000 // hz
         spawning = self._make_room(rows)
         verdicts = np.empty(len(rows), np.uint8)
-        step(state, rows.reshape(-1), verdicts, now_ms)
+        step(state, rows.ravel(), verdicts, now_ms)
         rows, verdicts = self._queue.keep(state, rows, verdicts)
-        events = np.array(state.events[: state.event_count * EVENT_WIDTH]).reshape(-1, EVENT_WIDTH)
-        if spawning or len(events):
+        events, totals = _NO_EVENTS, state.totals
+        if count := state.event_count:
+            events = np.array(state.events[: count * EVENT_WIDTH]).reshape(count, EVENT_WIDTH)
+        if spawning or count:
             self._track_ids(spawning, events)
-        return Tick(self.tick, self.now_ms, rows, verdicts, events)
+        return Tick(totals.tick, totals.now_ms, rows, verdicts, events)
 
     def _make_room(self, rows: I64) -> list[int]:
         """Grow the tables and the event buffer for a tick. Returns the ids that it spawns."""
         state = self.state
         spawning: list[int] = []
-        if len(rows):
-            named = rows[rows[:, 0] == CommandKind.SPAWN, 1].tolist()
+        if len(rows) and has_kinds(rows.ravel(), COMMAND_WIDTH, _SPAWNS):
+            named = rows[rows[:, 0] == CommandKind.SPAWN.value, 1].tolist()
             spawning = [actor for actor in named if 0 < actor < ACTORS_MAX]
         if spawning and max(spawning) >= len(state.actors.rows.live):
             capacity = 1 << max(spawning).bit_length()
@@ -155,7 +163,7 @@ class World:
         return spawning
 
     def _track_ids(self, spawning: list[int], events: I64) -> None:
-        removed = events[events[:, 0] == EventKind.REMOVED, 1].tolist()
+        removed = [row[1] for row in rows_of_kinds(events, 1 << EventKind.REMOVED)]
         for actor in dict.fromkeys(spawning + removed):
             if actor in self:
                 self._ids.note_taken(actor)

@@ -111,6 +111,8 @@ class DesyncWatch(Reactive):
                 self._report(player, dict(zip(server, words, strict=True)))
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
+        if not (self._claims or self._awaited):
+            return
         claims, self._claims = self._claims, {}
         for player in [p for p, one in self._awaited.items() if one.until_ms <= tick.now_ms]:
             self._report(player, None)

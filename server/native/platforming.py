@@ -23,6 +23,8 @@ class PlatformFeed(Reactive):
     def after_tick(self, zone: Zone, tick: Tick) -> None:
         platforms = zone.world.state.platforms
         top = platforms.rows.top
+        if not (top or self._outline):
+            return
         outline = platforms.added_tick[:top].tobytes() + platforms.until_beat[:top].tobytes()
         if outline == self._outline:
             return

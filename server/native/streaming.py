@@ -14,11 +14,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import xxhash
 
+from ...kernel import I32, I64, kernel
+from ...kernel.compiler import prepare
 from ...kernel.intmath import SUB_BITS
 from ...maps import CHUNK_CM, GameMap
 from ...protocol.messages import ChunkDrop, ChunkOffer, ChunkPart, ChunkRequest
 from ...protocol.native.framing import encode
 from ...sim import World
+from ...sim.state import State, position_cm
 
 MARGIN_CM = 4_000
 """A chunk is offered once it is within the view distance and this."""
@@ -78,16 +81,40 @@ def _gap_squared(chunk: Chunk, x: int, y: int) -> int:
     return dx * dx + dy * dy
 
 
+@kernel
+def _step_of(state: State, actor: int) -> int:
+    x, y = position_cm(state, actor)
+    return (x >> _STEP_BITS << 16) + (y >> _STEP_BITS) + 1
+
+
+@kernel
+def _find_movers(state: State, reviewed_step: I64, movers: I32) -> int:
+    """List those who have crossed a line, and count them as reviewed. Returns their number."""
+    count, top = 0, min(state.actors.rows.top, len(reviewed_step))
+    first = state.totals.tick * len(movers) % max(1, top)  # so that none waits for ever
+    for turn in range(first, first + top):
+        actor = turn if turn < top else turn - top
+        if reviewed_step[actor] == 0 or state.actors.rows.live[actor] == 0:
+            continue
+        step = _step_of(state, actor)
+        if step != reviewed_step[actor] and count < len(movers):
+            reviewed_step[actor], movers[count] = step, actor
+            count += 1
+    return count
+
+
 class Streamer:
     """One zone's subscribers."""
 
     def __init__(self, world: World, library: ChunkLibrary, view_cm: int) -> None:
+        prepare(_find_movers)
         self._world = world
         self._library = library
         self._load_cm = view_cm + MARGIN_CM
         self._subscribers: dict[int, _Subscriber] = {}
         self._requests: dict[int, ChunkRequest] = {}
         self._reviewed_step = np.zeros(0, np.int64)  # by actor: 0 unsubscribed, -1 never reviewed
+        self._movers = np.zeros(REVIEWS_PER_TICK, np.int32)
         self.parts_per_tick = PARTS_PER_TICK
         self.sent_bytes = 0
 
@@ -112,21 +139,15 @@ class Streamer:
         """After a tick: make and withdraw offers, and answer requests in turn."""
         if self._subscribers:
             self._review_movers()
+        if self._requests:
             self._answer_requests()
 
     def _review_movers(self) -> None:
-        actors = self._world.state.actors
-        top = min(actors.rows.top, len(self._reviewed_step))
-        xs, ys, reviewed = actors.x_sub[:top], actors.y_sub[:top], self._reviewed_step[:top]
-        shift = SUB_BITS + _STEP_BITS
-        steps = (xs >> shift << 16) + (ys >> shift) + 1
-        moved = np.flatnonzero((steps != reviewed) & (reviewed != 0))
-        turn = self._world.tick * REVIEWS_PER_TICK % max(1, len(moved))
-        for actor in (moved if not turn else np.roll(moved, -turn))[:REVIEWS_PER_TICK].tolist():
-            if actor in self._world:
-                reviewed[actor] = steps[actor]
-                x, y = int(xs[actor]) >> SUB_BITS, int(ys[actor]) >> SUB_BITS
-                self._review(self._subscribers[actor], x, y)
+        state = self._world.state
+        if count := _find_movers(state, self._reviewed_step, self._movers):
+            for actor in self._movers[:count].tolist():
+                x, y = state.actors.x_sub.item(actor), state.actors.y_sub.item(actor)
+                self._review(self._subscribers[actor], x >> SUB_BITS, y >> SUB_BITS)
 
     def _review(self, subscriber: _Subscriber, x: int, y: int) -> None:
         reach, offered = self._load_cm, subscriber.offered

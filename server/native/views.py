@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
 from ...kernel.columns import untouched
+from ...kernel.copying import copy_bytes
 from ...protocol.native import view_writing as wire
 from ...protocol.native.framing import SERVER_FRAME_BYTES_MAX
 from ...protocol.native.props_writing import NIL, PROPS_HEAD_BYTES, put_props_head, put_row_head
@@ -30,7 +31,7 @@ from ..replication.board import Board
 from ..replication.broadcasts import HEARD_BYTES_MAX, Broadcasts, copy_heard
 from ..replication.interest import Interest
 from ..replication.pacing import DUE_BYTES_MAX, Pacing, take_turn
-from ..replication.properties import copy_bytes, sort_of
+from ..replication.properties import sort_of
 from ..replication.updates import BATCH_VIEWERS, ENTERS_MAX, VIEW_MAX, Update, Updates
 from ..replication.visibility import Scene
 from ..transport.outlets import Outlets
@@ -62,7 +63,6 @@ class Frames(Struct):
     end: I32
     records: ShortRecords
     scene: Scene
-    with_board: int = 0
     pacing: Pacing
     broadcasts: Broadcasts
 
@@ -138,12 +138,14 @@ def _put_props(pacing: Pacing, out: U8, start: int) -> int:
 
 
 @kernel
-def write_frames(state: State, updates: Updates, first: int, frames: Frames) -> int:
+def write_frames(
+    state: State, updates: Updates, first: int, frames: Frames, with_board: bool
+) -> int:
     """Write for a batch's viewers from ``first`` on. Returns the first that found no room."""
     scene, index, at, frames.count = frames.scene, first, 0, 0
     while index < updates.viewers and at + _WRITE_BYTES_MAX <= len(frames.data):
         viewer, end = updates.viewer[index], _put_view(state, updates, index, frames, at)
-        if frames.with_board:
+        if with_board:
             take_turn(scene, frames.pacing, updates, index, state.totals.tick)
             end = _put_props(frames.pacing, frames.data, end)
             end = copy_heard(scene, frames.broadcasts, viewer, frames.data, end)
@@ -175,11 +177,11 @@ class ViewEncoder:
         state, frames, done = self._world.state, self._frames, 0
         if len(frames.records.size) < len(state.actors.rows.live):
             frames.records = ShortRecords.allocate(len(state.actors.rows.live))
-        frames.with_board = self._board.is_used
-        while done < updates.viewers:
-            done = write_frames(state, updates, done, frames)
+        viewers = updates.viewers
+        while done < viewers:
+            done = write_frames(state, updates, done, frames, self._board.is_used)
             if count := frames.count:
-                self._interest.sent_bytes += int(frames.end[count - 1])
+                self._interest.sent_bytes += frames.end.item(count - 1)
                 self._interest.sent_frames += count
                 self.outlets.send(frames.data, frames.end[:count], frames.viewer[:count])
 

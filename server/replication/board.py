@@ -58,12 +58,10 @@ class Board:
             names=np.empty(ROWS_MAX, np.int32),
         )
         self.broadcasts = make_broadcasts()
+        self.is_used = False
+        """Whether anything has ever been a property, or this tick has a broadcast."""
         self._no_updates = Updates(**zero_columns(Updates))
         self._no_updates.end = np.zeros(BATCH_VIEWERS, np.int32)
-
-    @property
-    def is_used(self) -> bool:
-        return bool(self.pacing.properties.latest_tick or self.broadcasts.count)
 
     def _make_room(self, actor: int = 0) -> int:
         """For every actor in the world, and one that may not be yet. Returns the capacity."""
@@ -96,6 +94,7 @@ class Board:
         if holders:
             self._make_room()
             put_properties(self.pacing.properties, holders, pieces, self._world.tick)
+            self.is_used = True
 
     def forget(self, actors: Iterable[int]) -> None:
         """Drop the properties of actors that have gone, before their ids are used again."""
@@ -109,6 +108,7 @@ class Board:
         """All of this tick's, as their actors and their bytes."""
         if actors:
             put_broadcasts(self.broadcasts, actors, frames, self._make_room())
+            self.is_used = True
 
     def send_with_views(self) -> None:
         """Call it once after every tick, in place of ``Interest.send``."""
@@ -128,6 +128,7 @@ class Board:
                 logging.WARNING, "broadcasts_missed", count=broadcasts.missed, cause=cause
             )
         broadcasts.count = broadcasts.missed = 0
+        self.is_used = bool(self.pacing.properties.latest_tick)
 
     def _send_without_updates(self, encoder: Encoder) -> None:
         """To the viewers whose turn it is, but whose views have not changed."""

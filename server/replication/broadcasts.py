@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
+from ...kernel.copying import copy_bytes
 from .pacing import Readers
-from .properties import copy_bytes, zero_columns
+from .properties import zero_columns
 from .visibility import Scene
 
 HEARD_BYTES_MAX = 128 << 10

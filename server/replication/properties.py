@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from ...kernel import I32, I64, U8, Struct, kernel, unchecked_kernel
+from ...kernel.copying import copy_bytes
 
 ZONE = 0
 """The holder of the zone's own properties. No actor has this id."""
@@ -55,14 +56,6 @@ class Properties(Struct):
 
 def holder_of(actor: int, *, private: bool) -> int:
     return 2 * actor + private
-
-
-@unchecked_kernel
-def copy_bytes(source: U8, start: int, size: int, out: U8, at: int) -> int:
-    """Returns the offset in ``out`` of the next byte. The caller has made sure of the room."""
-    for byte in range(size):
-        out[np.uint64(at + byte)] = source[np.uint64(start + byte)]  # no test for a negative index
-    return at + size
 
 
 @unchecked_kernel

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import msgpack
+import numpy as np
 import pytest
+import xxhash
 
 from truestep.sim import Rules, World, snapshot
 from truestep.sim.state import TABLES
@@ -32,6 +34,21 @@ def listing(world):
 
 def test_version_1_stores_the_released_names_types_and_order(field):
     assert listing(one_row_each(field)) == RELEASED
+
+
+@pytest.mark.parametrize("most_rows", [1, 12, 120, 1_200])
+def test_the_hash_is_of_the_stored_columns_in_order_however_long_they_are(field, most_rows):
+    world, dice = World(field), np.random.default_rng(most_rows)
+    for name, kind in TABLES.items():
+        setattr(world.state, name, table := kind.allocate(most_rows))
+        table.rows.top = dice.integers(1, most_rows + 1)
+        table.rows.storage[:] = dice.integers(256, size=len(table.rows.storage))
+    world.state.totals.tick, world.state.totals.now_ms = 3, 120
+    totals = [value for _, value in sorted(snapshot.stored_totals(world.state).items())]
+    expected = xxhash.xxh3_64(np.array(totals, "<i8").tobytes())
+    for name, columns in snapshot.stored_tables(world.state):
+        expected.update(b"".join([f"{name} {len(columns['live'])}".encode(), *columns.values()]))
+    assert world.hash() == expected.intdigest()
 
 
 def test_a_changed_stored_name_is_noticed(field, monkeypatch):
