@@ -6,7 +6,7 @@ that no intermediate value leaves the signed 64-bit range.
 """
 
 from .columns import F64, I8, I16, I32, I64, U8, U16, U32
-from .compiler import inlined_kernel, kernel, unchecked_kernel
+from .compiler import inlined_kernel, kernel, threaded_kernel, unchecked_kernel
 from .structs import Struct
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "Struct",
     "inlined_kernel",
     "kernel",
+    "threaded_kernel",
     "unchecked_kernel",
 ]

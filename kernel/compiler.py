@@ -40,10 +40,12 @@ def _interpreted(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _declare(function: Function, checked: bool, inlined: bool = False) -> Function:
+def _declare(
+    function: Function, checked: bool, inlined: bool = False, threaded: bool = False
+) -> Function:
     if not JIT_IS_ON:
         return _interpreted(function)
-    return cast(Function, Kernel(function, checked, inlined))
+    return cast(Function, Kernel(function, checked, inlined, threaded))
 
 
 def kernel(function: Function) -> Function:
@@ -59,6 +61,11 @@ def unchecked_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is copied into each of its callers, for a measured hot path."""
     return _declare(function, checked=True, inlined=True)
+
+
+def threaded_kernel(function: Function) -> Function:
+    """A kernel that lets go of the GIL while Python calls it. Its columns must stay in place."""
+    return _declare(function, checked=True, threaded=True)
 
 
 def prepare(*kernels: Callable[..., Any]) -> None:

@@ -40,11 +40,13 @@ class _MachineCodeCache(caching.NullCache):  # type: ignore[misc]
 class Kernel(registry.CPUDispatcher):  # type: ignore[misc]
     """A function with one signature, callable from Python and from other kernels."""
 
-    def __init__(self, function: Callable[..., Any], checked: bool, inlined: bool) -> None:
-        options = OPTIONS | {"boundscheck": checked}
+    def __init__(
+        self, function: Callable[..., Any], checked: bool, inlined: bool, threaded: bool
+    ) -> None:
+        options = OPTIONS | {"boundscheck": checked, "nogil": threaded}
         super().__init__(function, targetoptions=options, pipeline_class=self._make_pipeline)
         self.symbol = f"{function.__module__}.{function.__qualname__}"
-        self._checked, self._inlined = checked, inlined
+        self._checked, self._inlined, self._threaded = checked, inlined, threaded
 
     @functools.cached_property
     def annotated_signature(self) -> Any:
@@ -58,7 +60,8 @@ class Kernel(registry.CPUDispatcher):  # type: ignore[misc]
 
     @functools.cached_property
     def _digest(self) -> str:
-        return function_digest(self.py_func, self.annotated_signature, self._checked, self._inlined)
+        options = self._checked, self._inlined, self._threaded
+        return function_digest(self.py_func, self.annotated_signature, *options)
 
     def _callees(self) -> list["Kernel"]:
         """Every kernel that this one can reach."""
