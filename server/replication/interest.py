@@ -40,6 +40,8 @@ class Interest:
         self.sight = Sight(world)
         self.listener: Callable[[int, Update, int], None] | None = None
         """Hears each viewer, ENTER or LEAVE, and actor. A view that ends is left by all in it."""
+        self.before_send: list[Callable[[], None]] = []
+        """For wires that have something to write ahead of each tick's updates."""
         self.scene = Scene(
             allowed=self.sight.allowed,
             grid=make_grid(world.state, max(view_cm // 2, math.isqrt(area // _CELLS_MAX) + 1)),
@@ -86,7 +88,7 @@ class Interest:
         viewers = self.scene.viewers
         viewers.audience[actor] = self._audiences.setdefault(encoder, len(self._audiences) + 1)
         viewers.known_start[actor] = self._take_slot() * VIEW_MAX
-        viewers.known_count[actor], viewers.refresh_due[actor] = 0, 1
+        viewers.known_count[actor], viewers.is_owed[actor], viewers.refresh_due[actor] = 0, 0, 1
 
     @property
     def has_viewers(self) -> bool:
@@ -129,6 +131,8 @@ class Interest:
     def send(self) -> None:
         """Call it once after every tick."""
         self._make_room(0)
+        for call in self.before_send:
+            call()
         state, scene = self._world.state, self.scene
         note_changes(state, scene.changes)
         fill_grid(state, scene.grid)

@@ -32,6 +32,8 @@ class Viewers(Table):
     """The part of ``Scene.known`` that lists the actors it knows."""
     told_tick: I64
     refresh_due: U8
+    is_owed: U8
+    """Its encoder has more to tell it, so it is in a batch even when it has no updates."""
     near_change_tick: I64
     mark: I64
     """Scratch space for any actor: it is in the set being compared if this is ``Scene.mark``."""
@@ -264,7 +266,7 @@ def find_updates(state: State, scene: Scene, audience: int, first_viewer: int) -
         if viewer + scene.send_every < state.actors.rows.top:
             _prefetch_known(scene, viewer + scene.send_every)
         end = _update_viewer(state, scene, viewer, at)
-        if end > at:
+        if end > at or viewers.is_owed[viewer] != 0:
             updates.viewer[updates.viewers], updates.end[updates.viewers] = viewer, end
             updates.viewers, at = updates.viewers + 1, end
     return 0
