@@ -144,8 +144,10 @@ class Moments:
         while await self._taken.wait():
             self._taken.clear()
             moment = self._latest
-            points = (asyncio.wrap_future(each.point) for each in moment.zones.values())
-            await asyncio.gather(*points, return_exceptions=True)
+            # The last first, so that most are done unawaited: each wait costs a wake of the loop.
+            for ending in reversed(moment.zones.values()):
+                if not ending.point.done():
+                    await asyncio.gather(asyncio.wrap_future(ending.point), return_exceptions=True)
             writing = self._store.worker.submit(self._write, moment)
             await asyncio.gather(asyncio.wrap_future(writing), return_exceptions=True)
             self._conclude(moment, writing)

@@ -4,6 +4,7 @@ The form is each table's columns in order of stored name, cut at the highest row
 little-endian. An empty table adds nothing. Capacity, layout, caches and Python names never show.
 """
 
+import functools
 import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -61,23 +62,29 @@ that difference neither hash nor save it, so their results must not depend on it
 ADDED_BY |= dict.fromkeys(("routes", "searches", "chases", "guards"), "routes")
 
 
-def _stored(state: State, prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
-    """The stored name and Python name of each member that the state's rules version has."""
-    absent = {key for key, by in ADDED_BY.items() if not getattr(state.limits.differences, by)}
+def _absent(state: State) -> frozenset[str]:
+    """The keys of ``ADDED_BY`` that the state's rules version lacks."""
+    differences = state.limits.differences
+    return frozenset(key for key, by in ADDED_BY.items() if not getattr(differences, by))
+
+
+def _stored(absent: frozenset[str], prefix: str, names: Iterable[str]) -> list[tuple[str, str]]:
+    """The stored name and Python name of each member that is not absent."""
     return [(STORED_NAMES.get(prefix + n, n), n) for n in names if prefix + n not in absent]
 
 
 def _totals(state: State) -> list[tuple[str, str]]:
-    return _stored(state, "totals.", state.totals.integers())
+    return _stored(_absent(state), "totals.", state.totals.integers())
 
 
 def _tables(state: State) -> list[tuple[str, str]]:
-    return sorted(_stored(state, "", TABLES))
+    return sorted(_stored(_absent(state), "", TABLES))
 
 
 def _columns(state: State, name: str, table: Table) -> dict[str, NDArray[Any]]:
     views = dict(table.fields())
-    return {stored: views[field] for stored, field in sorted(_stored(state, f"{name}.", views))}
+    order = sorted(_stored(_absent(state), f"{name}.", views))
+    return {stored: views[field] for stored, field in order}
 
 
 def stored_tables(state: State) -> Iterator[tuple[str, dict[str, NDArray[Any]]]]:
@@ -100,23 +107,22 @@ class _Form(Struct):
     column_start: I32
     columns: I32
     """Places in ``Rows.offsets``."""
-    out: U8
 
 
-def _make_form(state: State) -> _Form:
+@functools.cache
+def _form_for(absent: frozenset[str]) -> _Form:
     places, labels, orders = [], [], []
-    for stored, name in _tables(state):
+    for stored, name in sorted(_stored(absent, "", TABLES)):
         fields = {field: n for n, field in enumerate(("live", *TABLES[name].column_dtypes()))}
         places.append(list(TABLES).index(name))
         labels.append(f"{stored} ".encode())
-        orders.append([fields[field] for _, field in sorted(_stored(state, f"{name}.", fields))])
+        orders.append([fields[field] for _, field in sorted(_stored(absent, f"{name}.", fields))])
     return _Form(
         table=np.array(places, np.int32),
         name_start=np.cumsum([0, *map(len, labels)], dtype=np.int32),
         names=np.frombuffer(b"".join(labels), np.uint8),
         column_start=np.cumsum([0, *map(len, orders)], dtype=np.int32),
         columns=np.concatenate(orders, dtype=np.int32),
-        out=untouched(_GATHERED_BYTES_MAX, np.uint8),
     )
 
 
@@ -132,29 +138,29 @@ def _put_decimal(out: U8, at: int, number: int) -> int:
 
 
 @kernel
-def _put_table(form: _Form, table: int, rows: Rows, at: int) -> int:
+def _put_table(form: _Form, table: int, rows: Rows, out: U8, at: int) -> int:
     """Returns where it ends, or -1 if there is no room."""
     first, name_bytes = form.name_start[table], form.name_start[table + 1] - form.name_start[table]
-    if at + name_bytes + _DIGITS_MAX > len(form.out):
+    if at + name_bytes + _DIGITS_MAX > len(out):
         return -1
-    at = _put_decimal(form.out, copy_bytes(form.names, first, name_bytes, form.out, at), rows.top)
+    at = _put_decimal(out, copy_bytes(form.names, first, name_bytes, out, at), rows.top)
     for index in range(form.column_start[table], form.column_start[table + 1]):
         column = form.columns[index]
         size = rows.top * rows.row_bytes[column]
-        if at + size > len(form.out):
+        if at + size > len(out):
             return -1
-        at = copy_bytes(rows.storage, rows.offsets[column], size, form.out, at)
+        at = copy_bytes(rows.storage, rows.offsets[column], size, out, at)
     return at
 
 
 @kernel
-def gather_tables(state: State, form: _Form, first: int) -> tuple[int, int]:
+def gather_tables(state: State, form: _Form, first: int, out: U8) -> tuple[int, int]:
     """Lay tables end to end from ``first`` on. Returns the one that found no room, and the size."""
     at = 0
     for table in range(first, len(form.table)):
         rows = rows_of_table(state, form.table[table])
         if rows.top > 0:
-            end = _put_table(form, table, rows, at)
+            end = _put_table(form, table, rows, out, at)
             if end < 0:
                 return table, at
             at = end
@@ -174,15 +180,15 @@ class Hasher:
         self._read_totals = state.totals.reader_of(totals)
         self._pack_totals = struct.Struct(f"<{len(totals)}q").pack
         self._tables = _tables(state)
-        self._form = _make_form(state)
-        self._gathered = self._form.out.data
+        self._form = _form_for(_absent(state))
+        self._gathered = untouched(_GATHERED_BYTES_MAX, np.uint8)
         self._views: dict[str, tuple[Table, int, list[Any]]] = {}
 
     def digest(self) -> int:
         digest, table = xxhash.xxh3_64(self._pack_totals(*self._read_totals())), -1
         while True:
-            table, size = gather_tables(self._state, self._form, table + 1)
-            digest.update(self._gathered[:size])
+            table, size = gather_tables(self._state, self._form, table + 1, self._gathered)
+            digest.update(self._gathered.data[:size])
             if table == len(self._tables):
                 return digest.intdigest()
             for view in self._views_of(*self._tables[table]):

@@ -87,10 +87,12 @@ class FileWriter:
     def _frame(self, kind: RecordKind, payload: bytes = b"") -> bytes:
         return frame(kind, self.tick, self._utc_ms, payload)
 
-    def _check_whole(self) -> None:
+    def _check_whole(self) -> os.stat_result:
         """A write would fill the gap with zeros, and so hide it."""
-        if os.fstat(self._file.fileno()).st_size < self.size:
+        status = os.fstat(self._file.fileno())
+        if status.st_size < self.size:
             raise OSError(errno.EIO, "the file has been cut short", str(self.path))
+        return status
 
     def _write(self, data: bytes) -> None:
         self._check_whole()
@@ -124,15 +126,13 @@ class FileWriter:
         os.fsync(self._file.fileno())
         while self.new_entries:
             sync_folder(self.new_entries.pop().parent)
-        if not os.fstat(self._file.fileno()).st_nlink:
+        if not self._check_whole().st_nlink:
             raise OSError(errno.ENOENT, "the file has been deleted")
-        self._check_whole()
 
     def is_in_place(self) -> bool:
         """Whether its path still leads to the file that is being written, and to all of it."""
         try:
-            self._check_whole()
-            return os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
+            return os.path.samestat(self._check_whole(), self.path.stat())
         except OSError:
             return False
 

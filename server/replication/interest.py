@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...kernel import I32
+from ...kernel import I32, kernel
 from ...kernel.columns import untouched
 from ...kernel.compiler import prepare
 from ...sim import Fought, World
-from ...sim.nearby import fill_grid, make_grid, sort_into_cells
+from ...sim.nearby import ALL_KINDS, fit_grid, make_grid, sort_into_cells
+from ...sim.state import State
 from .changes import Changes, note_changes
 from .sight import Sight, compile_sight
 from .updates import BATCH_UPDATES, BATCH_VIEWERS, VIEW_MAX, Encoder, Update, Updates
@@ -28,8 +29,21 @@ def leave_cm_of(view_cm: int) -> int:
     return view_cm + view_cm * MARGIN_PERCENT // 100
 
 
+@kernel
+def _survey(state: State, scene: Scene, near_cm: int, exact_candidates_max: int) -> None:
+    """Take in a tick, ahead of finding any viewer's updates."""
+    wanted = scene.grid.examined * scene.refresh_every // exact_candidates_max + 1
+    scene.refresh_every = min(wanted, max(1, REFRESH_TICKS_MAX // scene.send_every))
+    note_changes(state, scene.changes)
+    sort_into_cells(state, scene.grid, ALL_KINDS)
+    if scene.allowed.has_changes != 0:
+        mark_sight_changes(state, scene)
+    if scene.send_every > 1 and near_cm > 0:
+        mark_near_changes(state, scene, near_cm)
+
+
 def compile_interest() -> None:
-    prepare(note_changes, sort_into_cells, mark_near_changes, mark_sight_changes, find_updates)
+    prepare(_survey, find_updates)
     compile_sight()
 
 
@@ -63,7 +77,7 @@ class Interest:
         self._viewers_max, self._slots_made = viewers_max, 0
         self._free_slots: list[int] = []
         self._audiences: dict[Encoder, int] = {}
-        self._near_cm = 0
+        self._near_cm = self._capacity = 0
         self.sent_bytes = self.sent_frames = 0
         """Running totals, which the encoders add to."""
 
@@ -77,10 +91,13 @@ class Interest:
     def _make_room(self, actor: int) -> None:
         scene = self.scene
         capacity = max(len(self._world.state.actors.rows.live), 1 << actor.bit_length())
-        if capacity > (old := len(scene.viewers.rows.live)):
-            scene.changes.rows.top = scene.viewers.rows.top = old  # so that every row is copied
+        if capacity > self._capacity:
+            scene.changes.rows.top = scene.viewers.rows.top = self._capacity  # to copy every row
             scene.changes = scene.changes.grown(capacity)
             scene.viewers = scene.viewers.grown(capacity)
+            fit_grid(scene.grid, capacity)
+            self.sight.make_room(actor)
+            self._capacity = capacity
 
     def watch(self, actor: int, encoder: Encoder) -> None:
         """Start an actor's client on an empty view."""
@@ -130,18 +147,13 @@ class Interest:
 
     def send(self) -> None:
         """Call it once after every tick."""
-        self._make_room(0)
+        state, scene = self._world.state, self.scene
+        if len(state.actors.rows.live) > self._capacity:
+            self._make_room(0)
         for call in self.before_send:
             call()
-        state, scene = self._world.state, self.scene
-        note_changes(state, scene.changes)
-        fill_grid(state, scene.grid)
         self.sight.catch_up()
-        if scene.allowed.has_changes:
-            self.sight.make_room()
-            mark_sight_changes(state, scene)
-        if scene.send_every > 1 and self._near_cm > 0:
-            mark_near_changes(state, scene, self._near_cm)
+        _survey(state, scene, self._near_cm, EXACT_CANDIDATES_MAX)
         for encoder, audience in self._audiences.items():
             viewer = 0
             while True:
@@ -151,8 +163,6 @@ class Interest:
                     encoder.send(scene.updates)
                 if not viewer:
                     break
-        wanted = scene.grid.examined * scene.refresh_every // EXACT_CANDIDATES_MAX + 1
-        scene.refresh_every = min(wanted, max(1, REFRESH_TICKS_MAX // scene.send_every))
 
     def _tell_listener(self, updates: Updates) -> None:
         if self.listener is None:
