@@ -212,20 +212,22 @@ class Platformer:
             return self.walker.advance(frame)
         if waking or self._placement or self._update:
             return []
-        beat = self._clock.beat(frame.local_ms)
+        sent = self._step_to(driven, self._clock.beat(frame.local_ms))
+        if self._action is not None:  # it waits for no beat, since its stamp says what was seen
+            rot, stamp_ms = rot_of(driven.body.heading), frame.stamp_ms % STAMPS
+            func, arg = map(int, self._action)
+            sent.append(messages.Move(func, arg, rot, *self.position, stamp_ms, frame.ack))
+        self._action = None
+        return sent
+
+    def _step_to(self, driven: Predictor, beat: int) -> list[messages.Message]:
         if beat <= driven.body.beat or not self._has_terrain():
             return []
         if len(self._discs) > DISCS_MAX:
             driven.set_discs(self._discs)
         driven.rest_until(beat - 1 - CATCH_UP_MS * self._tick_hz // 1000)
-        inputs = driven.advance(beat, self.stick, self._jump)
-        sent: list[messages.Message] = [messages.Input(*item) for item in inputs]
-        if self._action is not None:
-            rot, stamp_ms = rot_of(driven.body.heading), frame.stamp_ms % STAMPS
-            func, arg = map(int, self._action)
-            sent.append(messages.Move(func, arg, rot, *self.position, stamp_ms, frame.ack))
-        self._jump, self._action = False, None
-        return sent
+        inputs, self._jump = driven.advance(beat, self.stick, self._jump), False
+        return [messages.Input(*item) for item in inputs]
 
     def checked_state(self, sent: Sequence[messages.Message]) -> Sequence[int] | None:
         if (driven := self._driven) is None:

@@ -202,10 +202,13 @@ def test_observers_follow_velocity_and_height_from_few_records(flat):
     assert (seen.x, seen.y, seen.velocity) == (*seat.player.position, (0, 0, 0))
 
 
-def test_an_attack_is_reported_where_the_body_is(flat):
+@pytest.mark.parametrize("frame_ms", [1, 40])
+def test_an_attack_is_reported_in_the_next_frame_where_the_body_is(flat, frame_ms):
     seat = seat_on(stage := Stage(flat))
-    seat.player.act(Func.COMBO, 13)
     stage.now_ms += 40
+    seat.frame()
+    seat.player.act(Func.COMBO, 13)
+    stage.now_ms += frame_ms
     seat.frame()
     (fought,) = [event for event in stage.zone.tick(stage.now_ms).events if type(event) is Fought]
     assert (fought.x, fought.y, fought.arg) == (5000, 5000, 13)
