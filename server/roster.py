@@ -16,7 +16,7 @@ from .players import GUEST, Destination, JoinReason, Player
 from .residents import find_residents
 from .settings import Settings
 from .storage.characters import Character, CharacterStore, Unavailable
-from .zone import Zone
+from .zone import REMOVED_BY_GAME, Zone
 
 _KICKS = frozenset({"kicked", "removed"})
 STARTS_MAX = 4
@@ -272,7 +272,9 @@ class Roster:
         link = self._warping.pop(player.name, None)
         if link is None or link.closed:
             return
-        if self._realm.peers:
+        if player.leave_reason == "kicked":
+            link.drop("removed", REMOVED_BY_GAME)
+        elif self._realm.peers:
             self._realm.peers.hand_off(link, player.name)
         else:
             self.admit(link, character, "warp")

@@ -21,7 +21,8 @@ import numpy as np
 from ..kernel import I64
 from ..maps import GameMap
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, Trait, World
-from ..sim.codes import EventKind
+from ..sim.codes import CommandKind, EventKind
+from ..sim.events import rows_of_kinds
 from ..sim.platformer.views import has_body
 from ..sim.sleep import Clock, is_still
 from .intake import Intake
@@ -39,6 +40,7 @@ from .storage.characters import Character, read_character, spawn_character
 
 LEAVERS_PER_TICK = 256
 """When more leave at once, the rest stay in the world for a few ticks more."""
+REMOVED_BY_GAME = "the game removed this player"
 _HANDLED_EVENTS = (EventKind.CHANGED, EventKind.REFUSED, EventKind.REMOVED, EventKind.FOUGHT)
 
 OnePlugin = TypeVar("OnePlugin", bound=Plugin)
@@ -274,6 +276,9 @@ class Zone:
         return np.concatenate([self.commands.take(), packets])
 
     def _remove_leavers(self) -> None:
+        for _, actor, *_ in rows_of_kinds(self.commands.rows(), 1 << CommandKind.REMOVE):
+            if (player := self._leaving.get(actor)) and player.leave_reason == "warp":
+                player.leave_reason = "kicked"  # the game's removal ends the warp too
         waiting = set(self.world.waiting[:, 1].tolist())  # their last packets have yet to be judged
         for player in itertools.islice(self._leaving.values(), LEAVERS_PER_TICK):
             if player.leave_tick <= self.world.tick and player.actor not in waiting:
@@ -306,7 +311,7 @@ class Zone:
         if player not in self._gone:  # or else it was removed as it arrived, and never joined
             player.character = read_character(self.world, player.actor, player.character)
             self._call_plugins("left", player)
-        self._gone[player] = "the game removed this player"
+        self._gone[player] = REMOVED_BY_GAME
 
     def _handle_refusal(self, player: Player, refusal: Refused) -> None:
         self.counts[refusal.reason.name.lower()] += 1

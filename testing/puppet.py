@@ -10,8 +10,9 @@ from ..errors import InputError
 from ..game import Actor
 from ..protocol import Seen, messages
 from ..server import Player
-from ..sim import Func, Gate
+from ..sim import Func, Gate, Model
 from .stage import PLACING_TOKEN, Stage
+from .steering import Steering
 from .wire import Wire
 
 EVENTS_KEPT = 100_000
@@ -49,6 +50,7 @@ class Puppet:
         """How often the server has refused its position, over all of its connections."""
         self._stage, self._is_platformer = stage, platformer
         self._wire: Wire | None = None
+        self._steering: Steering | None = None
         self.lag_ms = lag_ms
         stage.cast.append(self)
 
@@ -163,11 +165,14 @@ class Puppet:
         path = self._player.zone.map.find_path(self.position, goal)
         if path is None:
             raise AssertionError(f"{self!r} has no way to {goal}")
-        self.walker.follow(path)
+        if isinstance(player := self.session.player, Platformer) and player.model != Model.CLASSIC:
+            self._steering = Steering(player, path)
+        else:
+            self.walker.follow(path)
         if not wait:
             return
         self._stage.until(
-            lambda: self.walker.idle or not self.connected,
+            lambda: (self.walker.idle and not self._steering) or not self.connected,
             seconds,
             lambda: f"{self!r} has not reached {goal}",
         )
@@ -179,7 +184,10 @@ class Puppet:
     def attack(
         self, target: "Point | Who | None" = None, *, skill: int | None = None, wait: bool = True
     ) -> None:
-        """Stop, face a point or where it sees another, and send an attack or a skill."""
+        """Stop, face a point or where it sees another, and send an attack or a skill.
+
+        A platformer neither stops nor turns for it, and so faces the way that it last ran.
+        """
         __tracebackhide__ = True
         self._check_connected()
         if target is not None:
@@ -285,6 +293,8 @@ class Puppet:
             self._wire = None
 
     def _frame(self) -> None:
+        if self._steering and not (self._wire and self._steering.steer()):
+            self._steering = None
         if self._wire:
             self.session.update(self._stage.network.client_ms())
             self._flush()
@@ -296,7 +306,7 @@ class Puppet:
     def _lose_server(self) -> None:
         if self._wire:
             self._wire.cut()
-        self._wire = None
+        self._wire = self._steering = None
 
     def _check_connected(self) -> Wire:
         __tracebackhide__ = True
