@@ -15,6 +15,7 @@ from ..errors import InputError
 
 EXIT_FINDING = 1
 EXIT_BAD_INPUT = 2
+_PROGRESS_LINE_S = 5
 
 # Markup is off so that players' names and file names print as they are.
 stdout = Console(markup=False, highlight=False, emoji=False)
@@ -55,22 +56,31 @@ def _announce_compiling() -> None:
 
 @contextlib.contextmanager
 def compile_progress() -> Iterator[None]:
-    """Show progress on standard error if, and only if, kernels have to be compiled."""
-    from ..kernel.compiler import observe_compilation
+    """If kernels have to be compiled, use every core, and show progress on standard error.
+
+    A terminal gets a bar, and a log gets a line every few seconds.
+    """
+    from ..kernel.compiler import compiling_on_all_cores
 
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     progress = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
     task = progress.add_task("", start=False)
+    lines = 0
 
     def count(done: int, total: int) -> None:
+        nonlocal lines
         if not progress.tasks[0].started:
             _announce_compiling()
             progress.start_task(task)
             progress.start()
         progress.update(task, completed=done, total=total)
+        due = (progress.tasks[0].elapsed or 0) // _PROGRESS_LINE_S
+        if due > lines and not stderr.is_terminal:
+            lines = int(due)
+            stderr.print(f"Compiling kernels: {done} of {total} parts")
 
     try:
-        with observe_compilation(count):
+        with compiling_on_all_cores(count):
             yield
     finally:
         if progress.live.is_started:

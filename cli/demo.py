@@ -51,6 +51,7 @@ def demo(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Serve the demo world or a game to bots and a few cheaters, then verify the recording."""
+    from ..kernel.compiler import preparing_together
     from ..lab.load.behaviours import parse_mix
     from ..lab.load.plan import Plan
     from ..lab.load.report.limits import CATCH_S, findings
@@ -74,12 +75,11 @@ def demo(  # noqa: PLR0913
     jumping = replace(jumping, mix=parse_mix("walk"), seed=plan.seed + 1)
     logging.basicConfig(level=logging.ERROR)  # refusals are shown, and not logged
     heroes = ScriptedBots(script, scripted) if script else None
-    with compile_progress():
-        prepare_load(plan)
-        prepare_load(jumping)
     with contextlib.ExitStack() as held:
-        with compile_progress():
+        with compile_progress(), preparing_together():
             node = _make_node(config, record, held)
+            prepare_load(plan)
+            prepare_load(jumping)
         earlier = _recordings(node)
         (report, jumped), cheater, errors = run(_play(node, (plan, jumping), heroes, as_json))
     verifications = _verify([path for path in _recordings(node) if path not in earlier])
@@ -143,13 +143,14 @@ def _make_node(settings: Path | None, record: Path | None, held: contextlib.Exit
     from msgspec.structs import replace as changed
 
     from ..lab.sandbox import sandboxed
-    from ..node import Node, load_config
+    from ..node import load_config
     from ..server.service import DEFAULT_PORT
     from ..viewer import DEFAULT_PORT as VIEWER_PORT
+    from .starting import make_node
 
     given = load_config(settings, environment={})
     config, web_port = sandboxed(given), given.websocket.port
-    return Node(
+    return make_node(
         changed(
             config,
             port=_port_if_free(DEFAULT_PORT, held),

@@ -54,7 +54,7 @@ def soak(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Prove fairness on a simulated network. Exits with 1 on any failure."""
-    from ..lab.load.team import usable_cores
+    from ..kernel.pool import usable_cores
     from ..lab.soak.runner import Soak
 
     folders = [None if str(path) == DEMO and not path.is_dir() else path for path in maps or []]

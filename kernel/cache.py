@@ -10,7 +10,6 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -18,9 +17,6 @@ import xxhash
 
 _CHECKSUM_BYTES = 8
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-
-miss_observers: list[Callable[[int, int], None]] = []
-"""Told, while a kernel that the cache lacks is compiled, how many of its parts are done, of all."""
 
 
 def _chosen_folder() -> Path:
@@ -69,12 +65,21 @@ def source_digest(path: Path) -> str:
     return xxhash.xxh3_64_hexdigest(b"".join(sorted(digests.values())))
 
 
+def _paths(name: str) -> list[Path]:
+    # They differ where the chosen one is read-only, as in a container, and may be filled already.
+    return [top / "kernels" / name for top in dict.fromkeys((cache_folder(), _chosen_folder()))]
+
+
+def holds(name: str) -> bool:
+    """Whether anything is stored under a name. It may yet prove damaged."""
+    return any(map(os.path.exists, _paths(name)))
+
+
 def load(name: str) -> bytes | None:
     """The bytes stored under a name, if they are there and whole."""
-    # They differ where the chosen one is read-only, as in a container, and may be filled already.
-    for folder in dict.fromkeys((cache_folder(), _chosen_folder())):
+    for path in _paths(name):
         with contextlib.suppress(OSError):
-            stored = (folder / "kernels" / name).read_bytes()
+            stored = path.read_bytes()
             checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if xxhash.xxh3_64_digest(content) == checksum:
                 return content

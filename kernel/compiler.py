@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .cache import miss_observers
+from . import pool
 from .columns import COLUMN_DTYPES, WideningArray
 from .jit import JIT_IS_ON
 
@@ -68,18 +68,45 @@ def threaded_kernel(function: Function) -> Function:
     return _declare(function, checked=True, threaded=True)
 
 
+_put_off: list[list[Callable[..., Any]]] = []
+"""For each open block of ``preparing_together``, the kernels that it has yet to wait for."""
+
+
 def prepare(*kernels: Callable[..., Any]) -> None:
     """Compile kernels, or load them from the cache, now rather than on their first call."""
-    for function in kernels:
-        if JIT_IS_ON and isinstance(function, Kernel) and not function.overloads:
+    wanted = [each for each in kernels if JIT_IS_ON and isinstance(each, Kernel)]
+    wanted = [each for each in wanted if not each.overloads]
+    for helpers in pool.in_use:
+        for function in wanted:
+            helpers.begin(function)
+    if _put_off:
+        _put_off[-1] += wanted
+    else:
+        for function in wanted:
             function.compile()
 
 
 @contextlib.contextmanager
-def observe_compilation(observer: Callable[[int, int], None]) -> Iterator[None]:
-    """While an entry point is compiled afresh, report how many of its parts are done, of all."""
-    miss_observers.append(observer)
+def preparing_together() -> Iterator[None]:
+    """Let ``prepare`` return at once, so that the pool has more to share out, and wait at the end.
+
+    A kernel that is called meanwhile waits for its own code.
+    """
+    _put_off.append([])
     try:
         yield
     finally:
-        miss_observers.remove(observer)
+        kernels = _put_off.pop()
+    prepare(*kernels)
+
+
+@contextlib.contextmanager
+def compiling_on_all_cores(observer: pool.Observer) -> Iterator[None]:
+    """While the block runs, share out what the cache lacks, and report how that goes."""
+    outer = pool.in_use[:]
+    with contextlib.closing(pool.Pool(observer)) as helpers:
+        pool.in_use[:] = [helpers]
+        try:
+            yield
+        finally:
+            pool.in_use[:] = outer

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import cgutils, codegen, compiler, registry, types, untyped_passes
+from numba.core import cgutils, codegen, compiler, registry, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import PassManager
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import signature
@@ -19,7 +19,8 @@ from numba.extending import models, register_model
 
 OPTIONS = {"nopython": True, "_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
-# The rest of numba's untyped passes serve closures, with-blocks and literal dispatch.
+# The rest of numba's untyped passes serve closures, with-blocks and literal dispatch, and the typed
+# ones that are left out serve array expressions.
 _UNTYPED_PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -77,7 +78,8 @@ class LeanCompiler(compiler.CompilerBase):  # type: ignore[misc]
         manager = PassManager("kernel")
         for untyped in _UNTYPED_PASSES:
             manager.add_pass(untyped)
-        manager.passes += stock.define_typed_pipeline(self.state).passes
+        manager.add_pass(typed_passes.NopythonTypeInference)
+        manager.add_pass(typed_passes.PreLowerStripPhis)
         manager.passes += stock.define_nopython_lowering_pipeline(self.state).passes
         manager.finalize()
         return [manager]

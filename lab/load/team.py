@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from ...errors import InputError
+from ...kernel.pool import usable_cores
 from .bots.driver import Share
 from .plan import Plan
 from .tally import Tally
@@ -18,10 +19,6 @@ BOTS_PER_PROCESS = 4_000
 """By default there is a process for each so many bots, as far as the cores go."""
 _SPARE_FILES = 64
 _EXIT_S = 5
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def count_processes(plan: Plan) -> int:
