@@ -1,4 +1,4 @@
-"""``truestep check``: judge a trace."""
+"""``truestep check``: judge a trace, a capture or a recording, and advise on its clients."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -18,20 +18,28 @@ from .common import (
     print_json,
     stdout,
 )
+from .replay.files import Maps, choose
 
 if TYPE_CHECKING:
+    from ..lab.check.advice import Adviser
     from ..lab.check.capture import Note
-    from ..lab.check.reports import PlayerReport
+    from ..lab.check.reports import PlayerReport, Watchers
     from ..lab.check.timeline import Moment, Timeline
 
 Reports = dict[str, "PlayerReport"]
 REFUSALS_SHOWN_MAX = 10
 """For each player, unless one is chosen, and as many ignored rows. The JSON holds them all."""
 NOTES_SHOWN_MAX = 40
+ADVICE_SHOWN_MAX = 40
 
 
 def check(  # noqa: PLR0913
-    trace: Annotated[Path, typer.Argument(metavar="TRACE.csv", help="A trace, or a pcap capture.")],
+    trace: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TRACE.csv", help="A trace, a pcap capture, a recording or a folder of them."
+        ),
+    ],
     map_folder: MapOption = None,
     assets: AssetsOption = None,
     player: Annotated[
@@ -49,28 +57,67 @@ def check(  # noqa: PLR0913
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a trace of packets through the server's validator. Exits with 1 on any violation."""
+    """Judge clients' packets, and say what each client does wrong. Exits with 1 on a violation."""
+    from ..lab.check.advice import Adviser
+    from ..lab.check.reports import Watchers
     from ..lab.check.timeline import Timeline
 
     timeline = Timeline(player) if with_timeline else None
+    watchers, ground = Watchers(timeline, Adviser(player)), (map_folder, assets or [])
+    is_recorded = _is_recording(trace)
     with compile_progress(), within_memory(trace):
-        reports, notes = _judge(trace, (map_folder, assets or []), config, lag_window_ms, timeline)
+        if is_recorded:
+            reports, notes = (
+                _judge_recordings(trace, ground, lag_window_ms, watchers),
+                list["Note"](),
+            )
+        else:
+            reports, notes = _judge(trace, ground, config, lag_window_ms, watchers)
     if player is not None:
         reports = _choose(reports, player, trace)
+    advice = _advice(reports, watchers.adviser)
+    place = "tick" if is_recorded else "line"
     if as_json:
-        print_json(_document(reports, timeline) | {"notes": list(map(dataclasses.asdict, notes))})
+        further = {"notes": list(map(dataclasses.asdict, notes)), "advice": advice}
+        print_json(_document(reports, timeline) | further)
     else:
         if timeline is not None:
-            _print_table([_timeline_row(moment) for moment in timeline.moments])
+            _print_table([_timeline_row(moment) for moment in timeline.moments], place)
         shown_max = None if player else REFUSALS_SHOWN_MAX
-        _print_refusals(reports, shown_max)
+        _print_refusals(reports, shown_max, place)
         _print_table([{"player": name} | _summary(report) for name, report in reports.items()])
         cheats = sum(report.violations > 0 for report in reports.values())
         print(f"Players with violations: {cheats} of {len(reports)}.")
-        _print_ignored(reports, shown_max)
+        _print_ignored(reports, shown_max, place)
         _print_notes(notes)
+        _print_advice(advice)
     if any(report.violations for report in reports.values()):
         raise typer.Exit(EXIT_FINDING)
+
+
+def _is_recording(path: Path) -> bool:
+    from ..replay.format.framing import SIGNATURE
+    from ..replay.format.segments import SUFFIX
+
+    if not path.is_file():
+        return path.is_dir()
+    with path.open("rb") as file:
+        return path.suffix.lower() == SUFFIX or file.read(len(SIGNATURE)) == SIGNATURE
+
+
+def _judge_recordings(
+    path: Path,
+    ground: tuple[Path | None, list[Path]],
+    lag_window_ms: int | None,
+    watchers: "Watchers",
+) -> Reports:
+    from ..lab.check.recordings import check_recordings
+
+    if lag_window_ms is not None:
+        raise InputError(f"{path} holds the rules of its recording: drop --lag-window-ms")
+    within_data = path / "recordings"
+    chosen = choose(within_data if within_data.is_dir() else path, None)
+    return check_recordings((replayer for replayer, _ in Maps(*ground).each(chosen)), watchers)
 
 
 def _judge(
@@ -78,7 +125,7 @@ def _judge(
     ground: tuple[Path | None, list[Path]],
     config: Path | None,
     lag_window_ms: int | None,
-    timeline: "Timeline | None",
+    watchers: "Watchers",
 ) -> "tuple[Reports, list[Note]]":
     from ..lab.check.capture import is_capture, read_capture
     from ..lab.check.checking import check_trace
@@ -88,22 +135,24 @@ def _judge(
     from ..replay.tools.exact_trace import ExactTrace
     from ..sim import Rules
 
+    timeline, adviser = watchers.timeline, watchers.adviser
     rules = Rules() if lag_window_ms is None else Rules(lag_window_ms=lag_window_ms)
     if is_capture(trace):
         from ..node import load_config
 
         game_map = load_map(ground[0], assets=ground[1])
         capture = read_capture(trace, game_map, load_config(config).classic if config else None)
-        return check_trace(capture.rows, game_map, rules, timeline), capture.notes
+        adviser.name_place = "frame {}".format
+        return check_trace(capture.rows, game_map, rules, timeline, adviser), capture.notes
     # A pipe can be read only once, so it is taken for an ordinary trace.
     if trace.is_file() and (exact := ExactTrace.open(trace)):
         if lag_window_ms is not None:
             raise InputError(f"{trace} holds the rules of its recording: drop --lag-window-ms")
-        return check_exact_trace(exact, exact.header.map.find(*ground), timeline), []
+        return check_exact_trace(exact, exact.header.map.find(*ground), timeline, adviser), []
     rows = list(read_trace(trace))
     game_map = load_map(ground[0], assets=ground[1])
     try:
-        return check_trace(rows, game_map, rules, timeline), []
+        return check_trace(rows, game_map, rules, timeline, adviser), []
     except InputError as error:
         raise InputError(f"{trace}, {error}") from None
 
@@ -148,6 +197,16 @@ def _ignored(reports: Reports, shown_max: int | None = None) -> list[dict[str, A
     return [dataclasses.asdict(row) for row in sorted(rows, key=lambda row: row.line)]
 
 
+def _advice(reports: Reports, adviser: "Adviser") -> list[dict[str, Any]]:
+    return [
+        {"player": name, "code": each.code, "count": each.count}
+        | each.first._asdict()
+        | {"what": each.what, "fix": each.fix}
+        for name in reports
+        for each in adviser.advice.get(name, {}).values()
+    ]
+
+
 def _document(reports: Reports, timeline: "Timeline | None") -> dict[str, Any]:
     document: dict[str, Any] = {
         "players": {name: _summary(report) for name, report in reports.items()},
@@ -178,18 +237,18 @@ def _timeline_row(moment: "Moment") -> dict[str, Any]:
     }
 
 
-def _print_refusals(reports: Reports, shown_max: int | None) -> None:
+def _print_refusals(reports: Reports, shown_max: int | None, place: str) -> None:
     rows = [row for name, each in reports.items() for row in _refusals(name, each)[:shown_max]]
-    _print_table(rows)
+    _print_table(rows, place)
     if hidden := sum(len(report.refusals) for report in reports.values()) - len(rows):
         print(f"{hidden:,} later refusals are left out; --player NAME shows all of one player's.\n")
 
 
-def _print_ignored(reports: Reports, shown_max: int | None) -> None:
+def _print_ignored(reports: Reports, shown_max: int | None, place: str) -> None:
     if not (rows := _ignored(reports, shown_max)):
         return
     print("\nRows that could not apply, and were ignored:")
-    _print_table(rows)
+    _print_table(rows, place)
     if hidden := sum(len(report.ignored) for report in reports.values()) - len(rows):
         print(f"And {hidden:,} more; --player NAME shows all of one player's.")
 
@@ -206,6 +265,16 @@ def _print_notes(notes: "list[Note]") -> None:
         stdout.print(f"  and {len(notes) - NOTES_SHOWN_MAX} more, which --json lists")
 
 
+def _print_advice(advice: list[dict[str, Any]]) -> None:
+    if advice:
+        print("\nAdvice for the clients' authors, which changes no verdict:")
+    for each in advice[:ADVICE_SHOWN_MAX]:
+        print(f"  {_cell(each['player'])}: {each['what']}")
+        print(f"    First at {each['where']}; {each['count']:,} in all.\n    {each['fix']}")
+    if (hidden := len(advice) - ADVICE_SHOWN_MAX) > 0:
+        print(f"  And {hidden:,} more; --player NAME shows all of one player's.")
+
+
 def _cell(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(map(str, value))
@@ -213,13 +282,16 @@ def _cell(value: object) -> str:
     return text if text.isprintable() else repr(text)  # a name must not steer the terminal
 
 
-def _print_table(rows: Sequence[dict[str, Any]]) -> None:
+def _print_table(rows: Sequence[dict[str, Any]], place: str = "line") -> None:
     """One line for each row, however wide, so that a long table is quick and can be searched."""
     if not rows:
         return
     columns = []
     for key in rows[0]:
-        cells = [key.replace("_", " "), *(_cell(row[key]) for row in rows)]
+        cells = [
+            place if key == "line" else key.replace("_", " "),
+            *(_cell(row[key]) for row in rows),
+        ]
         numeric = any(isinstance(row[key], int | float) for row in rows)
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])

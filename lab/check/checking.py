@@ -11,7 +11,8 @@ from ...maps import GameMap
 from ...server.storage.characters import Character, read_character, spawn_character
 from ...sim import GAITS, Commands, Gait, Motion, Move, Refused, Removed, Rules, Tick, Trait, World
 from ...sim.codes import ABSENT, EventKind
-from .reports import PLAY_OUT_TICKS_MAX, Checker, PlayerReport
+from .advice import Adviser
+from .reports import PLAY_OUT_TICKS_MAX, Checker, PlayerReport, Watchers
 from .timeline import Source, Timeline
 from .traces import PACKET_FUNCS, TraceRow
 
@@ -31,9 +32,9 @@ def _traits_by_player(rows: Sequence[TraceRow]) -> dict[str, int]:
 
 class _RowChecker(Checker):
     def __init__(
-        self, rows: Sequence[TraceRow], game_map: GameMap, rules: Rules, timeline: Timeline | None
+        self, rows: Sequence[TraceRow], game_map: GameMap, rules: Rules, watchers: Watchers
     ) -> None:
-        super().__init__(World(game_map, rules, defers=False), timeline)
+        super().__init__(World(game_map, rules, defers=False), game_map, watchers)
         self._traits = _traits_by_player(rows)
         self._ids: dict[str, int] = {}
         self._commands = Commands()
@@ -62,7 +63,7 @@ class _RowChecker(Checker):
                     f"line {row.line}: {row.player} joins at {row.x}, {row.y}, which is not on"
                     " or near open ground; coordinates are map-local, so check the map"
                 )
-        self.note_rows(tick, self._sources)
+        self.note_rows(tick, self._sources())
         self._rows.clear()
         self._joining.clear()
         self._busy.clear()
@@ -196,6 +197,7 @@ class _RowChecker(Checker):
         self.play_out()
         for player in self._ids:
             self._tally(player)
+        self.adviser.end_all()
 
 
 def _mounted_gait(value: int) -> Gait:
@@ -209,11 +211,14 @@ def check_trace(
     game_map: GameMap,
     rules: Rules | None = None,
     timeline: Timeline | None = None,
+    adviser: Adviser | None = None,
 ) -> dict[str, PlayerReport]:
     """Judge every packet of a trace, and report on each player once its last has played out."""
     if not rows:
         return {}
-    checker = _RowChecker(rows, game_map, rules or Rules(), timeline)
+    checker = _RowChecker(
+        rows, game_map, rules or Rules(), Watchers(timeline, adviser or Adviser())
+    )
     for row in rows:
         checker.advance_to(row.arrival_ms)
         checker.add(row)

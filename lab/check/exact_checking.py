@@ -1,42 +1,49 @@
 """Judging an exact trace, which gives each tick's commands and time just as a server had them."""
 
+from collections.abc import Callable
+
+from ...kernel import I64
 from ...maps import GameMap
 from ...maps.oddities import blaming
 from ...replay.tools.exact_trace import ExactTrace, TracedTick
 from ...replay.tools.roster import Roster
 from ...sim import Cause, Changed, Refused, Removed, Spawned, World
 from ...sim.codes import CommandKind, EventKind
-from .reports import Checker, PlayerReport
+from .advice import Adviser
+from .reports import Checker, PlayerReport, Watchers
 from .timeline import Source, Timeline
 from .traces import TraceRow
 
 _EVENTS = (EventKind.SPAWNED, EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED)
+RowAt = Callable[[int], tuple[int, str]]
+"""Gives the line and the event's name for an index among a tick's commands."""
 
 
-class _ExactChecker(Checker):
-    def __init__(self, world: World, timeline: Timeline | None) -> None:
-        super().__init__(world, timeline)
+class ExactChecker(Checker):
+    def __init__(self, world: World, game_map: GameMap, watchers: Watchers) -> None:
+        super().__init__(world, game_map, watchers)
+        self.adviser.on_server_clock = True
         self._roster = Roster(world)
 
     def _tally(self, actor: int) -> None:
         self.tally(self._roster.label(actor), actor)
 
     def restore(self, snapshot: bytes) -> None:
-        for actor in self.counted_cm:
-            self._tally(actor)
+        self.tally_all()
         self.world.restore(snapshot)
         self._roster.reset(self.world)
         tracks = {actor: self.world.actor(actor).track for actor in sorted(self._roster.clients)}
         self.counted_cm = {actor: track.distance_cm for actor, track in tracks.items() if track}
+        self.adviser.begin(self.world, self.base_cm)
 
-    def replay(self, traced: TracedTick) -> None:
-        commands = traced.commands
+    def replay(self, commands: I64, now_ms: int, row_at: RowAt) -> None:
         for actor in commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist():
             if actor in self.counted_cm:
                 self._tally(actor)
-        tick = self.world.step(commands, traced.now_ms)
+        tick = self.world.step(commands, now_ms)
         self._roster.apply(commands, tick.verdicts.tobytes())
-        self.note_rows(tick, lambda: self._sources(traced))
+        sources = self._sources(commands, row_at)
+        self.note_rows(tick, sources)
         for event in tick.events_of(*_EVENTS):
             if event.actor not in self._roster.clients:
                 continue
@@ -50,20 +57,18 @@ class _ExactChecker(Checker):
                 report.corrections += event.cause == Cause.CORRECTION
             elif isinstance(event, Refused):
                 report.violations += event.is_violation
-                report.refusals.append((self._row(traced, event), event))
+                source, arrival_ms = sources[event.command], int(commands[event.command, 2])
+                row = TraceRow(
+                    arrival_ms, source.player, source.event, event.x, event.y, line=source.line
+                )
+                report.refusals.append((row, event))
 
-    def _sources(self, traced: TracedTick) -> dict[int, Source]:
-        commanded = zip(traced.commands[:, 1].tolist(), traced.rows, strict=True)
+    def _sources(self, commands: I64, row_at: RowAt) -> dict[int, Source]:
+        actors = enumerate(commands[:, 1].tolist())
+        rows = ((at, actor, *row_at(at)) for at, actor in actors if actor in self._roster.clients)
         return {
-            at: Source(row.line, self._roster.label(actor), row.text("event"))
-            for at, (actor, row) in enumerate(commanded)
-            if actor in self._roster.clients
+            at: Source(line, self._roster.label(actor), event) for at, actor, line, event in rows
         }
-
-    def _row(self, traced: TracedTick, refusal: Refused) -> TraceRow:
-        row, name = traced.rows[refusal.command], self._roster.label(refusal.actor)
-        arrival_ms = int(traced.commands[refusal.command, 2])
-        return TraceRow(arrival_ms, name, row.text("event"), refusal.x, refusal.y, line=row.line)
 
     def step(self) -> None:
         self.world.step()
@@ -73,21 +78,36 @@ class _ExactChecker(Checker):
 
     def finish(self) -> dict[str, PlayerReport]:
         self.play_out()
+        self.tally_all()
+        return self.reports
+
+    def tally_all(self) -> None:
         for actor in self.counted_cm:
             self._tally(actor)
-        return self.reports
+        self.adviser.end_all()
+
+
+def _rows_of(traced: TracedTick) -> RowAt:
+    return lambda at: (traced.rows[at].line, traced.rows[at].text("event"))
 
 
 def check_exact_trace(
-    trace: ExactTrace, game_map: GameMap, timeline: Timeline | None = None
+    trace: ExactTrace,
+    game_map: GameMap,
+    timeline: Timeline | None = None,
+    adviser: Adviser | None = None,
 ) -> dict[str, PlayerReport]:
     """As ``check_trace``. Raises InputError unless the map is the one that was recorded on."""
     trace.header.map.check(game_map)
-    checker = _ExactChecker(World(game_map, trace.rules, defers=False), timeline)
+    checker = ExactChecker(
+        World(game_map, trace.rules, defers=False),
+        game_map,
+        Watchers(timeline, adviser or Adviser()),
+    )
     for item in trace:
         if isinstance(item, bytes):
             with blaming(trace.path):
                 checker.restore(item)
         else:
-            checker.replay(item)
+            checker.replay(item.commands, item.now_ms, _rows_of(item))
     return {name: report for name, report in checker.finish().items() if trace.concerns(name)}

@@ -1,15 +1,17 @@
 """What checking a trace reports on each player, and the part that both kinds of trace share."""
 
 import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...maps import GameMap
 from ...sim import ActorView, Gate, Refused, Tick, Verdict, World
 from ...sim.actions import KNOCK_BACK_CM_MAX, LANDING_RADIUS_CM
 from ...sim.codes import CommandKind
 from ...sim.status.gates import BLOCKS_PUSH, gates_in
+from .advice import Adviser
 from .timeline import Source, Timeline
 from .traces import TraceRow
 
@@ -40,15 +42,25 @@ class PlayerReport:
     ignored: list[Ignored] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Watchers:
+    """Those that are shown every tick, and change no verdict."""
+
+    timeline: Timeline | None = None
+    adviser: Adviser = field(default_factory=Adviser)
+
+
 class Checker(abc.ABC):
     """Keeps the reports while a subclass feeds a trace's commands to the world."""
 
-    def __init__(self, world: World, timeline: Timeline | None) -> None:
+    def __init__(self, world: World, game_map: GameMap, watchers: Watchers) -> None:
         self.world = world
         self.reports: dict[str, PlayerReport] = {}
         self.counted_cm: dict[int, float] = {}
         """By actor, how much of its track's distance its player's report already has."""
-        self._timeline = timeline
+        self._timeline, self.adviser = watchers.timeline, watchers.adviser
+        self.base_cm = game_map.base_cm
+        self.adviser.begin(world, self.base_cm)
 
     @abc.abstractmethod
     def step(self) -> None:
@@ -82,11 +94,9 @@ class Checker(abc.ABC):
         self.counted_cm[actor] = distance_cm
         return view
 
-    def note_rows(self, tick: Tick, find_sources: Callable[[], Mapping[int, Source]]) -> None:
-        """Note a tick's ignored rows and its timeline. Sources are by index among its commands."""
-        if self._timeline is None and Verdict.IGNORED not in tick.verdicts.tobytes():
-            return
-        sources = find_sources()
+    def note_rows(self, tick: Tick, sources: Mapping[int, Source]) -> None:
+        """Note a tick's ignored rows, and show it to the watchers. Sources are by command."""
+        self.adviser.note(self.world, tick, sources)
         for at in np.flatnonzero(tick.verdicts == Verdict.IGNORED).tolist():
             kind, actor, arrival_ms, first, second, *_ = tick.commands[at].tolist()
             if at in sources and actor in self.world:

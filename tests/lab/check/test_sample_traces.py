@@ -9,6 +9,8 @@ def check(samples, name, status):
     players = truestep_json(
         "check", samples / f"traces/{name}.csv", "--map", game_map, status=status
     )
+    advised = {(each["player"].rpartition("_")[0], each["code"]) for each in players["advice"]}
+    assert advised == ({("clock125", "clock_fast")} if name == "cheats" else set())
     return players["players"], json.loads((samples / "traces/expected.json").read_text())[name]
 
 
