@@ -161,6 +161,7 @@ async def _serve(config: "Config") -> None:
 
 
 def _announce(node: "Node") -> None:
+    from ..node.features.site import Site
     from ..node.features.viewer import Viewer
     from ..node.log_output import flush_logs
     from ..server.logs import log
@@ -173,5 +174,7 @@ def _announce(node: "Node") -> None:
     if node.config.world.folder and names:
         maps = f"{len(names)} of the maps in {node.config.world.folder}"
     print(f"Serving {maps or 'no zone yet'} on {node.config.host}:{node.port}", flush=True)
+    if site := node.find(Site):
+        print(f"Play at {site.url}", flush=True)
     if viewer := node.find(Viewer):
         print(f"The viewer is at {viewer.url}", flush=True)

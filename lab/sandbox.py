@@ -6,7 +6,7 @@ from ..node import Config
 
 _LEFT_OUT = (
     *("host", "data", "reload", "auth", "tls", "proxy", "limits"),
-    *("websocket", "classic", "http", "viewer", "cluster"),
+    *("websocket", "site", "classic", "http", "viewer", "cluster"),
 )
 
 

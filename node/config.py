@@ -192,6 +192,17 @@ class WebSocketConfig(Section, frozen=True, kw_only=True):
                 )
 
 
+class SiteConfig(Section, frozen=True, kw_only=True):
+    """Files for players' browsers, such as a web client."""
+
+    port: Port | None = None
+    folder: PathText | None = None
+
+    def __post_init__(self) -> None:
+        if self.port is not None and self.folder is None:
+            raise InputError("port is given without a folder")
+
+
 class HttpConfig(Section, frozen=True, kw_only=True):
     """The operators' listener."""
 
@@ -324,6 +335,7 @@ class Config(Section, frozen=True, kw_only=True):
     rules: Rules = Rules()
     record: RecordConfig = RecordConfig()
     websocket: WebSocketConfig = WebSocketConfig()
+    site: SiteConfig = SiteConfig()
     classic: ClassicSettings = ClassicSettings()
     http: HttpConfig = HttpConfig()
     cluster: ClusterConfig = ClusterConfig()

@@ -15,6 +15,7 @@ from .monitoring import Monitoring
 from .recording import Recordings
 from .recovery import Recovery
 from .sign_in import SignIn
+from .site import Site
 from .storage import DataFolder, Storage
 from .viewer import Viewer
 from .warp_npcs import WarpNpcs
@@ -36,6 +37,7 @@ _LOCAL_FEATURES: tuple[type[Feature], ...] = (
     Monitoring,
     LossReport,
     WebSockets,
+    Site,
     Classic,
     Viewer,
     Http,

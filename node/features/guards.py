@@ -46,7 +46,8 @@ class Guards(Feature):
 
     async def setup(self) -> None:
         config, limits = self.node.config, self.node.config.limits
-        operators_ports = sum(section.port is not None for section in (config.http, config.viewer))
+        pages = config.http, config.viewer, config.site
+        operators_ports = sum(section.port is not None for section in pages)
         kept = operators_ports * limits.operator_sockets_max + 2 * len(config.zones)
         if config.record_path:  # each instance has a file open
             kept += min(sum(each.open_max for each in config.instances), _handles_max() // 4)
@@ -64,7 +65,7 @@ class Guards(Feature):
         listener.entry = self._entry(self.sockets, name in _TLS_LISTENERS, proxy_protocol)
 
     def operators_entry(self, *, tls: bool) -> Entry:
-        """For the operators' listener or the viewer, with limits that players cannot use up."""
+        """For the operators' listener, the viewer or the site, each with limits of its own."""
         total_max = self.node.config.limits.operator_sockets_max
         return self._entry(self._add_limits(total_max, total_max // 2), tls, proxy_protocol=False)
 
