@@ -123,9 +123,18 @@ def _cheats(findings: "Findings") -> dict[str, dict[str, int]]:
             "tried": len(trials),
             "caught": sum(trial.caught for trial in trials),
             "worst_gain_cm": round(max(trial.gain_cm for trial in trials)),
+            "named": sum(trial.named for trial in trials),
         }
         for cheat, trials in findings.trials_by_cheat().items()
     }
+
+
+def _slight_speed(findings: "Findings") -> dict[str, float | None]:
+    from ..lab.soak.cheats import SLIGHT_SPEED
+
+    named = [trial.named for trial in findings.trials if trial.cheat == SLIGHT_SPEED]
+    share = round(sum(named) / len(named), 3) if named else None
+    return {"tried": len(named), "named": sum(named), "share": share}
 
 
 def _spread(spread: "Spread") -> dict[str, int]:
@@ -146,6 +155,8 @@ def _summary(seed: int, findings: "Findings") -> dict[str, object]:
         "worst_gain_cm": round(findings.worst_gain_cm),
         "ok": not findings.failures,
         "seed": seed,
+        "honest_named": findings.honest_named,
+        "slight_speed": _slight_speed(findings),
         "lag_resyncs": findings.lag_resyncs,
         "slip_corrections": findings.slip_corrections,
         "placement_error": _spread(findings.placements),
@@ -170,7 +181,7 @@ def _print_deviations(findings: "Findings") -> None:
 
 
 def _print_findings(seed: int, findings: "Findings") -> None:
-    cheats = Table("cheat", "tried", "caught", "worst gain cm", box=None, pad_edge=False)
+    cheats = Table("cheat", "tried", "caught", "worst gain cm", "named", box=None, pad_edge=False)
     for cheat, figures in _cheats(findings).items():
         cheats.add_row(cheat, *map(str, figures.values()))
     if cheats.row_count:
@@ -187,5 +198,9 @@ def _print_findings(seed: int, findings: "Findings") -> None:
     stdout.print(
         f"{findings.cheats_caught} of {len(findings.trials)} cheats caught;"
         f" none gained more than {findings.worst_gain_cm:,.0f} cm."
+    )
+    stdout.print(
+        f"The long-span statistics named {sum(trial.named for trial in findings.trials)} of the"
+        f" cheats and {findings.honest_named} of the honest players."
     )
     stdout.print("FAILED" if findings.failures else "Every invariant held.")

@@ -16,6 +16,8 @@ from .rig import Rig, Script
 
 TRIAL_MS = 150_000
 """How long each cheat is given."""
+SLIGHT_SPEED = "speed x1.05 classic"
+"""The cheat that the validator seldom flags, and that the long-span statistics must name."""
 RUNWAY_CM = 12_000
 WALL_CM = 1_400
 _RUN_CM_S = 450

@@ -19,6 +19,8 @@ class Trial:
     caught: bool
     gain_cm: float
     """The most that it was ahead of its legal speed, over any span."""
+    named: bool = False
+    """Whether the long-span statistics named it, whatever the validator did."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Findings:
     """Played by honest clients whose lag stayed within the window."""
     longest_round_hours: float = 0
     false_corrections: int = 0
+    honest_named: int = 0
+    """By the long-span statistics, whatever their lag."""
     lag_resyncs: int = 0
     """Of honest clients whose lag went beyond it."""
     slip_corrections: int = 0
@@ -73,6 +77,7 @@ class Findings:
         self.player_hours += other.player_hours
         self.longest_round_hours = max(self.longest_round_hours, other.longest_round_hours)
         self.false_corrections += other.false_corrections
+        self.honest_named += other.honest_named
         self.lag_resyncs += other.lag_resyncs
         self.slip_corrections += other.slip_corrections
         self.placements.counts += other.placements.counts

@@ -11,6 +11,7 @@ from ...kernel.compiler import prepare
 from ...maps import GameMap
 from ...protocol import FrameSplitter, decode_server, encode, messages
 from ...protocol.native.framing import PREFIX_BYTES, SERVER_FRAME_BYTES_MAX
+from ...replay.suspects import compile_watch
 from ...server import Plugin, Server
 from ...server.server import open_door
 from ...sim import Rules, Trait
@@ -33,6 +34,7 @@ _TAG_AT = PREFIX_BYTES + 1
 def compile_rig() -> None:
     """Compile what a rig runs, or load it from the cache."""
     compile_kernels()
+    compile_watch()
     prepare(play, take_change, obey, check_movement, check_views)
 
 

@@ -24,6 +24,7 @@ from .monitor import BrokenInvariant, Monitor
 from .places import Places
 from .platformers import PLATFORMER_CHEATS, add_lagging_platformer, add_platformer
 from .rig import Rig
+from .suspicions import Suspicions
 from .travel_monitor import TravelMonitor
 from .travellers import TRAVEL_CHEATS, TravelRig, add_traveller
 
@@ -164,6 +165,8 @@ class _Play:
             monitor=model.monitor,
         )
         self.injector = FaultInjector(self.rig, places)
+        self.suspicions = Suspicions()
+        self.rig.watch(self.suspicions)
         self.findings = Findings()
         self.honest: list[Bot] = []
         self.laggards: list[Bot] = []
@@ -207,9 +210,15 @@ class _Play:
                 self.honest.append(neighbour)
 
     def tally(self) -> list[str]:
-        """Fill in the findings, and describe each refusal that should not have been."""
+        """Fill in the findings, and describe each refusal or suspicion that is unjust."""
         findings, monitor = self.findings, self.rig.monitor
-        findings.trials = [Trial(b.name, b.corrections > 0, b.gain_cm) for b in self.cheaters]
+        named = self.suspicions.named()
+        findings.trials = [
+            Trial(bot.name, bot.corrections > 0, bot.gain_cm, bot.name in named)
+            for bot in self.cheaters
+        ]
+        wronged = [bot.name for bot in self.honest + self.laggards if bot.name in named]
+        findings.honest_named = len(wronged)
         findings.slip_corrections = sum(map(_slip_corrections, self.honest))
         corrections = sum(bot.corrections for bot in self.honest)
         findings.false_corrections = corrections - findings.slip_corrections
@@ -223,6 +232,11 @@ class _Play:
             for bot in self.honest + self.laggards
             for tick, refusal in monitor.refusals.get(bot.name, ())
             if refusal.is_violation or (bot in self.honest and not _is_for_slip(bot, refusal))
+        ]
+        wrong += [
+            (finding.moment.tick, name, f"was named a suspect: {finding.text}")
+            for name in wronged
+            for finding in named[name]
         ]
         return [f"at tick {tick}, honest {name} {why}" for tick, name, why in sorted(wrong)]
 

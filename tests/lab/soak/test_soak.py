@@ -50,6 +50,9 @@ def test_a_short_soak_corrects_no_honest_player_and_bounds_every_cheat(tmp_path)
     assert ALLOWANCE_CM[False] - 100 < found["worst_gain_cm"] <= ALLOWANCE_CM[False]
     exact = [each["worst_gain_cm"] for name, each in found["cheats"].items() if "exact" in name]
     assert ALLOWANCE_CM[True] - 100 < max(exact) <= ALLOWANCE_CM[True]
+    assert found["honest_named"] == 0
+    assert found["slight_speed"] == {"tried": 1, "named": 1, "share": 1}
+    assert found["cheats"]["lag switch classic"]["named"] == 1
     for error in (found["placement_error"], found["observed_error"]):
         assert error["count"] > 100 and 0 < error["p99_cm"] <= error["worst_cm"]
     faults = {"stalls", "frozen clients", "server hitches", "half-open sockets", "reconnects"}
@@ -100,6 +103,19 @@ def impostor(monkeypatch):
 
     model = dataclasses.replace(MODELS["classic"], add_player=add_impostor, cheats=())
     monkeypatch.setitem(MODELS, "planted", model)
+
+
+def test_an_honest_player_who_is_named_fails_the_round(tmp_path, monkeypatch):
+    def add_impostor(rig, places, injector, number):
+        bot = ModelBot(rig, "impostor", rig.map.spawn_cm, Profile(habit=Habit.TIRELESS))
+        bot.set(extra_speed=0.05)
+        return bot
+
+    model = dataclasses.replace(MODELS["classic"], add_player=add_impostor, add_laggard=None)
+    monkeypatch.setitem(MODELS, "planted", model)
+    [found] = play_rounds(Soak(keep_in=tmp_path), [Round(1, 1, 0, "planted", 1)])
+    assert found.honest_named == 1
+    assert any("impostor was named a suspect: Ran 5%" in each.what for each in found.failures)
 
 
 def test_a_false_correction_prints_the_seed_and_leaves_a_recording(tmp_path, impostor):

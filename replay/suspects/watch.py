@@ -1,0 +1,94 @@
+"""Watching one world, tick by tick, on behalf of a list of suspects."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...kernel.compiler import prepare
+from ...sim import Refused, Tick, World
+from ...sim.codes import CommandKind
+from ...sim.commands import decode_name
+from ...sim.events import decode_event
+from ..tools.roster import FIRST_ARGUMENT
+from .evidence import Moment, Reading
+from .ranking import Person, Suspects
+from .reading import read_tick
+from .state import SIGN_WIDTH, SIGNS_PER_COMMAND_MAX, Followed, Leg, Lookout, Report, Sign
+
+
+def compile_watch() -> None:
+    """Compile a watch's kernels, or load them from the cache, so that no tick has to."""
+    prepare(read_tick)
+
+
+class Watch:
+    """Call ``see`` after each step of the world. Ticks may be left out, as in a sleep or a gap.
+
+    Attributes:
+        file: the recording that findings point to, if any. It may be set between two ticks.
+    """
+
+    def __init__(
+        self, suspects: Suspects, world: World, zone: str = "", file: Path | None = None
+    ) -> None:
+        self.file = file
+        self._suspects, self._world, self._zone = suspects, world, zone
+        self._lookout = Lookout(
+            followed=Followed.allocate(1), report=Report(), leg=Leg(), signs=np.zeros(0, np.int64)
+        )
+        self._start()
+
+    def _start(self) -> None:
+        """Forget every actor's way so far, and learn who is in the world."""
+        world = self._world
+        self._seen = world.tick
+        if self._lookout.followed.rows.top:
+            self._lookout.followed = Followed.allocate(1)
+        clients = np.flatnonzero(world.state.tracks.rows.live).tolist()
+        self._people = {actor: self._person(actor, world.name(actor)) for actor in clients}
+
+    def _person(self, actor: int, name: str) -> Person:
+        serial = int(self._world.state.actors.serial[actor])
+        return Person(name) if name else Person(f"#{actor}", (self._zone, serial))
+
+    def see(self, tick: Tick, utc_ms: int | None = None) -> None:
+        """Take in the tick that the world has just taken, and its time of day if it has one."""
+        if tick.number != self._seen + 1:
+            self._start()
+        self._seen = tick.number
+        if not (len(tick.verdicts) or len(tick.event_rows)):
+            return
+        lookout, state = self._make_room(tick), self._world.state
+        commands, events = tick.commands.reshape(-1), tick.event_rows.reshape(-1)
+        if count := read_tick(lookout, state, commands, tick.verdicts, events):
+            for sign in lookout.signs[: count * SIGN_WIDTH].reshape(-1, SIGN_WIDTH).tolist():
+                self._take(sign, tick, utc_ms)
+
+    def _make_room(self, tick: Tick) -> Lookout:
+        lookout, actors = self._lookout, len(self._world.state.actors.rows.live)
+        if len(lookout.followed.rows.live) < actors:
+            lookout.followed = lookout.followed.grown(actors)
+        words = (len(tick.verdicts) * SIGNS_PER_COMMAND_MAX + len(tick.event_rows)) * SIGN_WIDTH
+        if len(lookout.signs) < words:
+            lookout.signs = np.zeros(2 * words, np.int64)
+        return lookout
+
+    def _take(self, row: list[int], tick: Tick, utc_ms: int | None) -> None:
+        sign, actor, x, y, amount, out_of, span_ms = row
+        if sign == Sign.IDENTITY:
+            command = tick.commands[amount].tolist()
+            name = decode_name(command[FIRST_ARGUMENT:]) if command[0] == CommandKind.NAME else ""
+            self._people[actor] = self._person(actor, name)
+            return
+        person = self._people.get(actor) or self._person(actor, "")
+        if sign == Sign.REFUSAL:
+            refusal = decode_event(tick.event_rows[amount].tolist())
+            if isinstance(refusal, Refused) and refusal.is_violation:
+                place = refusal.track_x, refusal.track_y
+                moment = Moment(self._zone, tick.number, utc_ms, actor, *place, self.file)
+                self._suspects.count_violation(person, refusal, moment)
+            return
+        reading = Reading(amount, out_of, span_ms, tick.now_ms if utc_ms is None else utc_ms)
+        if self._suspects.bears_on(person, sign, reading):
+            moment = Moment(self._zone, tick.number, utc_ms, actor, x, y, self.file)
+            self._suspects.weigh(person, sign, reading, moment, self._world.rules.lag_window_ms)
