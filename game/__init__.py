@@ -5,8 +5,8 @@ in as commands, so a recording replays without it.
 """
 
 from ..sim import Gate, Kind, Model, Platform, Temper
-from .actors import Actor, SpeedEffect
-from .areas import Area, Box, Circle
+from .code.loading import load_setup
+from .code.reloading import reload_games
 from .core import Game
 from .events import (
     Aggroed,
@@ -37,12 +37,12 @@ from .events import (
 )
 from .hosting import host_game
 from .instances import Instance
-from .loading import load_setup
-from .props import Props
-from .reloading import reload_games
-from .rewind import Aim
-from .saving import character_json
-from .timers import Timer
+from .saving.formats import character_json
+from .scene.actors import Actor, SpeedEffect
+from .scene.areas import Area, Box, Circle
+from .scene.props import Props
+from .schedule.timers import Timer
+from .vision.rewind import Aim
 from .work import Outcome
 
 __all__ = [

@@ -9,8 +9,6 @@ import random
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar, overload
 
-import numpy as np
-
 from ..errors import InputError
 from ..kernel.jit import JIT_IS_ON
 from ..machines import Registry
@@ -20,47 +18,33 @@ from ..maps.game_map import graphs_of
 from ..maps.query.queries import compile_queries
 from ..server import Server
 from ..sim import Commands, Kind, Model, Spawn, Tick, World
-from ..sim.codes import COMMAND_WIDTH
 from ..sim.commands import encode_name
 from ..sim.npc.bestiary import Bestiary
-from .actors import Actor, check_name, check_ticks
-from .areas import Areas
-from .characters import (
-    Function,
-    Upgrades,
-    baggage_of,
-    check_baggage,
-    give_baggage,
-    give_props,
-    registrar,
-    run_down,
-    run_upgrades,
-    upgrade_baggage,
-)
-from .events import Entered, Exited, Joined, Message, Restored, Started, Ticked
+from .events import Entered, Exited, Joined, Message, Restored, Started, StateChanged, Ticked
 from .handlers import Filter, Handlers, check_filters, check_function
 from .instances import AmongZones, seed_of
 from .mail import Mail
-from .monsters import MonsterFiles
-from .platforms import Platforms
-from .props import Props, replace_props, take_changes
-from .reactions import state_changes, world_events
-from .rewind import Aim, Rewind
-from .roster import Roster
-from .saving import (
-    Saved,
-    decode_game,
-    encode_game,
-    prune_content,
-    reading,
+from .reactions import compile_reactions, state_changes, world_events
+from .saving.characters import (
+    Function,
+    Upgrades,
+    registrar,
 )
-from .sight import Visibility
-from .space import Space, kinds_mask, whole_cm
-from .speeds import Speeds
-from .tasks import Tasks
-from .timers import Call, Timer, Timers
-from .travel import bring_back, see_off
-from .values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, prune
+from .saving.snapshots import named_code, restore_game, save_game
+from .saving.travel import bring_back, see_off
+from .saving.values import HOLDER_BYTES_MAX, NAMED_TIMER_BYTES_MAX, Holders, prune
+from .scene.actors import Actor, check_name, check_ticks
+from .scene.areas import Areas
+from .scene.monsters import MonsterFiles
+from .scene.platforms import Platforms
+from .scene.props import Props, take_changes
+from .scene.roster import Roster
+from .scene.space import Space, kinds_mask, whole_cm
+from .scene.speeds import Speeds
+from .schedule.tasks import Tasks
+from .schedule.timers import Call, Timer, Timers
+from .vision.rewind import Aim, Rewind
+from .vision.sight import Visibility
 from .work import TIMEOUT_S, Job, Work
 
 Setup = Callable[["Game"], object]
@@ -125,6 +109,7 @@ class Game(AmongZones):
         self._rewind: Rewind = Rewind(world)
         self._areas = Areas(world, self._roster)
         compile_queries()
+        compile_reactions()
         if JIT_IS_ON and isinstance(world.ground, GameMap):
             graphs_of(world.ground)  # for find_path, which no tick should wait for
         self._started = self._in_tick = False
@@ -138,7 +123,7 @@ class Game(AmongZones):
                 setup(self)
         finally:
             self._in_setup = False
-        self._restorable = self._named_code() if setup else None
+        self._restorable = named_code(self) if setup else None
 
     # Registering code
 
@@ -356,34 +341,7 @@ class Game(AmongZones):
         """
         self._check_between_ticks("saved")
         self._start()
-        if self._restorable is not None and (late := self._named_code() - self._restorable):
-            self._restorable |= late
-            _log.warning("a restore will fail unless setup registers %s", ", ".join(sorted(late)))
-        actors = self._roster.known.values()
-        timed = {actor.id for actor in (*self._timers.named, *self._speeds.speeds)}
-        characters = {
-            actor: baggage_of(actor, self._timers, self._speeds, props=False)
-            for actor in actors
-            if actor.character or actor._exceptions or actor.id in timed
-        }
-        content = {
-            "data": self.data,
-            "props": dict(self._props),
-            "actors": {actor: actor.data for actor in actors if actor.data},
-            "characters": characters,
-            "with_character": [actor.id for actor in actors if actor._has_character],
-            "away": self._away,
-            "timers": self._timers.save(),
-            "areas": self._areas._save(),
-            "machines": self.machines._state(),
-            "random": self.random.getstate(),
-            # Without these, a restored machine could wait on an order that the world never got.
-            "commands": self._commands.rows().astype("<i8").tobytes(),
-            "handles_made": self._roster.made,
-            "timers_made": self._timers.made,
-        }
-        prune_content(content, self._timers, on_loss or _refuse)
-        return encode_game(self.version, self.tick, actors, content)
+        return save_game(self, on_loss or _refuse)
 
     def restore(self, saved: bytes) -> None:
         """Replace the game's state, once the world has been restored to the same tick.
@@ -394,56 +352,9 @@ class Game(AmongZones):
 
     def _restore(self, saved: bytes, slept_ticks: int) -> None:
         self._check_between_ticks("restored")
-        roster = Roster(self)
-        with reading("the game's saved state"):
-            found = decode_game(saved, self.version, self.tick - slept_ticks, roster, self._timers)
-            run_upgrades(self._upgrades, found.content, found.version, self.version)
-            for actor, baggage in found.content["characters"].items():
-                run_down(baggage, slept_ticks)
-                if actor.kind == Kind.PLAYER:
-                    upgrade_baggage(self._character_upgrades, baggage, found.version, self.version)
-            self._install(found, roster)
+        version = restore_game(self, saved, slept_ticks)
         self._mail, self._started = Mail(), True
-        self._handlers.emit(Restored(found.version))
-
-    def _install(self, saved: Saved, roster: Roster) -> None:
-        content, world = saved.content, self.world
-        with_character = set(content["with_character"])
-        for actor in saved.actors:
-            actor._has_character = actor.id in with_character
-            actor.data = content["actors"].get(actor, {})
-        rows = np.frombuffer(content["commands"], "<i8").reshape(-1, COMMAND_WIDTH).astype(np.int64)
-        roster.made = content["handles_made"]
-        roster.adopt(saved.actors, rows)
-        timers, speeds, areas = Timers(world), Speeds(world), Areas(world, roster)
-        timers.load(content["timers"], content["timers_made"], self._tasks)
-        for actor, baggage in content["characters"].items():
-            check_baggage(actor, baggage, self._tasks)
-            give_baggage(actor, baggage, timers, speeds, self.tick)
-        areas._load(content["areas"])
-        Props([], None).update(content["props"])
-        dice, data, away = random.Random(), dict(content["data"]), dict(content["away"])
-        dice.setstate(content["random"])
-        self.machines.restore(content["machines"])  # the last step that can fail
-
-        self._roster.retire()
-        self._roster, self._space, self._areas = roster, Space(world), areas
-        self._timers.replace(timers)
-        self._speeds, self._away = speeds, away
-        self.random.setstate(dice.getstate())
-        self.data.clear()
-        self.data.update(data)
-        replace_props(self._props, content["props"])
-        for actor, baggage in content["characters"].items():
-            give_props(actor, baggage)
-        self._commands.take()
-        self._commands.extend(rows)
-        self._visibility.restore()
-
-    def _named_code(self) -> set[str]:
-        """What saved state may refer to by name."""
-        specs = {f"the spec {name!r} (game.machines.define)" for name in self.machines._specs}
-        return specs | {f"the task {name!r}" for name in self._tasks}
+        self._handlers.emit(Restored(version))
 
     def _check_not_in_setup(self) -> None:
         if self._in_setup:
@@ -493,7 +404,8 @@ class Game(AmongZones):
         self._check_between_ticks("stepped")
         self._start()
         self._roster.submit()
-        commands.extend(self._commands.take())
+        if self._commands:
+            commands.extend(self._commands.take())
         if later:
             commands.extend(later.take())
         self._speeds.settle(commands)
@@ -516,23 +428,29 @@ class Game(AmongZones):
             self._areas._release(actor)
         sightings = self._visibility.before_handlers()
         crossings = self._areas._update(tick)
-        messages = list(self._mail.incoming)
-        self._mail.incoming.clear()
+        messages = self._mail.take_incoming()
         # Time passes first, so that what a handler starts in this tick is 0 ticks old in it.
         self._speeds.update()
         self.machines.update()
-        self._timers.run(self.tick, self._tasks, self._shield)
-        for events in (
-            sightings,
-            world_events(self.world, tick, handlers, roster),
-            state_changes(self.world, handlers, roster),
-            ((Entered if entered else Exited)(actor, area) for actor, area, entered in crossings),
-            (message for message in messages if message.actor.exists),
-            [Ticked(self.tick)],
-        ):
-            for event in events:
-                self._rewind.event = event
-                handlers.emit(event)
+        self._timers.run(tick.number, self._tasks, self._shield)
+        if sightings:
+            self._emit(sightings)
+        if len(tick.event_rows):
+            self._emit(world_events(self.world, tick, handlers, roster))
+        if handlers.hears(StateChanged):
+            self._emit(state_changes(self.world, handlers, roster))
+        if crossings:
+            self._emit((Entered if c.entered else Exited)(c.actor, c.area) for c in crossings)
+        if messages:
+            self._emit(message for message in messages if message.actor.exists)
+        if handlers.hears(Ticked):
+            self._emit([Ticked(tick.number)])
         for actor in gone:
             see_off(actor)
         self._visibility.after_handlers(tick)
+
+    def _emit(self, events: Iterable[object]) -> None:
+        for event in events:
+            self._rewind.event = event
+            self._handlers.emit(event)
+        self._rewind.event = None

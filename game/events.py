@@ -7,8 +7,8 @@ from typing import Any
 from .. import sim
 from ..errors import InputError
 from ..server.players import Destination, JoinReason, LeaveReason
-from .actors import Actor
-from .areas import Area
+from .scene.actors import Actor
+from .scene.areas import Area
 
 REFUSAL_CHARACTERS_MAX = 200
 

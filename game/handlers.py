@@ -13,6 +13,7 @@ from . import events
 
 Filter = str | Kind
 
+_ALL_KINDS = sum(1 << kind for kind in Kind)
 _OF_ROUTES = (events.Arrived, events.NoWay, events.Aggroed, events.Leashed)
 _OF_FIGHTS = (events.Attacked, events.Hit, events.Pushing)
 _OF_VIEWS = (events.Sighted, events.Unsighted)
@@ -70,8 +71,10 @@ class Handlers:
 
     def kinds_mask(self, kind: type) -> int:
         """A bit for each kind of actor whose events of this type somebody may want."""
-        wanted = {only for *_, kinds in self._listed[kind] for only in kinds or Kind}
-        return sum(1 << only for only in wanted)
+        mask = 0
+        for *_, kinds in self._listed[kind]:
+            mask |= sum(1 << only for only in kinds) or _ALL_KINDS
+        return mask
 
     def emit(self, event: Any) -> None:
         for place, handler, names, kinds in self._listed[type(event)]:

@@ -11,9 +11,9 @@ from ..server import Server
 from ..server.interzone.instances import EMPTY_S_MAX, Charter, is_instance, template_of
 from ..server.players import Destination
 from ..sim.commands import encode_name
-from .actors import Actor
 from .mail import pack_message
-from .space import whole_cm
+from .scene.actors import Actor
+from .scene.space import whole_cm
 
 MEMBERS_MAX = 200
 INSTANCE_DATA_BYTES_MAX = 1_024

@@ -9,8 +9,8 @@ import msgspec
 
 from ..errors import InputError
 from ..sim import Kind
-from .actors import Actor
 from .events import ActorEvent, Message
+from .scene.actors import Actor
 
 TOPIC_BYTES_MAX = 64
 MESSAGE_BYTES_MAX = 65_536
@@ -62,6 +62,11 @@ class Mail:
 
     def receive(self, message: ActorEvent) -> None:
         self._append(self.incoming, message)
+
+    def take_incoming(self) -> list[ActorEvent]:
+        received = list(self.incoming)
+        self.incoming.clear()
+        return received
 
     def post(self, actors: Iterable[Actor], topic: str, data: Any) -> None:
         packed = pack_message(topic, data)

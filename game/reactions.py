@@ -1,7 +1,7 @@
 """From a tick's rows of integers to the game's events.
 
-Rows that no handler wants are dropped by numpy, so a world full of wandering monsters costs a game
-that watches players no Python.
+Rows that no handler wants are dropped by a kernel, so a world full of wandering monsters costs a
+game that watches players no Python.
 """
 
 from collections.abc import Iterator
@@ -9,38 +9,59 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import sim
+from ..kernel import I64, U8, kernel
+from ..kernel.compiler import prepare
 from ..sim import Cause, Kind, Tick, World
-from ..sim.codes import EventKind
-from ..sim.events import decode_event
+from ..sim.codes import EVENT_WIDTH, EventKind
+from ..sim.events import decode_event, has_kinds
 from ..sim.status.chart import CHART_TICK_MASK
 from . import events
-from .actors import Actor
 from .handlers import Handlers
-from .roster import Roster
-from .space import of_kinds
+from .scene.actors import Actor
+from .scene.roster import Roster
+from .scene.space import of_kinds
 
-_PLAYERS = 1 << Kind.PLAYER
-_EVERYONE = -1
 _CAUSE_COLUMN = 5
+_ALWAYS_WANTED = np.zeros(max(EventKind) + 1, np.int64)
+"""By kind of event: a bit for each kind of actor."""
+_ALWAYS_WANTED[[EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED, EventKind.FOUGHT]] = -1
+_ALWAYS_WANTED[EventKind.SPAWNED] = 1 << Kind.PLAYER
+_WANTED_IF_HEARD = {
+    EventKind.SPAWNED: events.Spawned,
+    EventKind.ARRIVED: events.Arrived,
+    EventKind.NO_WAY: events.NoWay,
+    EventKind.AGGROED: events.Aggroed,
+    EventKind.LEASHED: events.Leashed,
+}
+
+
+@kernel
+def _find_wanted(words: I64, masks: I64, kinds: U8, out: I64) -> int:
+    """List the indexes of the events that Python must see. Returns their number."""
+    count = 0
+    for index in range(len(out)):
+        at = index * EVENT_WIDTH
+        is_passed_over = words[at] == EventKind.CHANGED and words[at + _CAUSE_COLUMN] != Cause.JOIN
+        if masks[words[at]] >> kinds[words[at + 1]] & 1 != 0 and not is_passed_over:
+            out[count] = index
+            count += 1
+    return count
+
+
+def compile_reactions() -> None:
+    prepare(_find_wanted, has_kinds)
 
 
 def world_events(
     world: World, tick: Tick, handlers: Handlers, roster: Roster
 ) -> Iterator[events.ActorEvent]:
     """The events of the simulation, in the order in which they happened."""
-    rows = tick.event_rows
-    if not len(rows):
-        return
-    masks = np.zeros(max(EventKind) + 1, np.int64)
-    masks[EventKind.SPAWNED] = handlers.kinds_mask(events.Spawned) | _PLAYERS
-    masks[EventKind.ARRIVED] = handlers.kinds_mask(events.Arrived)
-    masks[EventKind.NO_WAY] = handlers.kinds_mask(events.NoWay)
-    masks[EventKind.AGGROED] = handlers.kinds_mask(events.Aggroed)
-    masks[EventKind.LEASHED] = handlers.kinds_mask(events.Leashed)
-    for kind in (EventKind.REMOVED, EventKind.CHANGED, EventKind.REFUSED, EventKind.FOUGHT):
-        masks[kind] = _EVERYONE
-    wanted = masks[rows[:, 0]] >> world.state.actors.kind[rows[:, 1]] & 1 != 0
-    wanted &= (rows[:, 0] != EventKind.CHANGED) | (rows[:, _CAUSE_COLUMN] == Cause.JOIN)
+    masks = _ALWAYS_WANTED.copy()
+    for kind, event_type in _WANTED_IF_HEARD.items():
+        if handlers.hears(event_type):
+            masks[kind] |= handlers.kinds_mask(event_type)
+    rows, out = tick.event_rows, np.empty(len(tick.event_rows), np.int64)
+    wanted = out[: _find_wanted(rows.ravel(), masks, world.state.actors.kind, out)]
     leaving, spawned = dict(roster.departed), set[int]()
     for event in map(decode_event, rows[wanted].tolist()):
         if isinstance(event, sim.Removed):

@@ -13,9 +13,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from ..errors import InputError
+from .code.loading import compile_file, line_of, load_setup, module_name
+from .code.reloading import reload_games
 from .core import Game, Setup
-from .loading import compile_file, line_of, load_setup, module_name
-from .reloading import reload_games
 
 Version = tuple[int, bytes] | None
 """A file's time of change and its content; None if it cannot be read."""

@@ -12,7 +12,7 @@ from .drills import KeepOption
 _REPORT = """\
 opening: {open_ms:.1f} ms ({open_cpu_ms:.1f} ms of CPU), and {open_p99_ms:.1f} ms at p99
 {instances} instances with {players} players, {memory_mb_each:.2f} MB each: \
-{tick_hz:g} ticks a second, {ticks_skipped} skipped
+{tick_hz:g} ticks a second, {ticks_skipped} skipped, overload {overload}
 a tick: {work_mean_ms:.1f} ms, and {work_p99_ms:.1f} ms at p99; \
 {tick_cpu_ms:.1f} ms of CPU on the server's thread, {process_cpu_ms:.1f} ms in all
 {packets} packets, {refusals} refused"""

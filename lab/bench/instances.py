@@ -29,6 +29,7 @@ STEP_TICKS = 8
 """A player sends a packet this often, as a classic client does while it runs."""
 _STEP_CM = 130
 _DIRECTIONS = 16
+_OPENINGS_PER_TURN = 20
 _SETTLE_S = 2
 _MEGABYTE = 1_000_000
 
@@ -45,6 +46,8 @@ class InstanceCosts:
     memory_mb_each: float
     tick_hz: float
     ticks_skipped: int
+    overload: str
+    """The server's level at the end. At any but ``normal`` it sends less."""
     work_mean_ms: float
     work_p99_ms: float
     tick_cpu_ms: float
@@ -103,12 +106,14 @@ async def _open_all(town: Game, count: int) -> tuple[list[str], list[float], lis
         names.append(town.open_instance("dungeon", party))
         cpu_ms.append((time.thread_time() - cpu_s) * 1000)
         wall_ms.append((time.perf_counter() - wall_s) * 1000)
-        await asyncio.sleep(0)
+        if len(names) % _OPENINGS_PER_TURN == 0:
+            await asyncio.sleep(0)
     return names, wall_ms, cpu_ms
 
 
 async def _fill(node: Node, names: list[str]) -> None:
     server = node.server
+    server.governor.step = 0  # or a machine that the openings have overloaded would refuse them
     walkers = [
         _Walker(server, member, name)
         for name in names
@@ -160,6 +165,7 @@ async def measure_instances(
         memory_mb_each=((after["memory_bytes"] or 0) - empty_bytes) / count / _MEGABYTE,
         tick_hz=after["tick_hz"],
         ticks_skipped=after["ticks_skipped"],
+        overload=after["overload"],
         work_mean_ms=after["work_mean_ms"],
         work_p99_ms=after["work_p99_ms"],
         tick_cpu_ms=thread_s * 1000 / ticks,

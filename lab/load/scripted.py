@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ...client import ChunkCache, Client, Login, Walker, connect
 from ...errors import InputError
-from ...game.loading import line_of
+from ...game.code.loading import line_of
 from ...sim.rules import check_range
 from .team import start_ignoring_ctrl_c
 

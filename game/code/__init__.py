@@ -1,0 +1,1 @@
+"""A game's own source: loading it, watching it and replacing it."""

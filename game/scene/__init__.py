@@ -1,0 +1,1 @@
+"""What is in a game's world, as its code handles it: actors, areas, properties and platforms."""

@@ -1,0 +1,1 @@
+"""Code that runs later: tasks and their timers."""

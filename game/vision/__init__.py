@@ -1,0 +1,1 @@
+"""What each player sees now, and what it saw when it acted."""
