@@ -148,12 +148,13 @@ def serve(  # noqa: PLR0913
 
 
 async def _serve(config: "Config") -> None:
-    from ..node import Node
+    from .starting import make_node
 
-    with compile_progress():
-        node = Node(config)
-    stopping = stop_signal()
-    async with node.running():
+    async with contextlib.AsyncExitStack() as stack:
+        with compile_progress():
+            node = make_node(config)
+            stopping = stop_signal()
+            await stack.enter_async_context(node.running())
         if hasattr(signal, "SIGHUP") and not sys.stderr.isatty():  # or it means a hang-up
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, node.reload)
         _announce(node)
