@@ -4,12 +4,50 @@ import array
 
 import numpy as np
 
-from ..kernel import I64, U8
-from ..protocol.native.batch import MALFORMED, fault_in, read_frames
+from ..kernel import I32, I64, U8, Struct, kernel
+from ..protocol.native.batch import (
+    BATCHED_FRAME_BYTES_MIN,
+    MALFORMED,
+    batched_frame_bytes,
+    fault_in,
+    read_frames,
+)
 from ..sim import Commands, Move
 from ..sim.codes import COMMAND_WIDTH
 
 _NO_ROWS = np.zeros((0, COMMAND_WIDTH), np.int64)
+
+
+class Reads(Struct):
+    """What ``count`` clients have just sent, as spans of ``data``. None is empty."""
+
+    data: U8
+    count: int = 0
+    actor: I32
+    start: I32
+    """Whoever takes bytes moves this past them."""
+    end: I32
+    size_bytes: int = 0
+    """Of all the spans."""
+    arrival_ms: int = 0
+
+
+@kernel
+def collect_frames(reads: Reads, frames: U8, sources: I64) -> tuple[int, int]:
+    """Take the whole movement frames that begin each read. Returns the lengths of the results."""
+    used = word = 0
+    for read in range(reads.count):
+        start, end = reads.start[read], reads.end[read]
+        size = batched_frame_bytes(reads.data, start, end)
+        while size:
+            for byte in range(size):
+                frames[used + byte] = reads.data[start + byte]
+            sources[word], sources[word + 1] = size, reads.actor[read]
+            sources[word + 2] = reads.arrival_ms
+            start, used, word = start + size, used + size, word + 3
+            size = batched_frame_bytes(reads.data, start, end)
+        reads.start[read] = start
+    return used, word
 
 
 class Intake:
@@ -28,15 +66,22 @@ class Intake:
         self._frames += frame
         self._sources.extend((len(frame), actor, arrival_ms))
 
-    def extend(self, frames: U8, sources: I64) -> None:
-        """Add many frames that lie end to end, with three integers for each as in ``add``."""
-        self._frames += frames.data
-        self._sources.frombytes(sources.tobytes())
+    def take_reads(self, reads: Reads) -> None:
+        """Add the native movement frames of many clients, with no Python for each."""
+        frames = np.empty(reads.size_bytes, np.uint8)
+        sources = np.empty(3 * (len(frames) // BATCHED_FRAME_BYTES_MIN), np.int64)
+        used, words = collect_frames(reads, frames, sources)
+        self._frames += frames.data[:used]
+        self._sources.frombytes(sources[:words].tobytes())
 
     def add_move(self, move: Move, actor: int, arrival_ms: int) -> None:
         """Add a packet that its wire has decoded."""
         self._moves.arrival_ms = arrival_ms
         self._moves.packet(actor, move)
+
+    def add_commands(self, rows: I64) -> None:
+        """Add packets that their wire has decoded."""
+        self._moves.extend(rows)
 
     def take(self, offset_ms: int = 0) -> tuple[I64, dict[int, str]]:
         """The commands, and by actor the fault in any malformed frame.

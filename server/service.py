@@ -5,9 +5,11 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from typing import Any, Self
 
+from ..kernel.compiler import prepare
+from .intake import collect_frames
 from .loop.ticking import run_ticks
 from .server import Server, anonymous_door, open_door
-from .transport.direct import DirectSockets, direct_sockets
+from .transport.direct.sockets import DirectSockets, Wire, direct_sockets
 from .transport.listening import Listener, MakeProtocol, is_loopback
 from .transport.stream import stream_protocol
 
@@ -23,24 +25,28 @@ class Service:
 
     def __init__(self, server: Server, host: str) -> None:
         self._server, self._host = server, host
-        self._listeners: list[Listener] = []
+        self._listeners: dict[Listener, MakeProtocol] = {}
         self._sockets: DirectSockets | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._body: asyncio.Task[Any] | None = None
         self._failure: BaseException | None = None
 
     async def listen(self, protocol: MakeProtocol, port: int) -> Listener:
-        self._listeners.append(listener := await Listener.open(self._host, port, protocol))
+        listener = await Listener.open(self._host, port, protocol)
+        self._listeners[listener] = protocol
         return listener
 
     async def listen_native(self, port: int) -> Listener:
-        listener = await self.listen(stream_protocol(self._server, self._server.connect), port)
-        self._sockets = direct_sockets(self._server)
-        listener.adopt = self._sockets.adopt if self._sockets else None
-        return listener
+        return await self.listen(stream_protocol(self._server, self._server.connect), port)
 
     def start(self, between_ticks: Sequence[Callable[[], None]] = ()) -> None:
         """Begin to tick and to accept clients."""
+        self._sockets = direct_sockets(self._server)
+        if self._sockets:
+            prepare(collect_frames)
+            for listener, protocol in self._listeners.items():
+                if isinstance(protocol, Wire):
+                    self._sockets.serve(listener, protocol)
         self.spawn(run_ticks(self._server, self._sockets, between_ticks))
         for listener in self._listeners:
             self.spawn(listener.accept_forever())
@@ -89,6 +95,8 @@ class Service:
             for listener in self._listeners:
                 listener.close()
             self._server.close()
+        if self._sockets:
+            self._sockets.writer.drain()
         await asyncio.sleep(_GOODBYE_S)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from ..logs import log
 from ..server import Server
-from ..transport.direct import DirectSockets
+from ..transport.direct.sockets import DirectSockets
 from .memory import Collector
 from .timing import Pacer
 
@@ -26,6 +26,8 @@ async def _wait_for_tick(due_ms: float, sockets: DirectSockets | None) -> None:
     while sockets and sockets.sockets and due_ms - _precise_ms() > 2 * POLL_MS:
         await asyncio.sleep(POLL_MS / 1000)
         sockets.poll_players()
+        if not sockets.writer.is_sending:
+            sockets.flush()
     await asyncio.sleep(max(0, due_ms - _precise_ms()) / 1000)
 
 
@@ -68,6 +70,8 @@ async def run_ticks(
                 sockets.poll_players()
                 sockets.poll_newcomers()
             server.tick()
+            if sockets:
+                sockets.flush()
             for call in between_ticks:
                 call()
             work_ms = _precise_ms() - start_ms

@@ -202,11 +202,7 @@ class NativeConnection(Connection):
         if self.player is None:
             return
         # Until something else is queued, View frames can go straight to the transport.
-        outlets, actor = self._views.outlets, self.player.actor
-        if self.fast_path:
-            outlets.route(actor, self._send_last, self.fast_path.idle_descriptor)
-        else:
-            outlets.route(actor, self.transport.write)
+        self._views.outlets.route(self.player.actor, self.transport.write, self.fast_path)
 
     def _hold_views(self) -> None:
         if self.player is not None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..intake import Intake
+from ...kernel import I32, I64, U8
+from ..intake import Reads as Reads
 from ..settings import Settings
 
 MESSAGE_COST_BYTES = 96
@@ -23,25 +24,43 @@ class Transport(Protocol):
         """Send what has been written, if that is soon done, and close."""
 
 
+class Sink(Protocol):
+    """What reads the bytes of many clients in one call of compiled code."""
+
+    def take_reads(self, reads: Reads) -> None:
+        """Take what it can from the front of each read. It must not write, or drop a client.
+
+        What is left goes to ``Receiver.receive``, before any later read of that client.
+        """
+
+
+class FrameWriter(Protocol):
+    def write_frames(self, data: U8, ends: I32, outlets: I64) -> None:
+        """Write frames that lie end to end, each to its outlet; 0 stands for none."""
+
+
 class FastPath(Protocol):
     """What a transport may offer besides: reads and writes in compiled code, with no Python."""
+
+    outlet: int
+    """Names this socket to ``writer``, and never another one."""
+
+    @property
+    def writer(self) -> FrameWriter:
+        """All of a server's sockets have the same. It keeps order with ``Transport.write``."""
 
     def promote(self) -> None:
         """The client has joined, so its socket is read at every poll instead of in its turn."""
 
-    def start_fast_reads(self, intake: Intake, actor: int) -> None:
-        """Whole movement frames go straight to an intake, until the next ``Receiver.receive``."""
+    def start_fast_reads(self, sink: Sink, actor: int) -> None:
+        """Reads are offered to a sink first. Now and then one is not, for the flood limit."""
 
     def stop_fast_reads(self) -> int:
-        """Returns how many bytes were read that way, for the flood limit."""
+        """Returns how many bytes the sink has taken since the start."""
 
     @property
     def fast_read_ms(self) -> int:
-        """When a frame was last read that way."""
-
-    @property
-    def idle_descriptor(self) -> int:
-        """The file descriptor if compiled code may write to it now, and otherwise 0."""
+        """When a read was last offered."""
 
 
 class Receiver(Protocol):

@@ -6,7 +6,7 @@ import ipaddress
 import logging
 import socket
 import ssl
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -54,7 +54,7 @@ class Peer:
     entry: Entry
     address: str
     local_address: str = ""
-    """The address that it dialled, if a proxy has said."""
+    """The address that it dialled: the server's own, or a proxy's if that has said so."""
 
     def move_to(self, address: str) -> bool:
         """Take a proxy's word for the address. Returns whether the limits admit it."""
@@ -79,8 +79,10 @@ class Listener:
         self._handshakes: set[asyncio.Task[None]] = set()
         self.port: int = listening.getsockname()[1]
         self.entry = Entry()
-        self.adopt: Callable[[socket.socket, str], None] | None = None
+        self.adopt: Callable[[Peer], object] | None = None
         """If set, it takes the sockets that need no TLS, in place of the event loop."""
+        self.adopt_with_tls: Callable[[Peer], Awaitable[None]] | None = None
+        """The same for the others. It shakes hands, and raises OSError if that fails."""
         self.refusing = False
 
     @classmethod
@@ -106,9 +108,9 @@ class Listener:
         loop = asyncio.get_running_loop()
         while True:
             try:
-                self._take(*await loop.sock_accept(self._socket))
+                self.take(*await loop.sock_accept(self._socket))
                 for _ in range(_ACCEPTS_PER_TURN):
-                    self._take(*self._socket.accept())
+                    self.take(*self._socket.accept())
             except (BlockingIOError, ConnectionError):
                 pass
             except OSError as error:
@@ -116,16 +118,18 @@ class Listener:
                 await asyncio.sleep(_RETRY_S)
             await asyncio.sleep(0)
 
-    def _take(self, client: socket.socket, remote: tuple[str, int]) -> None:
+    def take(self, client: socket.socket, remote: tuple[str, int]) -> None:
+        """Serve an accepted socket, from which nothing has been read."""
         entry, address = self.entry, remote[0]
         if self.refusing or (entry.limits and not entry.limits.admits(client, address)):
             client.close()
             return
         proxied = entry.proxy_protocol and address in entry.proxies
+        peer = Peer(client, entry, address, client.getsockname()[0])
         if self.adopt and not (entry.tls or proxied):
-            self.adopt(client, address)
+            self.adopt(peer)
             return
-        task = asyncio.create_task(self._shake_hands(Peer(client, entry, address), proxied))
+        task = asyncio.create_task(self._shake_hands(peer, proxied))
         self._handshakes.add(task)
         task.add_done_callback(self._handshakes.discard)
 
@@ -144,7 +148,7 @@ class Listener:
         admitted = False
         try:
             route = await read_proxy_header(peer.socket, self.entry.handshake_s)
-            source, peer.local_address = route or (peer.address, "")
+            source, peer.local_address = route or (peer.address, peer.local_address)
             admitted = not self.refusing and peer.move_to(source)
         except ProxyHeaderError as error:
             fields = {"address": peer.address, "port": self.port, "cause": str(error)}
@@ -157,9 +161,12 @@ class Listener:
     async def _connect(self, peer: Peer) -> None:
         tls = self.entry.tls
         if self.adopt and not tls:
-            self.adopt(peer.socket, peer.address)
+            self.adopt(peer)
             return
         peer.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self.adopt_with_tls:
+            await self.adopt_with_tls(peer)
+            return
         await asyncio.get_running_loop().connect_accepted_socket(
             lambda: self._protocol(peer),
             peer.socket,

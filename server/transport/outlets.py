@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...kernel import I32, U8
-from .socket_batches import send_frames
+from .interface import FastPath, FrameWriter
 
 
 class Outlets:
@@ -13,34 +13,34 @@ class Outlets:
 
     def __init__(self) -> None:
         self._writers: dict[int, Callable[[bytes], object]] = {}
-        self._descriptors = np.zeros(0, np.int32)
-        self._has_descriptors = False
-        """Whether it has ever been given one, which is only where compiled code can write."""
+        self._outlets = np.zeros(0, np.int64)
+        self._frame_writer: FrameWriter | None = None
 
-    def route(self, receiver: int, writer: Callable[[bytes], object], descriptor: int = 0) -> None:
-        """Compiled code writes to the file descriptor, unless it is 0. ``writer`` gets the rest."""
-        if receiver >= len(self._descriptors):
-            self._descriptors = np.pad(self._descriptors, (0, receiver + 1))
-        self._writers[receiver], self._descriptors[receiver] = writer, descriptor
-        self._has_descriptors |= descriptor != 0
+    def route(
+        self, receiver: int, writer: Callable[[bytes], object], fast_path: FastPath | None = None
+    ) -> None:
+        """Its frames take the fast path if one is given, and otherwise go to ``writer``."""
+        if receiver >= len(self._outlets):
+            self._outlets = np.pad(self._outlets, (0, receiver + 1))
+        self._writers[receiver] = writer
+        self._outlets[receiver] = fast_path.outlet if fast_path else 0
+        if fast_path:
+            self._frame_writer = fast_path.writer
 
     def forget(self, receiver: int) -> None:
         del self._writers[receiver]
-        self._descriptors[receiver] = 0
+        self._outlets[receiver] = 0
 
     def send(self, data: U8, ends: I32, receivers: I32) -> None:
-        """Send frames that lie end to end, each to its receiver."""
-        if self._has_descriptors:
-            unsent_from = np.empty(len(ends), np.int32)
-            if not send_frames(data, ends, self._descriptors.take(receivers), unsent_from):
-                return
-            unsent = unsent_from < ends
-            receivers = receivers[unsent]
-            starts, stops = unsent_from[unsent].tolist(), ends[unsent].tolist()
-        else:
-            stops = ends.tolist()
-            starts = [0, *stops[:-1]]
-        whole, find_writer = data[: stops[-1]].tobytes(), self._writers.get
-        for receiver, start, stop in zip(receivers.tolist(), starts, stops, strict=True):
-            if start < stop and (writer := find_writer(receiver)):  # a write can drop a client
-                writer(whole[start:stop])
+        """Send frames that lie end to end, each to its receiver. ``data`` is free on return."""
+        outlets = self._outlets[receivers]
+        if self._frame_writer:
+            self._frame_writer.write_frames(data, ends, outlets)
+        slow = (outlets == 0).nonzero()[0]
+        if not len(slow):
+            return
+        starts, whole = np.where(slow, ends[slow - 1], 0), data.data
+        columns = (column.tolist() for column in (receivers[slow], starts, ends[slow]))
+        for receiver, start, end in zip(*columns, strict=True):
+            if start < end and (writer := self._writers.get(receiver)):  # a write can drop a client
+                writer(whole[start:end].tobytes())

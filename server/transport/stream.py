@@ -1,13 +1,15 @@
-"""TCP, with or without TLS, read and written by the event loop."""
+"""TCP, with or without TLS: on direct sockets, or else read and written by the event loop."""
 
 import asyncio
 import contextlib
+import functools
 import socket
 from collections.abc import Callable
 from typing import cast
 
-from .interface import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Accept, Acceptor, Transport
-from .listening import MakeProtocol, Peer
+from .direct.sockets import DirectSocket, Wire
+from .interface import CLOSE_WAIT_S, KERNEL_BUFFER_BYTES, Accept, Acceptor, Receiver, Transport
+from .listening import Peer
 
 
 class _Socket:
@@ -18,7 +20,7 @@ class _Socket:
     def __init__(self, transport: asyncio.Transport, peer: Peer) -> None:
         self._transport = transport
         self.write: Callable[[bytes], object] = transport.write
-        self.local_address = peer.local_address or (transport.get_extra_info("sockname") or [""])[0]
+        self.local_address = peer.local_address
         """The server's own address, as this client reached it."""
 
     def close(self) -> None:
@@ -59,6 +61,12 @@ class _Stream(asyncio.Protocol):
         self._connection.drop("closed")
 
 
-def stream_protocol(server: Acceptor, accept: Accept) -> MakeProtocol:
+def stream_protocol(server: Acceptor, accept: Accept) -> Wire:
     """What a listener needs to serve a TCP wire whose connections ``accept`` makes."""
-    return lambda peer: _Stream(accept, server.settings.unsent_bytes_max, peer)
+
+    def attach(direct: DirectSocket, peer: Peer) -> Receiver:
+        connection = accept(direct, peer.address)
+        connection.fast_path = direct
+        return connection
+
+    return Wire(functools.partial(_Stream, accept, server.settings.unsent_bytes_max), attach)

@@ -2,14 +2,15 @@
 
 A client may cut its stream into messages anywhere. Each of the server's holds whole frames.
 picows parses frames, and leaves several of RFC 6455's rules to its user; those are kept here.
+On a direct socket, compiled code takes the ordinary messages, and picows still gets all else.
 """
 
 import asyncio
 import functools
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from http import HTTPStatus
-from typing import cast
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from picows import (
@@ -25,8 +26,9 @@ from picows import (
 )
 from picows.picows import WSProtocol  # type: ignore[attr-defined]
 
-from .interface import CLOSE_WAIT_S, MESSAGE_COST_BYTES, Acceptor, Transport
-from .listening import MakeProtocol, Peer, is_loopback
+from .direct.sockets import DirectSocket, Wire
+from .interface import CLOSE_WAIT_S, MESSAGE_COST_BYTES, Acceptor, FastPath, Receiver, Transport
+from .listening import Peer, is_loopback
 from .proxies import FORWARDED_FOR
 from .stream import limit_stream
 
@@ -59,10 +61,10 @@ def origin_allowed(origin: str | None, origins: Collection[str]) -> bool:
 
 
 class _Socket:
-    __slots__ = ("_transport", "close_code", "write")
+    __slots__ = ("_transport", "close_code", "local_address", "write")
 
-    def __init__(self, transport: WSTransport) -> None:
-        self._transport = transport
+    def __init__(self, transport: WSTransport, local_address: str) -> None:
+        self._transport, self.local_address = transport, local_address
         self.close_code = WSCloseCode.OK
         self.write: Callable[[bytes], object] = functools.partial(transport.send, WSMsgType.BINARY)
 
@@ -72,23 +74,81 @@ class _Socket:
             return
         transport.send_close(self.close_code)
         transport.disconnect()
-        asyncio.get_running_loop().call_later(CLOSE_WAIT_S, transport.underlying_transport.abort)
+        if not isinstance(stream := transport.underlying_transport, _DirectStream):
+            asyncio.get_running_loop().call_later(CLOSE_WAIT_S, stream.abort)
+
+
+class _DirectStream(asyncio.Transport):
+    """A direct socket as picows takes it, and picows as that socket's ``Receiver``."""
+
+    __slots__ = ("_protocol", "direct", "fast_path")
+
+    def __init__(self, direct: DirectSocket, protocol: WSProtocol) -> None:
+        super().__init__({"socket": direct.socket})
+        self.direct, self._protocol = direct, protocol
+        self.fast_path: FastPath | None = None
+        protocol.connection_made(self)
+
+    def get_write_buffer_size(self) -> int:
+        """Never 0, or picows would write to the descriptor itself, ahead of the batch."""
+        return 1
+
+    def write(self, data: Any) -> None:
+        self.direct.write(data)
+
+    def writelines(self, list_of_data: Iterable[Any]) -> None:
+        self.direct.write(b"".join(list_of_data))
+
+    def close(self) -> None:
+        if self.direct.outlet:
+            self.direct.close()
+            asyncio.get_running_loop().call_soon(self._protocol.connection_lost, None)
+            del self._protocol
+
+    def receive(self, data: bytes) -> None:
+        protocol, left = self._protocol, memoryview(data)
+        while left and self.direct.outlet:
+            room = protocol.get_buffer(-1)
+            size = min(len(room), len(left))
+            room[:size], left = left[:size], left[size:]
+            if client := protocol.listener:
+                client.is_between_messages = False
+            protocol.buffer_updated(size)
+        if protocol.transport.is_close_frame_sent:
+            self.drop("closed")
+        elif client := protocol.listener:
+            self.direct.note_websocket_state(client.is_between_messages)
+
+    def drop(self, reason: str, detail: str = "") -> None:
+        client = self._protocol.listener if self.direct.outlet else None
+        if reason == "closed":  # so that no close frame is sent
+            self.close()
+        if client:
+            client.connection.drop(reason, detail)
+        self.close()
 
 
 class _Client(WSListener):
-    def __init__(self, server: Acceptor, address: str) -> None:
-        self._server, self._address = server, address
+    def __init__(self, server: Acceptor, peer: Peer) -> None:
+        self._server, self._peer = server, peer
         self._in_message = False
+        self.is_between_messages = False
+        """Whether the latest frame ended a message, with no byte after it."""
         self._controls_left = 0
         self._controls_since_ms = -1_000
 
     def on_ws_connected(self, transport: WSTransport) -> None:
-        limit_stream(transport.underlying_transport, self._server.settings.unsent_bytes_max)
-        self._socket = _Socket(transport)
-        self._connection = self._server.connect(cast(Transport, self._socket), self._address)
+        peer, stream = self._peer, transport.underlying_transport
+        self._socket = _Socket(transport, peer.local_address)
+        self.connection = self._server.connect(cast(Transport, self._socket), peer.address)
+        if isinstance(stream, _DirectStream):
+            self.connection.fast_path = stream.direct
+            stream.direct.start_websocket(self.connection)
+        else:
+            limit_stream(stream, self._server.settings.unsent_bytes_max)
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        kind, connection = frame.msg_type, self._connection
+        kind, connection = frame.msg_type, self.connection
         if transport.is_close_frame_sent:  # picows reads on for a moment after a fault
             connection.drop("closed")
         elif fault := self._follow(frame):
@@ -103,6 +163,7 @@ class _Client(WSListener):
             connection.drop("flood", "sent too many pings or empty messages")
         elif kind == WSMsgType.PING:
             transport.send_pong(frame.get_payload_as_bytes())
+        self.is_between_messages = not (self._in_message or frame.tail_size)
 
     def _follow(self, frame: WSFrame) -> str:
         """Keep track of fragments. Returns the rule that the frame breaks, if any."""
@@ -121,7 +182,7 @@ class _Client(WSListener):
 
     def _fail(self, code: WSCloseCode, detail: str) -> None:
         self._socket.close_code = code
-        self._connection.drop("malformed", detail)
+        self.connection.drop("malformed", detail)
 
     def _may_send_control(self) -> bool:
         """Frames that carry no data escape the connection's flood limit, so have their own."""
@@ -133,10 +194,10 @@ class _Client(WSListener):
 
     def pause_writing(self) -> None:
         limit = self._server.settings.unsent_bytes_max
-        self._connection.drop("slow_reader", f"{limit} bytes were left unread")
+        self.connection.drop("slow_reader", f"{limit} bytes were left unread")
 
     def on_ws_disconnected(self, transport: WSTransport) -> None:
-        self._connection.drop("closed")
+        self.connection.drop("closed")
 
 
 def _pick_from_lists(request: WSUpgradeRequest) -> None:
@@ -167,7 +228,7 @@ def _error(status: HTTPStatus, cause: str) -> WSUpgradeResponse:
     return cast(WSUpgradeResponse, response)
 
 
-def websocket_protocol(server: Acceptor, origins: Collection[str] = ()) -> MakeProtocol:
+def websocket_protocol(server: Acceptor, origins: Collection[str] = ()) -> Wire:
     """What a ``Listener`` needs to serve WebSocket clients, on any path."""
 
     def upgrade(
@@ -179,23 +240,29 @@ def websocket_protocol(server: Acceptor, origins: Collection[str] = ()) -> MakeP
             refusal = _error(HTTPStatus.TOO_MANY_REQUESTS, "This address has too many connections.")
         if refusal:
             return WSUpgradeResponseWithListener(refusal, None)
-        return _Client(server, peer.address)
+        return _Client(server, peer)
 
-    # picows's own server would accept sockets before the limits on addresses could see them.
-    return lambda peer: WSProtocol(
-        host_port=None,
-        ws_path=None,
-        is_client_side=False,
-        ws_listener_factory=functools.partial(upgrade, peer),
-        logger=_library_logger,
-        disconnect_on_exception=True,
-        websocket_handshake_timeout=server.settings.handshake_ms / 1000,
-        enable_auto_ping=False,
-        auto_ping_idle_timeout=0,
-        auto_ping_reply_timeout=0,
-        auto_ping_strategy=WSAutoPingStrategy.PING_WHEN_IDLE,
-        enable_auto_pong=False,
-        max_frame_size=MESSAGE_BYTES_MAX,
-        extra_headers=None,
-        read_buffer_init_size=_READ_BUFFER_BYTES,
-    )
+    def protocol(peer: Peer) -> Any:
+        # picows's own server would accept sockets before the limits on addresses could see them.
+        return WSProtocol(
+            host_port=None,
+            ws_path=None,
+            is_client_side=False,
+            ws_listener_factory=functools.partial(upgrade, peer),
+            logger=_library_logger,
+            disconnect_on_exception=True,
+            websocket_handshake_timeout=server.settings.handshake_ms / 1000,
+            enable_auto_ping=False,
+            auto_ping_idle_timeout=0,
+            auto_ping_reply_timeout=0,
+            auto_ping_strategy=WSAutoPingStrategy.PING_WHEN_IDLE,
+            enable_auto_pong=False,
+            max_frame_size=MESSAGE_BYTES_MAX,
+            extra_headers=None,
+            read_buffer_init_size=_READ_BUFFER_BYTES,
+        )
+
+    def attach(direct: DirectSocket, peer: Peer) -> Receiver:
+        return _DirectStream(direct, protocol(peer))
+
+    return Wire(protocol, attach, is_websocket=True)

@@ -1,8 +1,31 @@
 """A server on a virtual clock, and hand-driven native clients joined to it in memory."""
 
+import functools
+import ssl
+
+import trustme
+
 from truestep.protocol import FrameSplitter, apply_records, decode_server, encode, messages
 from truestep.server import Server, Settings
 from truestep.server.server import open_door
+from truestep.server.transport import listening
+from truestep.server.transport.stream import stream_protocol
+
+
+@functools.cache
+def tls_contexts():
+    """A server's for 127.0.0.1, and a client's that trusts it."""
+    authority, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(server)
+    authority.configure_trust(client)
+    return server, client
+
+
+def adopt(sockets, server, served):
+    """Make one end of a socket pair a direct socket of the native wire."""
+    peer = listening.Peer(served, listening.Entry(), "127.0.0.1")
+    return sockets.adopt(stream_protocol(server, server.connect), peer)
 
 
 class Peer:

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from grids import open_map
+from wires import adopt
 
 from truestep.kernel.intrinsics import SOCKET_KERNELS_WORK
 from truestep.protocol import FrameSplitter, apply_records, decode_server, encode
@@ -11,7 +12,11 @@ from truestep.protocol import messages as m
 from truestep.server import Server, Settings
 from truestep.server.native.connection import NativeConnection
 from truestep.server.server import open_door
-from truestep.server.transport.direct import FAST_PATH_BYTES, NEWCOMERS_PER_TICK, direct_sockets
+from truestep.server.transport.direct.sockets import (
+    FAST_PATH_BYTES,
+    NEWCOMERS_PER_TICK,
+    direct_sockets,
+)
 
 pytestmark = pytest.mark.skipif(not SOCKET_KERNELS_WORK, reason="needs Linux and the JIT")
 
@@ -55,10 +60,11 @@ class Rig:
             self.sockets.poll_players()
             self.sockets.poll_newcomers()
             self.server.tick()
+            self.sockets.flush()
 
     def join(self, name, zone="", tick=True):
         ours, theirs = socket.socketpair()
-        self.sockets.adopt(theirs, "127.0.0.1")
+        adopt(self.sockets, self.server, theirs)
         self.clients.append(client := Client(ours))
         client.served = theirs
         client.send(m.Hello(1, ["acks"]), m.Join(name, zone, (1000, 1000)))
@@ -122,6 +128,7 @@ def test_frames_on_the_fast_path_count_against_the_flood_limit(rig):
         if not rig.server.drops:
             ada.send(*acks)
             rig.sockets.poll_players()
+    rig.sockets.flush()
     assert ada.read(m.Bye)[0].reason == "flood"
 
 
@@ -139,9 +146,10 @@ def test_a_reused_descriptor_gets_nothing_of_its_last_owner(rig):
     descriptor = bob.served.fileno()
     bob.socket.shutdown(socket.SHUT_RDWR)
     rig.sockets.poll_players()
+    rig.sockets.flush()
     theirs, ours = socket.socketpair()
     assert theirs.fileno() == descriptor
-    rig.sockets.adopt(theirs, "")
+    adopt(rig.sockets, rig.server, theirs)
     rig.clients.append(newcomer := Client(ours))
     ada.send(rig.move(1100))
     rig.tick(3)
@@ -155,7 +163,7 @@ def test_views_stay_whole_and_in_order_when_a_socket_takes_only_part(rig):
         for walker in walkers:
             walker.send(rig.move(1100 + step))
         rig.tick()
-    assert rig.server.players["slow"].link.transport.idle_descriptor == 0
+    assert rig.sockets.table.is_behind[slow.served.fileno()]
     for _ in range(50):
         slow.send(m.Ack(1))
         rig.tick()

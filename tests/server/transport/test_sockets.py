@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 from grids import open_map
-from wires import Stage
+from wires import Stage, adopt
 
 from truestep import InputError
 from truestep.kernel.intrinsics import SOCKET_KERNELS_WORK
@@ -73,7 +73,7 @@ class Crowd(Stage):
         self.sockets, self.ends = service.direct_sockets(self.server), {}
         for name in names:
             self.ends[name], served = socket.socketpair()
-            self.sockets.adopt(served, "127.0.0.1")
+            adopt(self.sockets, self.server, served)
             self.ends[name].setblocking(False)
             self.ends[name].sendall(encode(m.Hello(1)) + encode(m.Join(name, "", (1000, 1000))))
 
@@ -86,6 +86,7 @@ class Crowd(Stage):
         self.sockets.poll_players()
         self.sockets.poll_newcomers()
         self.tick()
+        self.sockets.flush()
 
     def read(self, name):
         with contextlib.suppress(BlockingIOError):

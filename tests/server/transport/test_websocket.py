@@ -5,11 +5,13 @@ import struct
 import aiohttp
 import pytest
 from grids import open_map
-from wires import Stage
+from wires import Stage, tls_contexts
 
+from truestep.kernel.intrinsics import SOCKET_KERNELS_WORK
 from truestep.protocol import FrameSplitter, decode_server, encode
 from truestep.protocol import messages as m
-from truestep.server.transport.listening import Listener
+from truestep.server.transport.direct.sockets import DirectSockets
+from truestep.server.transport.listening import Entry, Listener
 from truestep.server.transport.websocket import (
     MESSAGE_BYTES_MAX,
     origin_allowed,
@@ -24,18 +26,39 @@ def field(tmp_path_factory):
     return open_map(tmp_path_factory.mktemp("field"), 1, 1)
 
 
-@pytest.fixture
-async def stage(field):
+@pytest.fixture(params=["event loop", "direct", "direct with TLS"])
+async def stage(request, field):
+    if request.param != "event loop" and not SOCKET_KERNELS_WORK:
+        pytest.skip("needs Linux and the JIT")
     stage = Stage(field, unsent_bytes_max=4096, handshake_ms=200)
-    listener = await Listener.open("127.0.0.1", 0, websocket_protocol(stage.server))
-    accepting = asyncio.create_task(listener.accept_forever())
-    async with aiohttp.ClientSession() as session:
+    wire, stage.tls = websocket_protocol(stage.server), None
+    listener = await Listener.open("127.0.0.1", 0, wire)
+    if "TLS" in request.param:
+        listener.entry, stage.tls = Entry(tls=tls_contexts()[0]), tls_contexts()[1]
+    url = f"{'wss' if stage.tls else 'ws'}://127.0.0.1:{listener.port}/"
+    tasks, stage.flush = [asyncio.create_task(listener.accept_forever())], lambda: None
+    async with contextlib.AsyncExitStack() as stack:
+        if request.param != "event loop":
+            sockets = stack.enter_context(contextlib.closing(DirectSockets(stage.server)))
+            sockets.serve(listener, wire)
+            tasks.append(asyncio.create_task(keep_polling(sockets)))
+            stage.flush = sockets.flush
+        session = await stack.enter_async_context(aiohttp.ClientSession())
         stage.port = listener.port
-        stage.dial = lambda **how: session.ws_connect(f"ws://127.0.0.1:{listener.port}/", **how)
+        stage.dial = lambda **how: session.ws_connect(url, ssl=stage.tls or True, **how)
         yield stage
-    accepting.cancel()
-    await asyncio.wait([accepting])
-    listener.close()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        listener.close()
+
+
+async def keep_polling(sockets):
+    while True:
+        sockets.poll_players()
+        sockets.poll_newcomers()
+        sockets.flush()
+        await asyncio.sleep(0.001)
 
 
 async def until(condition):
@@ -90,11 +113,12 @@ async def test_a_client_that_stops_reading_is_dropped(stage):
             if link := getattr(stage.server.players.get("ada"), "link", None):
                 link.send_game_message("ballast", bytes(20_000))
                 stage.tick()
+                stage.flush()
         assert stage.server.drops["slow_reader"] == 1
 
 
 async def test_a_socket_that_never_upgrades_is_closed(stage):
-    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
+    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port, ssl=stage.tls)
     assert await asyncio.wait_for(reader.read(), 20) == b""
     writer.close()
 
@@ -119,7 +143,7 @@ FIN, CONTINUATION, TEXT, BINARY, CLOSE, PING = 0x80, 0, 1, 2, 8, 9
 @contextlib.asynccontextmanager
 async def by_hand(stage, changes=None):
     """Gives the head of the answer to an upgrade, and the stream."""
-    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port)
+    reader, writer = await asyncio.open_connection("127.0.0.1", stage.port, ssl=stage.tls)
     headers = (REQUEST | (changes or {})).items()
     lines = "".join(f"{name}: {value}\r\n" for name, value in headers if value)
     with contextlib.closing(writer):
