@@ -15,7 +15,7 @@ from truestep.game import Attacked, Kind, Model, Platform, Refused, host_game
 from truestep.node import Node, load_config
 from truestep.protocol import encode
 from truestep.protocol import messages as m
-from truestep.sim import Func, Gate, PlatformerRules
+from truestep.sim import Cause, Func, Gate, PlatformerRules
 
 CONFIG = """
 server.player_model = "choice"
@@ -228,6 +228,8 @@ async def test_players_are_never_corrected_on_a_laggy_course(godot, tmp_path):
         await leg(player)
         await player.rest()
         assert await player("P.connection.session.corrections") == 0
+        if leg not in (clutter, gates, pushes, models):  # nor quietly put right
+            assert [Cause.STOP] not in await player("said(name, 'placed')", name=player.name)
 
     legs = slope, steps, ledge, walls, bridge, clutter, lift, gates, pushes, warp, models
     async with playground(godot, tmp_path) as served, asyncio.TaskGroup() as group:
@@ -253,10 +255,11 @@ async def test_a_wrong_step_is_corrected_and_the_scene_shows_platforms_and_other
 
         hare = served.games[0].spawn(START_CM, LANES["lift"] + 900, model=Model.PLATFORMER)
         hare.steer(0, 0, jump=True)
+        await player.start_at(START_CM, LANES["lift"] + 1_500)  # a new platform excuses errors
         await godot("connection.session.platformer._physics.tuning.set('jump', 600 * 256)")
         assert served.refusals == []
-        await godot("[key('Space', true), key('Space', false)]")
-        await player.until("connection.session.corrections")
+        space = "[key('Space', true), key('Space', false)]"
+        await player.until("connection.session.corrections", doing=space)
         assert {name for name, _ in served.refusals} == {"ann"}
         await player.until(f"others.actors.has({hare.id})")
         hare.launch(0, 0, 700)

@@ -21,6 +21,9 @@ func add_player(player_name: String, port: int) -> void:
 	world.add_child(added.connection)
 	world.add_child(added)
 	players[player_name] = added
+	added.placed.connect(
+		func(change: TruestepChange) -> void: heard.append([player_name, "placed", change.cause])
+	)
 
 
 ## The trail and the last body of each run in bodies.json.

@@ -3,15 +3,25 @@ class_name TruestepInput
 extends RefCounted
 ## The add-on's actions in the input map, and what they are bound to unless the project says.
 
+## Moves away from the camera: W, the up arrow or the left stick.
 const UP := &"truestep_up"
+## Moves toward the camera: S, the down arrow or the left stick.
 const DOWN := &"truestep_down"
+## Moves left: A, the left arrow or the left stick.
 const LEFT := &"truestep_left"
+## Moves right: D, the right arrow or the left stick.
 const RIGHT := &"truestep_right"
+## Jumps, in the platformer model: Space, or a gamepad's bottom button.
 const JUMP := &"truestep_jump"
+## Reports an attack: F, or a gamepad's left button.
 const ATTACK := &"truestep_attack"
+## Walks to the ground under the pointer: the left mouse button.
 const WALK_TO := &"truestep_walk_to"
+## Held, it lets the mouse turn a [TruestepCamera]: the right mouse button.
 const ORBIT := &"truestep_orbit"
+## Brings that camera nearer: the wheel.
 const ZOOM_IN := &"truestep_zoom_in"
+## Takes it farther: the wheel.
 const ZOOM_OUT := &"truestep_zoom_out"
 
 ## How far a stick must be pushed to count as a key.

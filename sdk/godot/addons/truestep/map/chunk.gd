@@ -12,12 +12,19 @@ enum Attribute { BLOCKED = 1, WATER = 2, SAFE = 4 }
 ## The first word of a shape.
 enum Shape { RECTANGLE, SPHERE, CYLINDER, BOX }
 
+## A chunk's side.
 const SIDE_CM := 25600
+## The distance between two heights.
 const TILE_CM := 200
+## Tiles along a side.
 const TILES := 128
+## Heights along a side.
 const VERTICES := TILES + 1
+## In [member water_layers], a dry tile.
 const NO_WATER := 255
+## How many of [member floors] make one triangle.
 const FLOOR_WORDS := 9
+## How many of [member shapes] make one shape.
 const SHAPE_WORDS := 13
 ## A bucket's side is two to this power, in centimetres.
 const BUCKET_BITS := 10

@@ -6,8 +6,10 @@ extends TruestepModel
 ## two. It reports the last point from which the one reported before can be seen, so the server
 ## can follow it in straight lines, even through a gap too narrow for its search to find.
 
+## How a step ended.
 enum Progress { STANDING, MOVING, BLOCKED }
 
+## The time that one step covers.
 const STEP_MS := 20.0
 ## A run is reported this often.
 const MOVING_MS := 300

@@ -19,6 +19,7 @@ signal pace_changed(late: bool)
 ## A Redirect has come.
 signal redirected(message: Array)
 
+## The longest time between pings.
 const PING_MS := 3000
 ## After a gap between updates, at most this much movement is made up.
 const CATCH_UP_MS_MAX := 1000

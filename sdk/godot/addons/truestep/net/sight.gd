@@ -7,6 +7,7 @@ signal entered(status: TruestepStatus)
 ## An actor has gone out of view.
 signal exited(status: TruestepStatus)
 
+## What a record of a View says.
 enum Record { MOVE, STAND, LEAVE, STATUS, ENTER, FIGHT, BODY, ONWARD }
 
 ## By Record, with the head. ENTER's name follows.

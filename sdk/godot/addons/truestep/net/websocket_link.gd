@@ -5,6 +5,7 @@ extends TruestepLink
 ## There [WebSocketPeer] discards the messages that arrive together with the server's close, which
 ## are the Bye and any Redirect. So this does the framing itself.
 
+## The kinds of frame that it handles.
 enum Opcode { CONTINUATION = 0, BINARY = 2, CLOSE = 8, PING = 9, PONG = 10 }
 
 const _ACCEPT_SUFFIX := "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"

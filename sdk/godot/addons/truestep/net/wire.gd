@@ -26,8 +26,11 @@ enum Tag {
 	PROPS = 77,
 }
 
+## Of the protocol.
 const VERSION := 1
+## A larger message is not sent.
 const CLIENT_FRAME_BYTES_MAX := 4096
+## A larger one from the server breaks the protocol.
 const SERVER_FRAME_BYTES_MAX := 1 << 22
 
 const _PREFIX_BYTES := 4
