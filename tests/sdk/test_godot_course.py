@@ -4,6 +4,7 @@ import asyncio
 
 import trustme
 from course import course, run_client
+from course_legs import LEGS
 from godot import complaints, godot_command
 
 
@@ -13,7 +14,7 @@ async def test_the_course_is_run_on_every_wire_with_no_correction(tmp_path, capf
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     authority.cert_pem.write_to_path(trusted)
     ports = "--port={native}", "--websocket-port={websocket}"
-    command = godot_command("tests/course.gd", *ports, "--players=14")
+    command = godot_command("tests/course.gd", *ports, f"--players={len(LEGS)}")
     async with course() as plain, course(seed=2, settings={"tls.certificate": str(pem)}) as secure:
         statuses = await asyncio.gather(
             run_client(plain, *command, "--fps=144"),

@@ -3,7 +3,7 @@ extends SceneTree
 ##
 ## After "--": --port=N, and optionally --websocket-port=N for every other player, --players=N,
 ## --fps=N, --hitches=1 to freeze now and then, and --certificate=FILE for TLS.
-## The exit status is 1 if any player was corrected or lost.
+## The exit status is 1 if any player was lost. Corrections are for the course to judge.
 
 const _HITCH_MS: Array[int] = [60, 150, 400, 900, 1300]
 const _CALM_MS := Vector2i(1500, 6000)
@@ -97,11 +97,8 @@ func _connection_of(number: int) -> TruestepConnection:
 
 
 func _on_disconnected(reason: String, detail: String, connection: TruestepConnection) -> void:
-	var corrections := connection.session.corrections
-	if reason != "left" or corrections:
-		printerr(
-			"%s: %s %s, %d corrections" % [connection.player_name, reason, detail, corrections]
-		)
+	if reason != "left":
+		printerr("%s: %s %s" % [connection.player_name, reason, detail])
 		_failed = true
 	_running -= 1
 	if not _running:
