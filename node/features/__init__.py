@@ -6,7 +6,7 @@ from ..config import Config
 from ..feature import Feature
 from .admin import Admin
 from .classic import Classic
-from .gameplay import Games, Spawns, Warps
+from .gameplay import Games, Spawns
 from .guards import Guards
 from .http import Http
 from .instances import Templates
@@ -19,6 +19,7 @@ from .site import Site
 from .storage import DataFolder, Storage
 from .viewer import Viewer
 from .warp_npcs import WarpNpcs
+from .warps import Warps
 from .websocket import WebSockets
 from .world import WorldFolder
 

@@ -84,4 +84,4 @@ class Warps(Feature):
                 raise InputError(f"the map of {destination.full_name} has no place {place.to!r}")
         radius = round(place.radius_cm)
         region = Region.circle(*place.position, radius) if radius else Region(*place.bounds)
-        return _Warp(region, destination.full_name, end and end.position)
+        return _Warp(region, destination.full_name, end.position if end else None)
