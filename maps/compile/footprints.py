@@ -21,7 +21,7 @@ from .slits import seals_across, seals_between, seals_to_cells
 BODY_LOW_CM = 60
 BODY_HIGH_CM = 120
 
-_SAMPLE_CM = 25  # the spacing of ground samples along a wall
+SAMPLE_CM = 25  # the spacing of ground samples along a wall
 _LEAN_MAX_CM = 20  # how far beside its barrier a leaning plane may be and still count
 _UPRIGHTNESS_MIN = 0.7  # the sine of a plane's slope; flatter ones are floors, ramps and roofs
 _JOINT_CM = 2  # walls are longer by this at each end, so that rounding cannot open a joint
@@ -71,7 +71,7 @@ def _wall_records(walls: I64) -> I64:
     return np.insert(ordered, 0, 2, axis=1).ravel()
 
 
-def _ground_cm(terrain: Terrain, points: F64) -> F64:
+def ground_under(terrain: Terrain, points: F64) -> F64:
     """The ground under points whose last axis begins with x and y."""
     xs, ys = (np.floor(points[..., axis]).astype(np.int64).ravel() for axis in (0, 1))
     heights = np.empty(len(xs), np.int64)
@@ -92,7 +92,7 @@ def _circle(radius_cm: float) -> F64:
 def _sphere_outline(terrain: Terrain, centre: F64, radius: float) -> Iterator[F64]:
     """The widest circle that lies within the sphere at body height all the way round, if any."""
     rings = radius * np.arange(1, _SPHERE_RINGS + 1) / _SPHERE_RINGS
-    above = centre[2] - _ground_cm(terrain, centre[:2] + rings[:, None, None] * _circle(radius))
+    above = centre[2] - ground_under(terrain, centre[:2] + rings[:, None, None] * _circle(radius))
     gaps = np.maximum(above - BODY_HIGH_CM, BODY_LOW_CM - above).clip(0, radius).max(1)
     widest = np.minimum(rings, np.sqrt(radius * radius - gaps * gaps)).max()
     if widest >= _RADIUS_MIN_CM:
@@ -134,9 +134,9 @@ def _box_outline(frame: F64) -> tuple[F64, F64]:
 
 def _blocks_all_round(terrain: Terrain, outline: F64, middle_z: float, half_height: float) -> bool:
     edges = np.roll(outline, -1, 0) - outline
-    counts = (np.abs(edges).max(1) // _SAMPLE_CM).astype(np.int64) + 1
+    counts = (np.abs(edges).max(1) // SAMPLE_CM).astype(np.int64) + 1
     edge, step = repeat_each(counts)
-    ground = _ground_cm(terrain, outline[edge] + edges[edge] * (step / counts[edge])[:, None])
+    ground = ground_under(terrain, outline[edge] + edges[edge] * (step / counts[edge])[:, None])
     low, high = np.array(middle_z - abs(half_height)), np.array(middle_z + abs(half_height))
     return bool(_overlaps_body(ground, low, high).all())
 
@@ -171,13 +171,13 @@ def _walls(terrain: Terrain, all_planes: F64) -> I64:
     half_length = np.abs(dot(planes[:, 1], level)) + np.abs(dot(planes[:, 2], level))
     half_slope = np.abs(dot(planes[:, 1], upward)) + np.abs(dot(planes[:, 2], upward))
     # A leaning plane's barrier is the level line at which it passes the body's middle.
-    middle_z = _ground_cm(terrain, planes[:, 0]) + (BODY_LOW_CM + BODY_HIGH_CM) / 2
+    middle_z = ground_under(terrain, planes[:, 0]) + (BODY_LOW_CM + BODY_HIGH_CM) / 2
     line_at = ((middle_z - planes[:, 0, 2]) / upward[:, 2]).clip(-half_slope, half_slope)
     origins = planes[:, 0] + line_at[:, None] * upward
     lean = np.sqrt(upward[:, 0] * upward[:, 0] + upward[:, 1] * upward[:, 1])
     slack = _LEAN_MAX_CM / np.maximum(lean, _TINY)
 
-    counts = (2 * half_length // _SAMPLE_CM).astype(np.int64) + 1
+    counts = (2 * half_length // SAMPLE_CM).astype(np.int64) + 1
     plane, step = repeat_each(counts)
     half_piece = (half_length / counts)[plane]
     along = (2 * step + 1) * half_piece - half_length[plane]
@@ -188,7 +188,7 @@ def _walls(terrain: Terrain, all_planes: F64) -> I64:
     )
     low, high = (planes[plane, 0, 2] + reach * upward[plane, 2] for reach in (low, high))
     points = origins[plane] + along[:, None] * level[plane]
-    blocks = _overlaps_body(_ground_cm(terrain, points), low, high)
+    blocks = _overlaps_body(ground_under(terrain, points), low, high)
 
     joined = blocks[1:] & blocks[:-1] & (step[1:] > 0)
     firsts = np.flatnonzero(blocks & ~np.append(False, joined)[: len(blocks)])

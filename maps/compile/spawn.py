@@ -33,13 +33,9 @@ def open_point(terrain: Terrain) -> tuple[int, int] | None:
         for at, size in zip(middle, table.shape, strict=True)
     )
     window = table[top : top + WINDOW_CHUNKS, left : left + WINDOW_CHUNKS]
-    area = _largest_area(np.block([[_open_squares(terrain, s) for s in row] for row in window]))
+    area = roomy_area(np.block([[_open_squares(terrain, s) for s in row] for row in window]))
     if not area.any():
         return _any_free_cell(terrain, table)
-    for _ in range(_CLEARANCE_SQUARES):
-        edged = np.pad(area, 1)
-        inner = area & edged[:-2, 1:-1] & edged[2:, 1:-1] & edged[1:-1, :-2] & edged[1:-1, 2:]
-        area = inner if inner.any() else area
     centre = (table.shape[0] / 2 - top) * _SQUARES, (table.shape[1] / 2 - left) * _SQUARES
     row, column = _nearest(area, centre)
     inset = (_SQUARE_CM + terrain.cell_cm) // 2
@@ -95,9 +91,14 @@ def _nearest(mask: Mask, point: tuple[float, float]) -> tuple[int, int]:
     return int(rows[best]), int(columns[best])
 
 
-def _largest_area(mask: Mask) -> Mask:
+def roomy_area(mask: Mask) -> Mask:
+    """The largest joined part of a grid, less its edges as far as that leaves anything."""
     regions = find_regions([mask])
     sizes, area = regions.sizes(), mask.copy()
     for row, first, end in regions.runs_outside(max(sizes, key=sizes.__getitem__, default=0)):
         area[row, first:end] = False
+    for _ in range(_CLEARANCE_SQUARES):
+        edged = np.pad(area, 1)
+        inner = area & edged[:-2, 1:-1] & edged[2:, 1:-1] & edged[1:-1, :-2] & edged[1:-1, 2:]
+        area = inner if inner.any() else area
     return area

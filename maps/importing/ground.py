@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...kernel import F64
 from ..compile.object_index import Mask
+from ..compile.spawn import roomy_area
 from ..query.regions import find_regions
 from ..terrain import CHUNK_CM, CLIENT_CELL_CM, TILE_CM, TILES
 
@@ -22,11 +23,15 @@ _COMPARED_MAX = 1_000
 
 @dataclass
 class Ground:
-    """Grids over whole chunks, indexed ``[y, x]``. ``water_cm`` is NaN on a dry tile."""
+    """Grids over whole chunks, indexed ``[y, x]``. ``water_cm`` is NaN on a dry tile.
+
+    ``walled`` has the cells through which a wall passes.
+    """
 
     heights_cm: F64
     blocked: Mask
     wet: Mask
+    walled: Mask
     water_cm: F64
 
     @classmethod
@@ -35,9 +40,8 @@ class Ground:
         columns, rows = (max(1, math.ceil(side / CHUNK_CM)) * TILES for side in size_cm)
         cells = 2 * rows, 2 * columns
         dry = np.full((rows, columns), np.nan)
-        return cls(
-            np.zeros((rows + 1, columns + 1)), np.ones(cells, bool), np.zeros(cells, bool), dry
-        )
+        wet, walled = np.zeros((2, *cells), bool)
+        return cls(np.zeros((rows + 1, columns + 1)), np.ones(cells, bool), wet, walled, dry)
 
     @property
     def chunks(self) -> tuple[int, int]:
@@ -55,6 +59,13 @@ class Ground:
         rise = np.maximum(across, down) * (side - near) + np.minimum(across, down) * (far - side)
         return np.asarray(near + rise)
 
+    def middle_cm(self) -> tuple[int, int]:
+        """A dry cell with room around it, near the middle of the largest open area."""
+        clear = ~(self.blocked | self.walled | self.wet)
+        rows, columns = np.nonzero(roomy_area(clear if clear.any() else ~self.blocked))
+        best = np.hypot(rows - rows.mean(), columns - columns.mean()).argmin()
+        return int(columns[best]) * CLIENT_CELL_CM, int(rows[best]) * CLIENT_CELL_CM
+
     def block_slopes(self, degrees: float) -> None:
         """Block the cells that lie mostly on a terrain triangle steeper than this."""
         along_x, along_y = np.diff(self.heights_cm, axis=1), np.diff(self.heights_cm, axis=0)
@@ -68,7 +79,7 @@ class Ground:
 
     def flood(self, level_cm: float | None) -> None:
         """Put water over the wet cells: at one level, or each body up to its highest ground."""
-        tiles = blocks(self.wet, 2).any((1, 3))
+        tiles = np.asarray(blocks(self.wet, 2).any((1, 3)))
         if level_cm is not None or not tiles.any():
             self.water_cm[tiles] = level_cm
             return

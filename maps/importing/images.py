@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ...errors import InputError
 from ...kernel import F64
@@ -57,7 +57,7 @@ def _open(path: Path) -> Image.Image:
         raise
     except Image.DecompressionBombError:
         raise InputError(f"{path}: over {SAMPLES}") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path}: is not an image in {', '.join(_FORMATS)} format") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None

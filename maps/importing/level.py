@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...errors import InputError
 from ...kernel import F64
-from ...limits import Limit
+from ...limits import Limit, within_memory
 from ..places import Place
 
 SIDE_CM_MAX = 409_600
@@ -29,7 +29,7 @@ class Level:
     """A level in centimetres, with z up. Give grids, triangles or both.
 
     Grids are indexed ``[row, column]`` and have one shape. The sample in column i and row j lies
-    at x = i and y = j times ``cm_per_sample``.
+    at x = i and y = j times ``cm_per_sample``, from ``origin_cm``.
 
     Attributes:
         heights_cm: the ground. Without it, masks lie on flat ground at height 0.
@@ -38,7 +38,7 @@ class Level:
         walls: lines of x, y points, each made a wall 3 m high. A closed one is a solid.
         triangles: scenery, shaped ``[n, 3, 3]``; ``cross(b - a, c - a)`` points out of it.
             It needs the extra ``levels``.
-        places: spawn points, named points, areas and warps. The first spawn is the map's.
+        places: spawn points, named points, areas and warps. Players appear at the first spawn.
         slope_degrees: steeper ground blocks. By default 50 for triangles, and none for heights.
         clearance_cm: the headroom that a walker needs among triangles.
         rails: whether to fence the drops and slopes that a classic walker could otherwise cross.
@@ -46,6 +46,7 @@ class Level:
 
     heights_cm: ArrayLike | None = None
     cm_per_sample: float = 100
+    origin_cm: tuple[float, float] = (0, 0)
     blocked: ArrayLike | None = None
     water: ArrayLike | None = None
     water_cm: float | None = None
@@ -117,6 +118,21 @@ def needing_extra(what: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         root = Path(__file__).parents[2]
         source = root if (root / "pyproject.toml").exists() else "PATH/TO/truestep"
+        library = str(error.name).partition(".")[0]
         raise InputError(
-            f"{what} needs {error.name}, of the extra levels: pip install '{source}[levels]'"
+            f"{what} needs {library}, of the extra levels: pip install '{source}[levels]'"
         ) from None
+
+
+@contextlib.contextmanager
+def blaming_file(path: Path) -> Iterator[None]:
+    """Name the file that this block reads in any error, a part that it lacks included."""
+    try:
+        with within_memory(path):
+            yield
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path}: is damaged: {type(error).__name__}, {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply") from None

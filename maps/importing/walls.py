@@ -6,12 +6,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ...kernel import F64
+from ...limits import Limit
 from ..compile.object_index import repeat_each
 from ..terrain import CLIENT_CELL_CM
 from .files import Scenery, upright_planes
 from .ground import Ground
 
 WALL_HEIGHT_CM = 300
+WALLS = Limit(1_000_000, "metres", 1_000)
 _PIECE_CM_MAX = 800
 
 
@@ -27,6 +29,7 @@ def cut_up(starts: F64, ends: F64, length_cm_max: float) -> tuple[F64, F64]:
 def add_walls(lines: Sequence[F64], ground: Ground, scenery: Scenery) -> None:
     """An upright rectangle becomes a box, and any other line a row of planes."""
     boxes, segments = [scenery.boxes], [np.empty((0, 2, 2))]
+    _mark_cells(np.concatenate([*segments, *map(_segments, lines)]), ground)
     for line in lines:
         is_closed = len(line) > 3 and (line[0] == line[-1]).all()
         if is_closed and np.ptp(line, axis=0).min() >= CLIENT_CELL_CM:
@@ -37,7 +40,7 @@ def add_walls(lines: Sequence[F64], ground: Ground, scenery: Scenery) -> None:
             high = np.append(line.max(0), heights.max() + WALL_HEIGHT_CM)
             boxes.append(np.array([[(low + high) / 2, (high - low) / 2]]))
         else:
-            segments.append(np.stack([line[:-1], line[1:]], 1))
+            segments.append(_segments(line))
     scenery.boxes = np.concatenate(boxes)
     pairs = np.concatenate(segments)
     starts, ends = cut_up(pairs[:, 0], pairs[:, 1], _PIECE_CM_MAX)
@@ -45,6 +48,18 @@ def add_walls(lines: Sequence[F64], ground: Ground, scenery: Scenery) -> None:
     scenery.add_planes(
         upright_planes(starts, ends, heights.min(0), heights.max(0) + WALL_HEIGHT_CM)
     )
+
+
+def _segments(line: F64) -> F64:
+    return np.stack([line[:-1], line[1:]], 1)
+
+
+def _mark_cells(segments: F64, ground: Ground) -> None:
+    length_m = np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1).sum() / 100
+    WALLS.check("walls", int(length_m))
+    points, _ = cut_up(segments[:, 0], segments[:, 1], CLIENT_CELL_CM / 2)
+    cells = (points[:, ::-1] // CLIENT_CELL_CM).clip(0, np.array(ground.walled.shape) - 1)
+    ground.walled[*cells.astype(np.int64).T] = True
 
 
 def _is_small_rectangle(line: F64) -> bool:

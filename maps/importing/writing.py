@@ -58,13 +58,16 @@ def write_level(folder: str | Path, level: Level) -> Report:
         writers.write_files(scratch, scenery_files(scenery, ground.chunks))
         if survey and level.rails:
             with _load(scratch) as unfenced:
-                scenery.add_planes(survey.rails(unfenced, report.warnings))
+                survey.add_rails(unfenced)
             writers.write_files(scratch, scenery_files(scenery, ground.chunks))
         with _load(scratch) as game_map:
-            report.spawn_cm = _spawn(game_map, report, survey and survey.roomiest_cm)
+            report.spawn_cm = _spawn(
+                game_map, report, (survey and survey.roomiest_cm) or ground.middle_cm()
+            )
             _check_warps(game_map, report)
             places = PlacesFile(places=report.places, islands=_islands(ground, report))
-            draw_preview(game_map, ground, report).save(scratch / PREVIEW_FILE)
+            walked = survey.classic_ground if survey else None
+            draw_preview(game_map, ground, report, walked).save(scratch / PREVIEW_FILE)
         town = writers.town_file([report.spawn_cm])
         writers.write_files(scratch, [("Town.txt", town), (PLACES_FILE, _encoded(places))])
     report.columns, report.rows = ground.chunks
@@ -109,8 +112,9 @@ def _extent(level: Level, grids: dict[str, F64], triangles: F64) -> tuple[F64, F
     corners = [triangles.reshape(-1, 3)]
     for grid in list(grids.values())[:1]:
         heights = grids.get("heights_cm", np.zeros(1))
-        far = (np.array(grid.shape[::-1]) - 1) * level.cm_per_sample
-        corners.append(np.array([[0, 0, heights.min()], [*far, heights.max()]]))
+        near = numbers("origin_cm", level.origin_cm, (2,))
+        far = near + (np.array(grid.shape[::-1]) - 1) * level.cm_per_sample
+        corners.append(np.array([[*near, heights.min()], [*far, heights.max()]]))
     points = np.concatenate(corners)
     if not len(points):
         raise InputError("a level needs heights, a mask or triangles")
@@ -142,13 +146,20 @@ def _build(level: Level, report: Report) -> tuple[Ground, Scenery, "Survey | Non
     report.shift_cm = int(shift[0]), int(shift[1]), int(shift[2])
     report.places = [_shifted(place, report.shift_cm) for place in level.places]
     ground, scenery, survey = Ground.void(high[:2] + shift[:2]), Scenery(), None
-    if grids:
-        _lay_grids(level, grids, ground, report)
+    lattice = Lattice(tuple(shift[:2] + level.origin_cm), level.cm_per_sample)
+    if "heights_cm" in grids or not len(triangles):
+        heights = grids.get("heights_cm", np.zeros(next(iter(grids.values())).shape))
+        _lay_heights(lattice, heights + shift[2], ground, report)
+        if level.slope_degrees is not None:
+            ground.block_slopes(level.slope_degrees)
     if len(triangles):
         with needing_extra("a level with triangles"):
             from .mesh.survey import Survey
         survey = Survey(triangles + shift, level, ground, report)
         scenery = survey.scenery
+    _lay_masks(
+        lattice, grids, ground, None if level.water_cm is None else level.water_cm + shift[2]
+    )
     lines = [numbers("walls", line, (None, 2)) + shift[:2] for line in level.walls]
     if any(np.abs(line).max(initial=0) > 2 * SIDE_CM_MAX for line in lines):
         raise InputError("walls: a point lies far outside the level")
@@ -164,10 +175,7 @@ def _shifted(place: Place, shift: Sequence[int]) -> Place:
     return msgspec.structs.replace(place, x=x, y=y, z=z)
 
 
-def _lay_grids(level: Level, grids: dict[str, F64], ground: Ground, report: Report) -> None:
-    lattice, lift = Lattice(report.shift_cm[:2], level.cm_per_sample), report.shift_cm[2]
-    shape, cells = next(iter(grids.values())).shape, ground.blocked.shape
-    heights = grids.get("heights_cm", np.zeros(shape)) + lift
+def _lay_heights(lattice: Lattice, heights: F64, ground: Ground, report: Report) -> None:
     ground.heights_cm = lattice.heights(heights, ground.heights_cm.shape)
     error_cm, x, y = lattice.worst_error(heights, ground)
     if error_cm > HEIGHT_ERROR_CM_MAX:
@@ -175,17 +183,21 @@ def _lay_grids(level: Level, grids: dict[str, F64], ground: Ground, report: Repo
             f"terrain has a height every {TILE_CM} cm, so finer detail is lost:"
             f" it is off by {error_cm:,.0f} cm at {x:.0f}, {y:.0f}"
         )
-    ground.blocked = ~lattice.cells(np.ones(shape, bool), cells)
-    if "blocked" in grids:
-        ground.blocked |= lattice.cells(grids["blocked"] != 0, cells)
-    if level.slope_degrees is not None:
-        ground.block_slopes(level.slope_degrees)
-    level_cm = None if level.water_cm is None else level.water_cm + lift
+    ground.blocked = ~lattice.cells(np.ones(heights.shape, bool), ground.blocked.shape)
+
+
+def _lay_masks(
+    lattice: Lattice, grids: dict[str, F64], ground: Ground, water_cm: float | None
+) -> None:
+    cells = ground.blocked.shape
     if "water" in grids:
         ground.wet = lattice.cells(grids["water"] != 0, cells)
-    elif level_cm is not None:
-        ground.wet = lattice.cells(heights < level_cm, cells)
-    ground.flood(level_cm)
+    elif water_cm is not None:
+        y, x = ((at + 0.5) * CLIENT_CELL_CM for at in np.nonzero(~ground.blocked))
+        ground.wet[~ground.blocked] = ground.height_at(x, y) < water_cm
+    ground.flood(water_cm)
+    if "blocked" in grids:
+        ground.blocked |= lattice.cells(grids["blocked"] != 0, cells)
 
 
 def _open_near(game_map: GameMap, place: Place, report: Report) -> tuple[int, int]:
@@ -200,11 +212,12 @@ def _open_near(game_map: GameMap, place: Place, report: Report) -> tuple[int, in
     return found
 
 
-def _spawn(game_map: GameMap, report: Report, otherwise: tuple[int, int] | None) -> tuple[int, int]:
+def _spawn(game_map: GameMap, report: Report, otherwise: tuple[int, int]) -> tuple[int, int]:
     """Town.txt holds whole metres: the nearest such point with no wall between."""
     named = next((place for place in report.places if place.kind == "spawn"), None)
-    x, y = _open_near(game_map, named, report) if named else otherwise or game_map.spawn_cm
-    near = itertools.product(*(range(at // 100 * 100 - 100, at + 201, 100) for at in (x, y)))
+    x, y = _open_near(game_map, named or Place("spawn", *otherwise), report)
+    xs, ys = (range(at // 100 * 100 - 100, at + 201, 100) for at in (x, y))
+    near = itertools.product(xs, ys)
     free = [point for point in near if not game_map.blocked(*point)]
     if not free:
         raise InputError(f"the spawn at {x}, {y} has no room around it")

@@ -17,6 +17,7 @@ PACKAGES = (
     "game",
     "machines",
     "maps",
+    "maps.importing",
     "node",
     "protocol",
     "replay",
