@@ -5,7 +5,8 @@ from grids import open_map
 from wires import Stage
 
 from truestep.protocol import messages as m
-from truestep.server.loop.memory import WAIT_S_MAX, WAIT_S_MIN, Collector, resident_bytes
+from truestep.server.loop import memory
+from truestep.server.loop.memory import WAIT_S_MIN, Collector, resident_bytes
 from truestep.server.zone import LEAVERS_PER_TICK
 
 
@@ -22,16 +23,19 @@ def old_garbage():
     return weakref.ref(cycle)
 
 
-def test_a_full_collection_waits_for_time_to_spare_but_not_for_ever():
+def test_a_full_collection_waits_for_time_to_spare_unless_garbage_piles_up(monkeypatch):
+    monkeypatch.setattr(memory, "GARBAGE_BLOCKS_MAX", 100_000)
     now_s, before = 0, gc.get_threshold()
     with Collector(lambda: now_s) as collector:
         garbage = old_garbage()
+        now_s += 86_400
+        assert not collector.collect_if_due(10, spare_ms=0)
         held = [[] for _ in range(300_000)]  # enough to set off an automatic one
         now_s += WAIT_S_MIN
-        assert not collector.collect_if_due(10_000, spare_ms=10)
+        assert not collector.collect_if_due(10_000, spare_ms=10)  # so many clients explain it
         assert garbage() and held
-        now_s += WAIT_S_MAX
-        assert collector.collect_if_due(10_000, spare_ms=10)
+        now_s += WAIT_S_MIN
+        assert collector.collect_if_due(10, spare_ms=0)
         assert not garbage()
         garbage = old_garbage()
         assert not collector.collect_if_due(10, spare_ms=40)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import random
 import shutil
@@ -212,6 +213,29 @@ async def test_tls_stays_with_the_event_loop_where_openssl_is_out_of_reach(rig, 
     monkeypatch.setitem(tls._SET_UP_WITH, "SSL_no_such_function", (None,))
     await rig.enter("ada", "tls")
     assert rig.server.players["ada"].link.fast_path is None
+
+
+@pytest.mark.parametrize("wire", WRAPPED)
+@pytest.mark.parametrize("says_goodbye", [False, True])
+async def test_a_client_leaves_nothing_for_the_garbage_collector(rig, wire, says_goodbye):
+    async def visit():
+        ada = await rig.enter("ada", wire)
+        ada.send(m.Leave()) if says_goodbye else ada.socket.close()
+        await rig.until(lambda: rig.step() or not rig.server.players)
+        await asyncio.sleep(0)
+
+    await visit()  # the first makes what all share
+    gc.freeze()
+    gc.disable()
+    try:
+        await visit()
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        gc.collect()
+        assert [type(each) for each in gc.garbage] == []
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+        gc.enable()
 
 
 def drain(end):
