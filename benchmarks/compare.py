@@ -3,38 +3,46 @@
 The searches take turns, one run each, so that all of them meet the same load on the machine. Each
 run is printed to standard error as a JSON line, and the result to standard output.
 
-Usage: python benchmarks/compare.py [CASE...]
+Usage: python benchmarks/compare.py [--seconds S] [CASE...]
 """
 
+import argparse
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from truestep.cli.running import allow_many_sockets
+from truestep.lab.bench.capacity import players_max
+from truestep.lab.bench.search import Search, load_of
 
 PEER = [sys.executable, str(Path(__file__).with_name("peer") / "run.py")]
 OURS = [sys.executable, "-m", "truestep", "bench", "capacity", "--json"]
+WEBSOCKET, CLASSIC, TOWN = "--wire=websocket", "--wire=classic", "--place=town"
 CASES = {
-    "truestep-spread": ([*OURS, "--place", "spread", "--players"], 4_000),
-    "packed-spread": ([*PEER, "bytes", "spread"], 2_600),
-    "truestep-town": ([*OURS, "--place", "town", "--players"], 3_500),
-    "packed-town": ([*PEER, "bytes", "town"], 1_900),
-    "floor-spread": ([*PEER, "floor", "spread"], 4_400),
-    "idiomatic-spread": ([*PEER, "state", "spread"], 1_000),
-    "idiomatic-town": ([*PEER, "state", "town"], 650),
-    "truestep-batched": ([*OURS, "--batched", "--players"], 12_000),
+    "websocket-spread": ([*OURS, WEBSOCKET], 6_000),
+    "packed-spread": ([*PEER, "bytes", "spread"], 3_000),
+    "websocket-town": ([*OURS, WEBSOCKET, TOWN], 4_500),
+    "packed-town": ([*PEER, "bytes", "town"], 2_000),
+    "native-spread": (OURS, 6_000),
+    "native-town": ([*OURS, TOWN], 4_500),
+    "tls-spread": ([*OURS, WEBSOCKET, "--tls"], 4_000),
+    "tls-town": ([*OURS, WEBSOCKET, "--tls", TOWN], 3_000),
+    "classic-spread": ([*OURS, CLASSIC], 4_000),
+    "classic-town": ([*OURS, CLASSIC, TOWN], 2_500),
+    "floor-spread": ([*PEER, "floor", "spread"], 6_000),
+    "idiomatic-spread": ([*PEER, "state", "spread"], 900),
+    "idiomatic-town": ([*PEER, "state", "town"], 700),
+    "native-batched": ([*OURS, "--batched"], 20_000),
 }
-"""Each case's command, which takes the number of players last, and the number to start from."""
-STRIDE = 1.1
-RESOLUTION = 1.05
-TRIES = 2
+"""Each case's command, and the number of players to start from."""
 NEAR_MISS_HZ = 23.5
 RUN_S_MAX = 300
 
 
-def run(case: str, players: int) -> tuple[bool, float]:
-    """Whether one run held, and its tick rate."""
-    command = [*CASES[case][0], str(players)]
+def run(case: str, players: int, seconds: float) -> tuple[bool, float, float]:
+    """Whether one run held, its tick rate, and the server's share of its core in percent."""
+    command = [*CASES[case][0], f"--players={players}", f"--seconds={seconds}"]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=RUN_S_MAX).stdout
     if not output:
         sys.exit(f"{' '.join(command)} gave no result")
@@ -42,45 +50,35 @@ def run(case: str, players: int) -> tuple[bool, float]:
     result = result["trials"][0] if "trials" in result else result
     print(json.dumps({"case": case, "players": players} | result), file=sys.stderr, flush=True)
     if "ok" in result:
-        return result["ok"], result["tick_hz"] or 0
-    return result["holds"], result["hz"]
+        return result["ok"], result["tick_hz"] or 0, result["server_cpu_percent"] or 0
+    return result["holds"], result["hz"], result["cpu_ms"] * result["hz"] / 10
 
 
-@dataclass
-class Search:
-    case: str
-    players: int
-    held: int = 0
-    failed: int = 0
-    misses: int = 0
-
-    @property
-    def done(self) -> bool:
-        return 0 < self.failed <= max(self.held * RESOLUTION, 50)
-
-    def advance(self) -> None:
-        """Make one run. A near miss may be noise, so it gets another try."""
-        holds, tick_hz = run(self.case, self.players)
-        self.misses += not holds
-        if not holds and tick_hz >= NEAR_MISS_HZ and self.misses < TRIES:
-            return
-        self.held, self.failed = (self.players, self.failed) if holds else (self.held, self.players)
-        if self.held and self.failed:
-            players = (self.held + self.failed) / 2
-        else:
-            players = self.held * STRIDE or self.failed / STRIDE
-        self.players, self.misses = round(players), 0
+def advance(case: str, search: Search, seconds: float, tries: int) -> None:
+    """Try one number. A near miss may be noise, so it gets another try."""
+    for _ in range(tries):
+        holds, tick_hz, cpu_percent = run(case, search.players, seconds)
+        if holds or tick_hz < NEAR_MISS_HZ:
+            break
+    search.note(holds, load_of(cpu_percent, tick_hz))
 
 
-def main(cases: list[str]) -> None:
-    if not set(cases) <= CASES.keys():
-        sys.exit(f"the cases are {', '.join(CASES)}")
-    searches = [Search(case, CASES[case][1]) for case in cases or CASES]
-    while waiting := [search for search in searches if not search.done]:
-        for search in waiting:
-            search.advance()
-    print(json.dumps({s.case: {"held": s.held, "failed": s.failed} for s in searches}, indent=2))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--seconds", type=float, default=10, help="measured in each run")
+    parser.add_argument("--tries", type=int, default=2, help="for a number that nearly holds")
+    options = parser.parse_args()
+    if not set(options.cases) <= CASES.keys():
+        parser.error(f"the cases are {', '.join(CASES)}")
+    allow_many_sockets()
+    searches = {case: Search(CASES[case][1], players_max()) for case in options.cases or CASES}
+    while waiting := [case for case, search in searches.items() if not search.done]:
+        for case in waiting:
+            advance(case, searches[case], options.seconds, max(1, options.tries))
+    found = {case: {"held": s.held, "failed": s.failed} for case, s in searches.items()}
+    print(json.dumps(found, indent=2))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -16,6 +16,9 @@ PlaceOption = Annotated[
     str,
     typer.Option(metavar="spread|town|spot", help="Over the map, in a 200 m town, or within 5 m."),
 ]
+WireOption = Annotated[
+    str, typer.Option(metavar="native|websocket|classic", help="What the bots speak.")
+]
 HtmlOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write the report as a page with charts.")
 ]
@@ -48,10 +51,17 @@ def load(  # noqa: PLR0913
         str, typer.Option(envvar="TRUESTEP_TOKEN", help="One that has the load-test right.")
     ] = "",
     zone: Annotated[str, typer.Option(help="By default the server's first.")] = "",
-    wire: Annotated[str, typer.Option(help="The protocol that the bots speak.")] = "native",
+    wire: WireOption = "native",
     model: Annotated[str, typer.Option(help="The bots' movement model.")] = "classic",
     bots_port: Annotated[
-        int, typer.Option("--classic-port", max=65535, min=0, help="The port for --wire classic.")
+        int,
+        typer.Option(
+            "--classic-port",
+            "--websocket-port",
+            max=65535,
+            min=0,
+            help="The port for that wire, if not the one that the server names.",
+        ),
     ] = 0,
     require: Annotated[
         list[str] | None,
@@ -59,6 +69,11 @@ def load(  # noqa: PLR0913
     ] = None,
     html: HtmlOption = None,
     as_json: JsonOption = False,
+    tls: Annotated[bool, typer.Option("--tls", help="The server speaks TLS.")] = False,
+    ca: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A PEM certificate to trust, in place of the system's."),
+    ] = None,
 ) -> None:
     """Drive honest and cheating bots against a server, and report how it held up."""
     from ..lab.load.behaviours import parse_mix
@@ -87,7 +102,9 @@ def load(  # noqa: PLR0913
         seed=seed,
         token=token,
         zone=zone,
-        wire=wire,
+        wire=wire.lower(),
+        tls=tls,
+        ca=ca,
         model=model,
         bots_port=bots_port,
     )

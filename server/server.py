@@ -42,7 +42,9 @@ from .transport.interface import Transport
 from .zone import Zone
 
 _SWEEP_MS = 1_000
-"""Silent connections are looked for this often."""
+"""Silent connections are looked for this often..."""
+_SWEPT_PER_TICK = 256
+"""...among so many in each tick, in case thousands have fallen silent together."""
 _IMPORTED_LATE = ("numpy.ma", "numba.core.typing.bufproto")
 """By numba, when it first meets an array or a buffer, which would be in a tick."""
 _SUSPECTS_MAX = 10_000
@@ -125,6 +127,7 @@ class Server:
         self._libraries: dict[str, ChunkLibrary] = {}
         self._level, self._late = LEVELS[0], False
         self._untold: list[Connection] = []
+        self._unswept: list[Connection] = []
         self._ticked_ms = self._swept_ms = self._stalled_ms = self.clock()
 
     def add_zone(self, name: str, source: GameMap | World, rules: Rules | None = None) -> Zone:
@@ -269,14 +272,17 @@ class Server:
 
     def _drop_silent(self, now_ms: int) -> None:
         if now_ms - self._ticked_ms > _SWEEP_MS:
-            self._stalled_ms = now_ms  # their packets may be waiting unread
+            self._stalled_ms, self._unswept = now_ms, []  # their packets may be waiting unread
         self._ticked_ms = now_ms
-        if now_ms - max(self._swept_ms, self._stalled_ms) < _SWEEP_MS:
-            return
-        self._swept_ms = now_ms
+        if not self._unswept:
+            if now_ms - max(self._swept_ms, self._stalled_ms) < _SWEEP_MS:
+                return
+            self._swept_ms, self._unswept = now_ms, list(reversed(self.connections))
         settings = self.settings
         heard_by, greeted_by = now_ms - settings.timeout_ms, now_ms - settings.handshake_ms
-        for connection in list(self.connections):
+        for _ in range(min(len(self._unswept), _SWEPT_PER_TICK)):
+            if (connection := self._unswept.pop()).closed:
+                continue
             if not connection.heard_since(heard_by):
                 connection.drop("timeout", f"nothing was heard for {settings.timeout_ms} ms")
             elif (
@@ -295,6 +301,7 @@ class Server:
             "overload": self._level.name,
             "memory_bytes": resident_bytes(),
             "cpu_s": time.process_time(),
+            "tick_thread_cpu_s": time.thread_time(),
             "time_ms": self.clock(),
             "counts": dict(totals.counts),
             "drops": dict(self.drops),

@@ -1,8 +1,9 @@
 """Runs one case of the peer and prints one JSON line. Needs Linux, two cores and Node 22.
 
-Usage: python run.py state|event|bytes|floor spread|town PLAYERS
+Usage: python run.py state|event|bytes|floor spread|town --players N [--seconds S]
 """
 
+import argparse
 import json
 import os
 import resource
@@ -47,19 +48,25 @@ def run(label, command, wire, n, place):
     return result
 
 
-def main(args):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("style", choices=("state", "event", "bytes", "floor"))
+    parser.add_argument("place", choices=("spread", "town"))
+    parser.add_argument("--players", type=int, required=True)
+    parser.add_argument("--seconds", type=float, default=10)
+    options = parser.parse_args()
     os.chdir(os.path.dirname(os.path.abspath(__file__)))
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    style, place, n = args[0], args[1], int(args[2])
+    style, place, n = options.style, options.place, options.players
     if style == "floor":
-        run(f"floor {place}", [sys.executable, "floor.py", n, 10], "tcp", n, place)
+        run(f"floor {place}", [sys.executable, "floor.py", n, options.seconds], "tcp", n, place)
         return
     if not os.path.isdir("node_modules"):
         flags = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
         subprocess.run(["npm", "install", *flags], check=True, stdout=sys.stderr)
-    run(f"{style} {place}", [*NODE, style, n, 10], "colyseus", n, place)
+    run(f"{style} {place}", [*NODE, style, n, options.seconds], "colyseus", n, place)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

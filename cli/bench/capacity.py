@@ -16,7 +16,7 @@ from ..common import (
     stderr,
     stdout,
 )
-from ..load import HtmlOption, PlaceOption
+from ..load import HtmlOption, PlaceOption, WireOption
 from ..running import run, stop_signal
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def capacity(  # noqa: PLR0913
     players: Annotated[
         int | None, typer.Option("--players", "--bots", min=1, help="Try this number alone.")
     ] = None,
-    start: Annotated[int, typer.Option(min=1, max=16_000, help="The first to try.")] = 1_000,
+    start: Annotated[int, typer.Option(min=1, max=100_000, help="The first to try.")] = 1_000,
     tries: Annotated[
         int, typer.Option(min=1, max=10, help="A number holds if one of so many runs does.")
     ] = 1,
@@ -56,8 +56,12 @@ def capacity(  # noqa: PLR0913
     assets: AssetsOption = None,
     html: HtmlOption = None,
     as_json: JsonOption = False,
+    wire: WireOption = "native",
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Speak TLS, with a certificate made for the run.")
+    ] = False,
 ) -> None:
-    """Find how many players a recording server holds on one core. Takes some minutes."""
+    """Find how many players a recording server holds on one core. Takes a minute or two."""
     from ...lab.bench.capacity import Case, open_bench, processor_name
     from ...lab.load.runner import prepare_load
     from ...server import Server
@@ -69,6 +73,8 @@ def capacity(  # noqa: PLR0913
         seconds=seconds,
         map_folder=map_folder,
         assets=tuple(assets or ()),
+        wire=wire.lower(),
+        tls=tls,
     )
     check_writable(html)
     with compile_progress():
@@ -86,6 +92,8 @@ def capacity(  # noqa: PLR0913
         "players": held,
         "failed_at": min((t["bots"] for t in trials if t["bots"] > held), default=None),
         "place": case.place,
+        "wire": case.wire,
+        "tls": tls,
         "batched": batched,
         "pinned": bench.pinned,
         "processor": processor_name(),
@@ -101,7 +109,8 @@ def capacity(  # noqa: PLR0913
 async def _measure(
     bench: "Bench", players: int | None, start: int, tries: int, as_json: bool
 ) -> "list[Report]":
-    from ...lab.bench.capacity import search
+    from ...lab.bench.capacity import players_max
+    from ...lab.bench.search import Search, load_of
     from ..load_text import load_progress
 
     trials: list[Report] = []
@@ -125,7 +134,15 @@ async def _measure(
 
     console.print(_HEAD, style="dim", soft_wrap=True)
     with contextlib.suppress(_Interrupted):
-        await (holds(players) if players else search(holds, start))
+        if players:
+            await holds(players)
+            return trials
+        search = Search(start, players_max())
+        while not search.done:
+            held = await holds(search.players)
+            search.note(held, load_of(trials[-1]["server_cpu_percent"], trials[-1]["tick_hz"]))
+        if not search.failed:
+            stderr.print("The limit on open files ended the search. Raise `ulimit -n` to go on.")
     return trials
 
 
@@ -139,7 +156,8 @@ def _trial_line(report: "Report") -> str:
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    how = f"{result['place']}, {'batched' if result['batched'] else 'sent every tick'}"
+    wire = result["wire"] + " with TLS" * result["tls"]
+    how = f"{wire}, {result['place']}, {'batched' if result['batched'] else 'sent every tick'}"
     held = f"Held {result['players']:,} players" if result["players"] else "No number held"
     failed = f"; {result['failed_at']:,} failed" if result["failed_at"] else ""
     stdout.print(f"{held} ({how}){failed}. {result['processor']}.", style="bold", soft_wrap=True)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import ssl
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
@@ -57,8 +58,13 @@ class Monitor:
 async def open_monitor(plan: Plan) -> AsyncIterator[Monitor]:
     """Raises InputError unless a server is there and grants the load-test right."""
     try:
-        opening = asyncio.open_connection(plan.host, plan.port)
+        opening = asyncio.open_connection(plan.host, plan.port, ssl=plan.tls_context())
         reader, writer = await asyncio.wait_for(opening, ANSWER_S_MAX)
+    except ssl.SSLCertVerificationError as error:
+        advice = "give --ca a certificate to trust, and the host that it names"
+        raise InputError(f"{plan.address}: {error.verify_message}; {advice}") from None
+    except ssl.SSLError as error:
+        raise InputError(f"{plan.address} does not speak TLS: {error.reason}") from None
     except (OSError, UnicodeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else str(error) or "no answer"
@@ -69,7 +75,9 @@ async def open_monitor(plan: Plan) -> AsyncIterator[Monitor]:
         try:
             welcome = await monitor.ask(hello, messages.Welcome)
         except Disconnected as error:
-            raise InputError(f"{plan.address} did not accept a native hello: {error}") from None
+            hint = "; if it speaks TLS, give --tls" * (error.reason == "closed" and not plan.tls)
+            cause = f"did not accept a native hello: {error}{hint}"
+            raise InputError(f"{plan.address} {cause}") from None
         if messages.RIGHT_LOAD_TEST not in welcome.rights:
             raise InputError(
                 f"{plan.address} does not grant the load-test right; give --token one that has it"

@@ -1,6 +1,8 @@
 """What a load run is asked to do."""
 
+import functools
 import importlib
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +23,8 @@ DRIVERS = {
     ("native", "classic"): "bots.native:NativeDriver",
     ("classic", "classic"): "bots.classic:ClassicDriver",
     ("native", "platformer"): "bots.platformers:PlatformerDriver",
+    ("websocket", "classic"): "bots.native:NativeDriver",
+    ("websocket", "platformer"): "bots.platformers:PlatformerDriver",
 }
 """The module and class that play each wire and movement model."""
 
@@ -55,6 +59,10 @@ class Plan:
     zone: str = ""
     wire: str = "native"
     model: str = "classic"
+    tls: bool = False
+    """Whether the native and WebSocket ports speak TLS. The classic wire never does."""
+    ca: Path | None = None
+    """PEM certificates to trust, in place of the system's."""
     bots_port: int = 0
     """Where the bots connect, if their wire has a port of its own."""
     dialect: Dialect | None = None
@@ -77,6 +85,8 @@ class Plan:
             raise InputError(f"--place is {self.place!r}, but must be one of {', '.join(PLACES)}")
         if self.replay and self.model != "classic":
             raise InputError("--replay follows classic players, so it needs --model classic")
+        if self.ca and not self.tls:
+            raise InputError("--ca needs --tls")
         if (self.wire, self.model) not in DRIVERS:
             known = "; ".join(f"--wire {wire} --model {model}" for wire, model in DRIVERS)
             raise InputError(f"there are no {self.model} bots on a {self.wire} wire, only: {known}")
@@ -89,10 +99,24 @@ class Plan:
     def address(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    def tls_context(self) -> ssl.SSLContext | None:
+        """Raises InputError if ``ca`` cannot be read."""
+        return _trusting(self.ca) if self.tls else None
+
     def driver_class(self) -> "type[Driver]":
         module, name = DRIVERS[self.wire, self.model].split(":")
         found: type[Driver] = getattr(importlib.import_module(f".{module}", __package__), name)
         return found
+
+
+@functools.cache
+def _trusting(ca: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca)
+    except ssl.SSLError:
+        raise InputError(f"{ca}: not a PEM certificate") from None
+    except OSError as error:
+        raise InputError(f"{ca}: {error.strerror}") from None
 
 
 def parse_address(text: str) -> tuple[str, int]:

@@ -18,7 +18,7 @@ from .report.figures import Observations, Report, timeline_point
 from .roles import assign_roles
 from .scripts import read_scripts
 from .survey import survey
-from .targets import at_node_of_zone, with_classic_ports
+from .targets import at_node_of_zone, with_classic_ports, with_websocket_port
 from .team import Team, count_processes
 from .worker import Phase
 
@@ -143,6 +143,8 @@ async def run_load(
         plan = await with_classic_ports(plan)
     else:
         plan = await at_node_of_zone(plan)
+    if plan.wire == "websocket":
+        plan = await with_websocket_port(plan)
     async with open_monitor(plan) as monitor:
         with contextlib.closing(Team(count_processes(plan))) as team:
             site = await survey(plan, tag)

@@ -64,7 +64,7 @@ def _take_chunks(site: Site, scout: Client[Walker]) -> None:
 
 
 async def _first_look(plan: Plan, name: str, cache: ChunkCache) -> Site:
-    login = Login(token=plan.token, zone=plan.zone, cache=cache)
+    login = Login(token=plan.token, zone=plan.zone, cache=cache, tls=plan.tls_context())
     async with connect(plan.host, plan.port, name, Walker(), login) as scout:
         session = scout.session
         await scout.until(lambda: session.clock.round_trip_ms is not None)
@@ -82,12 +82,13 @@ async def survey(plan: Plan, tag: str) -> Site:
     cache, turns = ChunkCache(), asyncio.Semaphore(_SCOUTS_MAX)
 
     async def explore(site: Site, column: int, row: int) -> None:
+        zone, tls = site.joined.zone, plan.tls_context()
         async with turns:
             for across, down in _LANDINGS:
                 if (column, row) in site.blobs:
                     return
                 place = (4 * column + across) * CHUNK_CM // 4, (4 * row + down) * CHUNK_CM // 4
-                login = Login(token=plan.token, zone=site.joined.zone, place=place, cache=cache)
+                login = Login(token=plan.token, zone=zone, place=place, cache=cache, tls=tls)
                 name = f"scout-{tag}-{column}-{row}"
                 async with connect(plan.host, plan.port, name, Walker(), login) as scout:
                     _take_chunks(site, scout)

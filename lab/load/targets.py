@@ -1,7 +1,8 @@
 """Finding the ports that a run is aimed at.
 
 On the classic wire, bots use the classic port while the terrain and the server's figures come from
-the native one; either may be given. In a cluster, a run goes to the node that has its zone.
+the native one; either may be given. WebSocket bots learn their port from the native one. In a
+cluster, a run goes to the node that has its zone.
 """
 
 import asyncio
@@ -59,12 +60,22 @@ async def _ask_native_port(plan: Plan) -> int | None:
     return None
 
 
+async def with_websocket_port(plan: Plan) -> Plan:
+    """Raises InputError if the server has none."""
+    async with open_monitor(plan) as monitor:
+        port = plan.bots_port or (await monitor.figures()).get("websocket_port")
+    if not port:
+        raise InputError(f"{plan.address} has no WebSocket port; serve it with --websocket-port")
+    return dataclasses.replace(plan, bots_port=port)
+
+
 async def at_node_of_zone(plan: Plan) -> Plan:
     """Raises InputError if no node takes a player."""
     async with open_monitor(plan) as monitor:
         if "cluster" not in await monitor.figures():
             return plan
-    name, login = f"scout-{secrets.token_hex(4)}", Login(token=plan.token, zone=plan.zone)
+    name = f"scout-{secrets.token_hex(4)}"
+    login = Login(token=plan.token, zone=plan.zone, tls=plan.tls_context())
     try:
         async with connect(plan.host, plan.port, name, Walker(), login) as scout:
             host, port = scout.node

@@ -15,3 +15,4 @@ class WebSockets(Feature):
         node, config = self.node, self.node.config.websocket
         assert config.port is not None
         await node.listen("websocket", websocket_protocol(node.server, config.origins), config.port)
+        node.server.facts["websocket_port"] = node.addresses["websocket"][1]

@@ -1,4 +1,4 @@
-"""The bots' sockets: plain, non-blocking, and never waited on.
+"""The bots' sockets: non-blocking, and never waited on.
 
 Waiting on a socket would make a server on the same machine pay for each wake-up, and would let a
 slow server hold up the schedule.
@@ -13,7 +13,9 @@ import socket
 from collections.abc import Callable
 
 from ....protocol import ProtocolError
+from ..plan import Plan
 from .driver import Driver, Frames
+from .wrapping import Nested, Tls, WebSocket, Wrapping
 
 UNSENT_BYTES_MAX = 1 << 16
 """A bot with this much unsent, beyond the kernel's buffers, is lost as ``stalled``."""
@@ -54,6 +56,7 @@ class Sockets:
         port = plan.bots_port or plan.port
         self._family, *_, self._address = _reachable(plan.host, port)
         self.open: dict[int, socket.socket] = {}
+        self._wrappings: dict[int, Wrapping] = {}
         self.turned_away: set[int] = set()
         """Bots that an overloaded server has told to try again later."""
         self._unsent: dict[int, bytes] = {}
@@ -78,6 +81,8 @@ class Sockets:
             self.lose(bot, _reason(error))
             return
         self._review(bot)
+        if wrapping := _wrapping_for(self._driver.share.plan):
+            self._wrappings[bot] = wrapping
         if greeting := self._driver.open(bot, now_ms):
             self.send(([bot], [greeting]), now_ms)
 
@@ -88,6 +93,7 @@ class Sockets:
             self._eager.remove(bot)
             self._selector.unregister(link)
         self._unsent.pop(bot, None)
+        self._wrappings.pop(bot, None)
         link.close()
         self._driver.closed(bot)
 
@@ -102,7 +108,8 @@ class Sockets:
     def send(self, frames: Frames, now_ms: int) -> None:
         write = self._up.put if self._lagging else self._write
         for bot, frame in zip(*frames, strict=True):
-            write(bot, frame, now_ms)
+            wrapping = self._wrappings.get(bot)
+            write(bot, wrapping.wrap(frame) if wrapping else frame, now_ms)
 
     def _write(self, bot: int, data: bytes, _now_ms: int) -> None:
         if bot in self._unsent:
@@ -153,16 +160,18 @@ class Sockets:
     def _take(self, bot: int, data: bytes, now_ms: int) -> None:
         if bot not in self.open:
             return
+        wrapping = self._wrappings.get(bot)
         try:
             if not data:
                 raise ProtocolError("closed", "")
-            answer = self._driver.receive(bot, data, now_ms)
+            data = wrapping.unwrap(data) if wrapping else data
+            answer = data and self._driver.receive(bot, data, now_ms)
         except ProtocolError as error:
             self.lose(bot, error.reason)
             return
         if answer or bot in self._eager:
             self._review(bot)
-            if answer:
+            if answer or (wrapping and wrapping.has_output):
                 self.send(([bot], [answer]), now_ms)
 
     def _review(self, bot: int) -> None:
@@ -173,6 +182,14 @@ class Sockets:
         elif not eager and bot in self._eager:
             self._eager.remove(bot)
             self._selector.unregister(self.open[bot])
+
+
+def _wrapping_for(plan: Plan) -> Wrapping | None:
+    context = plan.tls_context() if plan.wire != "classic" else None
+    tls = Tls(context, plan.host) if context else None
+    if plan.wire != "websocket":
+        return tls
+    return Nested(WebSocket(plan.address), tls) if tls else WebSocket(plan.address)
 
 
 def _reason(error: OSError) -> str:

@@ -28,8 +28,10 @@ def _packets(figures: Figures) -> int:
     return int(figures["counts"].get("packets", 0))
 
 
-def _cpu_percent(earlier: Figures, later: Figures) -> float | None:
-    return _ratio(later["cpu_s"] - earlier["cpu_s"], later["time_ms"] - earlier["time_ms"], 100_000)
+def _cpu_percent(earlier: Figures, later: Figures, key: str = "cpu_s") -> float | None:
+    if key not in later:  # a server of an earlier release
+        return None
+    return _ratio(later[key] - earlier[key], later["time_ms"] - earlier["time_ms"], 100_000)
 
 
 def _bytes_per_client_s(tally: Tally) -> float | None:
@@ -86,6 +88,8 @@ class Observations:
         return {
             "version": REPORT_VERSION,
             "server": plan.address,
+            "wire": plan.wire,
+            "tls": plan.tls,
             "map": self.share.site.joined.map_name,
             "place": "replay" if plan.replay else plan.place,
             "seconds": round((self.end["time_ms"] - self.start["time_ms"]) / 1000, 1),
@@ -139,6 +143,7 @@ class Observations:
             "overload": end.get("overload"),
             "joining_tick_max_ms": start["tick_max_ms"],
             "server_cpu_percent": _cpu_percent(start, end),
+            "tick_thread_cpu_percent": _cpu_percent(start, end, "tick_thread_cpu_s"),
             "server_memory_mb": _memory_mb(end),
             "memory_per_player_kb": _memory_mb(end)
             and _ratio(grown_bytes, self.share.plan.everyone, 1e-3),

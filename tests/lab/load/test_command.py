@@ -16,7 +16,7 @@ from grids import open_map
 from truestep.cli.demo import _port_if_free
 from truestep.cli.load_text import check_writable
 from truestep.errors import InputError
-from truestep.lab.bench.capacity import PLAYERS_MAX, search
+from truestep.lab.bench.search import Search
 from truestep.lab.load.behaviours import parse_mix
 from truestep.lab.load.plan import Plan, parse_address
 from truestep.lab.load.report import figures as reporting
@@ -157,17 +157,16 @@ def test_a_page_replaces_only_an_earlier_page(tmp_path):
         check_writable(path)
 
 
-@pytest.mark.parametrize("truth", [0, 130, 3_600, 10**6])
-async def test_the_search_closes_in_on_the_largest_number_that_holds(truth):
-    tried = []
-
-    async def holds(players):
-        tried.append(players)
-        return players <= truth
-
-    await search(holds, 1_000)
-    best, most = max((n for n in tried if n <= truth), default=0), min(truth, PLAYERS_MAX)
-    assert most - max(62, most * 0.05) <= best <= most and len(tried) <= 8
+@pytest.mark.parametrize("truth", [0, 130, 3_600, 8_200, 10**6])
+@pytest.mark.parametrize(("growth", "trials_max"), [(1.2, 7), (1.6, 5), (0, 11)])
+def test_the_search_closes_in_on_the_largest_number_that_holds(truth, growth, trials_max):
+    """With no growth, the load is no guide at all."""
+    search, trials = Search(1_000, 20_000), 0
+    while not search.done:
+        search.note(search.players <= truth, 0.95 * (search.players / (truth or 1)) ** growth)
+        trials += 1
+    most = min(truth, 20_000)
+    assert most / 1.05 <= search.held <= most and trials <= trials_max
 
 
 def test_capacity_tries_one_number_on_a_recording_server_of_its_own(tmp_path):
@@ -229,3 +228,26 @@ def test_two_demos_that_have_yet_to_listen_choose_different_ports():
                     assert _port_if_free(port, briefly) == 0
             chosen = _port_if_free(port, held)
         assert (chosen, _port_if_free(port, held)) == (port, 0)
+
+
+def test_capacity_speaks_websocket_inside_tls(tmp_path):
+    options = "--players", 20, "--seconds", 1, "--place", "spot", "--wire", "websocket", "--tls"
+    folder = open_map(tmp_path, 1, 1).client_folder
+    finished = truestep("bench", "capacity", *options, "--map", folder, "--json")
+    (trial,) = json.loads(finished.stdout)["trials"]
+    assert (trial["wire"], trial["tls"], trial["connected"]) == ("websocket", True, 20)
+    assert trial["moves_handled"] == trial["moves_sent"] > 0 and trial["relay_p99_ms"] is not None
+    assert 0 < trial["tick_thread_cpu_percent"] <= trial["server_cpu_percent"] + 1
+
+
+async def test_a_wire_that_the_server_lacks_is_a_clear_error(tmp_path):
+    (tmp_path / "ca.pem").write_text("not one")
+    async with serve(server_on(open_map(tmp_path, 1, 1)), port=0) as port:
+        for options, words in (
+            ({"wire": "websocket"}, "has no WebSocket port"),
+            ({"tls": True}, "does not speak TLS"),
+            ({"tls": True, "ca": tmp_path / "ca.pem"}, "ca.pem: not a PEM certificate"),
+            ({"tls": True, "ca": tmp_path / "none.pem"}, "none.pem: No such file"),
+        ):
+            with pytest.raises(InputError, match=words):
+                await run_load(Plan(host="127.0.0.1", port=port, bots=1, seconds=1, **options))

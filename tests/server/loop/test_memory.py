@@ -2,7 +2,7 @@ import gc
 import weakref
 
 from grids import open_map
-from wires import Stage
+from wires import Peer, Stage
 
 from truestep.protocol import messages as m
 from truestep.server.loop import memory
@@ -62,3 +62,14 @@ def test_a_rush_of_leavers_is_spread_over_ticks(tmp_path):
     assert len(stage.server.players) == 5
     stage.tick()
     assert not stage.server.players
+
+
+def test_a_rush_of_time_outs_is_spread_over_ticks(tmp_path):
+    stage = Stage(open_map(tmp_path, 1, 1), timeout_ms=100)
+    for _ in range(300):
+        Peer(stage)
+    while not stage.server.drops:
+        stage.tick()
+    assert stage.server.drops == {"timeout": 256}
+    stage.tick()
+    assert stage.server.drops == {"timeout": 300}
