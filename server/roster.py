@@ -265,6 +265,7 @@ class Roster:
 
     def _depart(self, player: Player, character: Character) -> None:
         """Every character that leaves a zone goes to the store, and then perhaps to the next."""
+        player.on_removed = None  # it names the player, who would wait for the garbage collector
         if player.destination is not None:
             character = self._realm.instances.bound_for(character, player.destination)
         del self.players[player.name]
