@@ -8,7 +8,7 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from . import account, admin, backup, check, cluster, demo, load, serve, soak, token
+from . import account, admin, backup, check, cluster, demo, load, new, serve, soak, token
 from .bench import group as bench
 from .common import EXIT_BAD_INPUT
 from .map import group as map_commands
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 
 app.command()(demo.demo)
+app.command()(new.new)
 app.command()(serve.serve)
 app.command()(load.load)
 app.command()(check.check)

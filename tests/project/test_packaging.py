@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = [path.parent.name for path in ROOT.glob("*/__init__.py")]
+FOLDERS = [*PACKAGES, "sdk/godot/addons"]
 PIP = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 
@@ -26,7 +27,7 @@ def run(*command, **options):
 def source(tmp_path_factory):
     """A copy, so that nothing left over from an earlier build can stand in for a missing file."""
     folder = tmp_path_factory.mktemp("source")
-    for name in PACKAGES:
+    for name in FOLDERS:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for path in (
         *ROOT.glob("*.py"),
@@ -46,8 +47,17 @@ def assert_it_runs(site):
     assert "ns_per_actor_tick" in measured
 
 
+def assert_it_starts_projects(site):
+    options = {"cwd": site.parent, "env": os.environ | {"PYTHONPATH": str(site)}}
+    for client, library in (("godot", "addons/truestep/world.tscn"), ("web", "truestep-client.js")):
+        run(site / "bin/truestep", "new", client, "--client", client, **options)
+        assert (site.parent / client / "client" / library).is_file()
+    options["cwd"] = site.parent / "web"
+    assert "4 passed" in run(sys.executable, "-m", "pytest", **options)
+
+
 def test_the_wheel_holds_every_file_and_runs(source, tmp_path):
-    files = [path for name in PACKAGES for path in (source / name).rglob("*") if path.is_file()]
+    files = [path for name in FOLDERS for path in (source / name).rglob("*") if path.is_file()]
     files += [*source.glob("*.py"), source / "py.typed"]
     run(*PIP, "wheel", *OFFLINE, "-w", tmp_path, shutil.copytree(source, tmp_path / "copy"))
     (wheel,) = tmp_path.glob("*.whl")
@@ -55,6 +65,7 @@ def test_the_wheel_holds_every_file_and_runs(source, tmp_path):
     assert held == {f"truestep/{path.relative_to(source).as_posix()}" for path in files}
     run(*PIP, "install", *OFFLINE, "--no-compile", "--target", tmp_path / "site", wheel)
     assert_it_runs(tmp_path / "site")
+    assert_it_starts_projects(tmp_path / "site")
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 WAIT_S = 60
 
 
-def _program():
+def godot_program():
     unpacked = ROOT / "build/godot/godot"
     path = os.environ.get("TRUESTEP_GODOT") or shutil.which(unpacked) or shutil.which("godot")
     if not path:
@@ -34,7 +34,7 @@ def complaints(output):
 @functools.cache
 def _imported():
     """A copy of the project in a home of its own, and the command that runs it."""
-    program, home = _program(), tempfile.TemporaryDirectory()
+    program, home = godot_program(), tempfile.TemporaryDirectory()
     project = Path(home.name, "project")
     shutil.copytree(ROOT / "sdk/godot", project, ignore=shutil.ignore_patterns(".godot"))
     folders = (f"XDG_{kind}_HOME={home.name}" for kind in ("DATA", "CONFIG", "CACHE"))

@@ -115,7 +115,7 @@ def _reaches(conduct: Conduct) -> Iterator[tuple[Packet, float]]:
     """MOVEs, each with how far ahead it aims. With no exact position, only those plainly far."""
     known: Point | None = None  # where the player last was for certain
     ran_cm = 0.0  # the most that it can have run since
-    for before, packet in itertools.pairwise([None, *conduct.packets]):
+    for before, packet in zip([None, *conduct.packets], conduct.packets, strict=False):
         told = packet.told
         if told.place and not (before and before.told is told):
             known, ran_cm = told.place, _run_since_change_cm(packet)
