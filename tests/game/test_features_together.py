@@ -8,16 +8,11 @@ import pytest
 from truestep import InputError
 from truestep.game import Attacked, Closing, Joined, Left, Message, Restored, reload_games
 
-SETTINGS = """
-zones = [{ name = "town", monsters = false }, { name = "field", monsters = false }]
-instances = [{ name = "crypt", monsters = false, empty_s = 1 }]
-"""
-
 
 @pytest.fixture
-def start(playtest, tmp_path):
-    (tmp_path / "server.toml").write_text(SETTINGS)
-    return lambda setup: playtest(setup, settings=tmp_path / "server.toml")
+def start(playtest):
+    flags = {"instances.name": "crypt", "instances.monsters": False, "instances.empty_s": 1}
+    return lambda setup: playtest(setup, zones=["town", "field"], flags=flags)
 
 
 def enter_crypt(play, *players):
@@ -97,10 +92,9 @@ def test_an_instance_takes_new_code_and_its_slow_work_outlives_it(start):
     ann = play.join("Ann")
     crypt = enter_crypt(play, ann)
     ann.send("earn")
-    games = [play.game(zone) for zone in play.zones]
     with pytest.raises(InputError, match=f"the zone {crypt}: .*pay"):
-        reload_games(games, lambda game: None)
-    reload_games(games, paying(2, log))
+        reload_games(map(play.game, play.zones), lambda game: None)
+    reload_games(map(play.game, play.zones), paying(2, log))
     assert ann.wait_for("paid") == 2
     ann.reconnect()
     assert ann.heard("wage") == [1, 2]

@@ -6,11 +6,35 @@ from commandline import truestep_json
 from games import EXAMPLES
 
 
+def run_examples(page):
+    """Gives the names that they define."""
+    text, names = (EXAMPLES.parent / "docs" / page).read_text(), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    return names
+
+
 def test_the_examples_of_the_manual_run(caplog):
-    page = (EXAMPLES.parent / "docs/game-api.md").read_text()
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert len(blocks) >= 4 and "Traceback" not in caplog.text
+    assert {"main", "swamp", "newer_setup"} <= set(run_examples("game-api.md"))
+    assert "Traceback" not in caplog.text
+
+
+def test_the_example_of_properties_plays(playtest):
+    play = playtest(run_examples("game-properties.md")["setup"])
+    ann, bo = play.join("Ann"), play.join("Bo")
+    ann.send("dig")
+    assert (ann.props, bo.seen(ann).props) == ({"hp": 95, "bag": ["ore"]}, {"hp": 95})
+    assert (bo.heard("emote"), bo.zone_props) == (["dig"], {"last_digger": "Ann"})
+
+
+def test_the_example_of_visibility_plays(playtest):
+    play = playtest(run_examples("game-replication.md")["setup"])
+    ann, bo = play.join("Ann"), play.join("Bo")
+    ann.actor.character["cursed"] = True
+    ann.send("sneak")
+    ann.leave()
+    ann.reconnect()
+    assert (ann.heard("met"), bo.others) == (["Ghost"], [])
+    play.until(lambda: bo.sees(ann), seconds=11)
 
 
 def test_the_benchmark_reports_every_figure():
