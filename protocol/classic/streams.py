@@ -5,7 +5,7 @@ exception is in ``Reader._is_sequence_byte``. It holds less than one packet betw
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..native.framing import ProtocolError
 from . import packets
@@ -19,7 +19,7 @@ _LOGINS = {kind.HEADER for kind in (packets.PasswordLogin, packets.AuthLogin, pa
 _NOT_FILLER = re.compile(rb"[^\0]")
 
 Outgoing = Packet | bytes
-"""A packet, or a server's packet that was packed once for many clients."""
+"""A packet, or a server's packets that are packed already."""
 
 
 def _has_sequence_byte(header: int, pong_has_one: bool) -> bool:
@@ -40,7 +40,7 @@ class Reader:
         self._pong_sequence = dialect.pong_sequence
         self._in_doubt = 0
         """The header of the packet last given, if the next byte may be its sequence byte."""
-        self._cipher: Cipher | None = None
+        self.cipher: Cipher | None = None
         self._undecrypted = b""
         self._data = b""
         self._at = 0
@@ -48,28 +48,40 @@ class Reader:
     def set_key(self, key: bytes) -> None:
         """Decrypt with this key from the first block after the packet last given."""
         rest = self._data[self._at :]
-        if self._cipher is not None:
+        if self.cipher is not None:
             padding = len(rest) % BLOCK_BYTES
-            rest = self._cipher.encrypt(rest[padding:]) + self._undecrypted
-        self._cipher, self._undecrypted, self._data, self._at = Cipher(key), b"", b"", 0
+            rest = self.cipher.encrypt(rest[padding:]) + self._undecrypted
+        self.cipher, self._undecrypted, self._data, self._at = Cipher(key), b"", b"", 0
         self._take(rest)
 
     def _take(self, data: bytes) -> None:
-        if self._cipher is not None:
+        if self.cipher is not None:
             data = self._undecrypted + data
             whole = len(data) - len(data) % BLOCK_BYTES
-            data, self._undecrypted = self._cipher.decrypt(data[:whole]), data[whole:]
+            data, self._undecrypted = self.cipher.decrypt(data[:whole]), data[whole:]
         self._data, self._at = self._data[self._at :] + data, 0
+
+    @property
+    def is_between_packets(self) -> bool:
+        """Whether it holds nothing, so that the next whole packets may be read elsewhere."""
+        return not (self._at < len(self._data) or self._undecrypted or self._in_doubt)
+
+    @property
+    def has_sequence_bytes(self) -> bool:
+        return bool(self._sequence)
 
     def discard(self) -> bytes:
         """Forget and return what has not been read, as after an error or a gap."""
         rest, self._data, self._at = self._data[self._at :], b"", 0
         return rest
 
-    def frames(self, data: bytes) -> Iterator[bytes]:
+    def frames(
+        self, data: bytes, skip: Callable[[bytes, int], int] | None = None
+    ) -> Iterator[bytes]:
         """Yield each whole packet's bytes, without filler or sequence byte.
 
-        Raises ProtocolError at a packet that cannot be sized.
+        ``skip`` takes a buffer and a packet's offset, and gives the offset of the next that is
+        wanted. Raises ProtocolError at a packet that cannot be sized.
         """
         self._take(data)
         while self._at < len(self._data):
@@ -77,6 +89,9 @@ class Reader:
             header = data[at]
             if self._in_doubt:
                 self._settle_doubt(came_with_packet=False)
+                continue
+            if skip is not None and (wanted := skip(data, at)) > at:
+                self._at = wanted
                 continue
             if header == 0:
                 found = _NOT_FILLER.search(data, at)
@@ -88,7 +103,7 @@ class Reader:
             if not isinstance(size, int):
                 size = size(data, at)
             end = at + size
-            pong_has_one = self._pong_sequence or self._cipher is not None
+            pong_has_one = self._pong_sequence or self.cipher is not None
             if self._sequence and _has_sequence_byte(header, pong_has_one):
                 end += 1
             if size == INCOMPLETE or end > len(data):
@@ -116,7 +131,7 @@ class Reader:
         one, but a client waits after its login, so a lone byte in the same read begins no packet.
         """
         byte, after = self._data[self._at], self._data[self._at + 1 :]
-        if self._cipher is not None and byte != packets.Select.HEADER:  # whose slot is a zero
+        if self.cipher is not None and byte != packets.Select.HEADER:  # whose slot is a zero
             after = after.lstrip(b"\0")
         return byte != 0 and (byte not in self._sizes or (came_with_login and not after))
 
@@ -145,28 +160,28 @@ class Writer:
         self._layouts = dialect.layouts(from_client)
         self._sequence = dialect.sequence and from_client
         self._pong_sequence = dialect.pong_sequence
-        self._cipher: Cipher | None = None
+        self.cipher: Cipher | None = None
         self._sealed = b""
         self._open: list[bytes] = []
 
     def set_key(self, key: bytes) -> None:
         """Encrypt what is added from now on with this key."""
-        self._sealed, self._cipher = self.take(), Cipher(key)
+        self._sealed, self.cipher = self.take(), Cipher(key)
 
     def add(self, packet: Outgoing) -> None:
         if isinstance(packet, bytes):
             self._open.append(packet)
             return
         self._open.append(packet.pack(self._layouts.get(packet.HEADER)))
-        pong_has_one = self._pong_sequence or self._cipher is not None
+        pong_has_one = self._pong_sequence or self.cipher is not None
         if self._sequence and _has_sequence_byte(packet.HEADER, pong_has_one):
             self._open.append(b"\0")
 
     def take(self) -> bytes:
         """All that has been added, ready for the socket."""
         data = b"".join(self._open)
-        if data and self._cipher is not None:
-            data = self._cipher.encrypt(data)
+        if data and self.cipher is not None:
+            data = self.cipher.encrypt(data)
         data, self._sealed = self._sealed + data, b""
         self._open.clear()
         return data

@@ -8,7 +8,6 @@ import functools
 import ipaddress
 import secrets
 import zlib
-from collections.abc import Iterable
 
 from ...errors import InputError
 from ...machines import Machine
@@ -16,7 +15,9 @@ from ...protocol import ProtocolError, messages
 from ...protocol.classic import Reader, Writer, packets
 from ...protocol.classic.load_testing import ASK_NATIVE_PORT, place_in_password
 from ...protocol.classic.packets import Packet, PhaseCode
+from ...protocol.classic.packing import NAME_BYTES_MAX
 from ...protocol.classic.phases import ACTED_ON, CONNECTION
+from ...protocol.classic.streams import Outgoing
 from ...protocol.stamps import STAMPS
 from ...sim import Changed, Kind, Trait
 from ...sim.commands import encode_name
@@ -27,10 +28,11 @@ from ..storage.characters import Character
 from ..transport.interface import MESSAGE_COST_BYTES, Accept, Transport
 from ..zone import Zone
 from .gateway import Gateway
+from .guests import NEVER_MS
 from .host import LINE_CHARS_MAX, TALK
 from .keys import Ticket
 from .play import Play
-from .sightings import NAME_BYTES_MAX, race_of
+from .sightings import race_of
 
 PING_MS = 15_000
 """Or a third of the server's time-out, if that is less."""
@@ -78,8 +80,6 @@ class ClassicConnection(Connection):
         self._play: Play | None = None
         self._ping_ms = self._resync_ms = self._part_ms = 0
         self._resyncing = False
-        self._is_due = False
-        """Whether this tick's updates have yet to be sent."""
         self._put(packets.Phase(PhaseCode.HANDSHAKE), packets.Handshake(self._token, self._stamp()))
         self._expect_answer()
         self.flush()
@@ -92,18 +92,25 @@ class ClassicConnection(Connection):
         """The server's clock. A client ignores a time of 0."""
         return self.server.clock() % STAMPS or 1
 
-    def _put(self, *sent: Packet) -> None:
+    def _put(self, *sent: Outgoing) -> None:
+        """Packets that are packed already have been paid for."""
         for packet in sent:
             self._writer.add(packet)
         if self._play is not None:
-            self._play.budget.left -= len(sent)
-        self.send(self._writer.take())
+            self._play.spend(sum(isinstance(packet, Packet) for packet in sent))
+        if data := self._writer.take():
+            self.send(data)
 
     def _read(self, data: bytes) -> None:
+        self._charge(self._stop_fast_reads())
         for frame in self._reader.frames(data):
+            if frame[0] == packets.Move.HEADER and self._play and self._phase.is_in("game"):
+                self._charge(_CHEAP_PACKET_COST_BYTES)
+                self._play.host.inlet.take_move(self._play.player.actor, frame, self.heard_ms)
+                continue
             packet = self._reader.decode(frame)
             acted_on = type(packet) in ACTED_ON.get(self._phase.current, ())
-            is_cheap = not acted_on or type(packet) in (packets.Move, packets.Hit)
+            is_cheap = not acted_on or type(packet) is packets.Hit
             self._charge(_CHEAP_PACKET_COST_BYTES if is_cheap else MESSAGE_COST_BYTES)
             if packet is not None and acted_on:
                 self._handle(packet)
@@ -111,8 +118,22 @@ class ClassicConnection(Connection):
                 return
         self._extend_timeout()
         self._end_parting()
+        self._start_fast_reads()
         if self.player is None:
             self.flush()
+
+    def _start_fast_reads(self) -> None:
+        play, reader = self._play, self._reader
+        if self.fast_path and play and self._phase.is_in("game") and reader.is_between_packets:
+            play.host.inlet.follow(play.player.actor, reader)
+            self.fast_path.start_fast_reads(play.host.inlet, play.player.actor)
+
+    def _stop_fast_reads(self) -> int:
+        """Returns what they count against the flood limit."""
+        if self.fast_path is None or self._play is None:
+            return 0
+        packet_count = self._play.host.inlet.bill(self._play.player.actor)
+        return self.fast_path.stop_fast_reads() + packet_count * _CHEAP_PACKET_COST_BYTES
 
     def _extend_timeout(self) -> None:
         """A client that is not pinged has no reason to speak, so its time-out is put off."""
@@ -141,8 +162,6 @@ class ClassicConnection(Connection):
 
     def _handle_in_world(self, play: Play, packet: Packet) -> None:
         match packet:
-            case packets.Move():
-                play.move(packet, self.heard_ms)
             case packets.Hit():
                 play.hit(packet)
             case packets.SyncReport():
@@ -157,7 +176,9 @@ class ClassicConnection(Connection):
             case packets.EnterGame() if play.player.actor in play.player.zone.world:
                 self._phase.send("enter")
                 self._ping_ms = self._resync_ms = self.heard_ms
+                play.host.encoder.follow(play.player.actor, self._writer)
                 self._put(*play.opening())
+                play.wake_at(0)
 
     def _follow_menu(self, player: Player, command: str) -> None:
         """The system menu's three exits. A client does nothing until it is answered."""
@@ -195,7 +216,7 @@ class ClassicConnection(Connection):
     def _accept_time(self, play: Play, answer: packets.TimeSync) -> None:
         self._require_token(answer)
         if self._resyncing:
-            play.stamps.loosen(self.heard_ms + play.player.zone.offset_ms)
+            play.host.inlet.loosen_clock(play.player.actor, self.heard_ms)
         self._resyncing = False
         self._put(packets.TimeAccepted())
 
@@ -290,13 +311,16 @@ class ClassicConnection(Connection):
     def entered(self, player: Player) -> None:
         super().entered(player)
         host = self._gateway.host_of(player.zone)
-        host.guests[player.actor] = self
-        player.zone.interest.watch(player.actor, host)
+        host.admit(player.actor, self)
         self._play = Play(player, self._settings, host)
+        self._hold_views()
+        if self.fast_path:
+            self.fast_path.promote()
 
     def left(self) -> None:
-        if self.player is not None:
-            del self._gateway.host_of(self.player.zone).guests[self.player.actor]
+        self._spent_bytes += self._stop_fast_reads()
+        if self._play is not None:
+            self._play.host.dismiss(self._play.player.actor)
         super().left()
         self._play = None
         self._phase.send("left")
@@ -305,6 +329,7 @@ class ClassicConnection(Connection):
         if self._play is None:
             return
         self._play.avatar.note_change(change)
+        self._play.wake_at(0)
         if self._phase.is_in("warping"):
             place = self._play.player.zone.map.to_global(change.x, change.y)
             self._warp(packets.Warp(*place, *self._return_address()))
@@ -334,23 +359,30 @@ class ClassicConnection(Connection):
         self._phase.send("part")
         self._part_ms = self.server.clock() + PARTING_MS
         self._put(last)
-        if self.player is None:
+        if self._play is None:
             self.flush()
+        else:
+            self._spent_bytes += self._stop_fast_reads()
+            self._play.stop()
+            self._play.wake_at(0)
 
-    def take_turn(self) -> None:
-        play, phase, now_ms = self._play, self._phase.current, self.server.clock()
+    def take_turn(self, *, is_restated: bool) -> None:
+        play, phase = self._play, self._phase.current
         if play is None:
             return
+        zone = play.player.zone
         if phase == "game":
-            self._ping_and_resync(now_ms)
-            self._is_due = True
-            play.after_tick()
-            if play.has_updates:
-                self.send(b"")
-        elif phase == "joining" and play.player.actor in play.player.zone.world:
+            due_ms = self._ping_and_resync(self.server.clock()) + zone.offset_ms
+            queued = len(self._outbox)
+            self._put(*play.take_packets(is_restated=is_restated))
+            zone.interest.sent_bytes += sum(map(len, self._outbox[queued:]))
+            play.wake_at(min(due_ms, play.next_turn_ms))
+        elif phase == "joining" and play.player.actor in zone.world:
             self._phase.send("placed")
             self._put(*play.loading())
             self._extend_timeout()
+        elif phase == "loading":
+            play.wake_at(NEVER_MS)
         else:
             self._end_parting()
 
@@ -358,34 +390,34 @@ class ClassicConnection(Connection):
         if self._phase.is_in("parting") and self.server.clock() > self._part_ms:
             self.drop("timeout", f"a warp or a quit was not followed within {PARTING_MS} ms")
 
-    def _ping_and_resync(self, now_ms: int) -> None:
-        if now_ms - self._ping_ms >= min(PING_MS, self.server.settings.timeout_ms // 3):
+    def _ping_and_resync(self, now_ms: int) -> int:
+        """Returns when either is next due."""
+        ping_every_ms = min(PING_MS, self.server.settings.timeout_ms // 3)
+        resync_every_ms = self._settings.resync_s * 1000 or NEVER_MS
+        if now_ms - self._ping_ms >= ping_every_ms:
             self._ping_ms = now_ms
             self._put(packets.Ping())
             self._expect_answer()
             if self._ticket is not None:
                 self._gateway.keys.renew(self._ticket, now_ms)
-        if 0 < self._settings.resync_s * 1000 <= now_ms - self._resync_ms:
+        if now_ms - self._resync_ms >= resync_every_ms:
             self._resync_ms, self._resyncing = now_ms, True
             self._put(packets.Handshake(self._token, self._stamp()))
-
-    def show(self, updates: Iterable[tuple[int, int, int]]) -> None:
-        if self._play is not None:
-            self._play.see(updates)
-            self.flush()
+        return min(self._ping_ms + ping_every_ms, self._resync_ms + resync_every_ms)
 
     def flush(self) -> None:
-        play = self._play
-        is_due, self._is_due = self._is_due, False
-        if play is not None and is_due and self._phase.current == "game":
-            for packet in play.take_packets():
-                self._writer.add(packet)
-            self._outbox.append(data := self._writer.take())
-            play.player.zone.interest.sent_bytes += len(data)
-            play.player.zone.interest.sent_frames += bool(data)
-        if any(self._outbox):
-            super().flush()
-        self._outbox.clear()
+        super().flush()
+        if play := self._play:  # until more is queued, others' packets go straight to the transport
+            play.host.encoder.outlets.route(play.player.actor, self.transport.write, self.fast_path)
+
+    def _hold_views(self) -> None:
+        if play := self._play:
+            play.host.encoder.outlets.route(play.player.actor, self._send_last)
+
+    def _send_last(self, data: bytes) -> None:
+        """Others' packets end a tick's write."""
+        self._outbox.append(data)
+        self.flush()
 
     def send_game_message(self, name: str, value: object) -> None:
         if name == TALK and self._play is not None:

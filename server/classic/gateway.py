@@ -2,7 +2,7 @@
 
 import contextlib
 
-from ...kernel.compiler import prepare
+from ...kernel.compiler import prepare, preparing_together
 from ...maps.query.blocking import segment_clear
 from ...protocol import ProtocolError
 from ...protocol.classic.xtea import run_cipher
@@ -10,7 +10,9 @@ from ..auth.logins import AnonymousLogins, Logins
 from ..players import GUEST
 from ..server import Server
 from ..zone import Zone
+from .encoder import compile_encoder
 from .host import ZoneHost
+from .inlet import compile_inlet
 from .keys import Keys
 from .settings import ClassicSettings
 
@@ -30,9 +32,12 @@ class Gateway:
         self.native_port = 0
         """What ``truestep load`` is told when it asks on the game port."""
         self.keys = Keys()
-        prepare(segment_clear)
-        if self.settings.cipher == "xtea":
-            prepare(run_cipher)
+        with preparing_together():
+            compile_encoder()
+            compile_inlet()
+            prepare(segment_clear)
+            if self.settings.cipher == "xtea":
+                prepare(run_cipher)
         for zone in server.zones.values():
             self.host_of(zone)
 

@@ -1,19 +1,18 @@
-"""What a zone's classic clients share: their encoder, their turn in each tick, and chat."""
+"""What a zone's classic clients share: an inlet, an encoder, their turn in each tick, and chat."""
 
-from collections.abc import Iterable
+import functools
 from typing import Protocol
 
 import numpy as np
 
 from ...kernel.intmath import SUB
-from ...sim import Tick
 from ..players import Player
-from ..plugin import Reactive
-from ..replication.updates import Updates
+from ..plugin import Plugin
 from ..zone import Zone
+from .encoder import Encoder
+from .inlet import Inlet
 from .pushes import Pushes
 from .settings import ClassicSettings
-from .sightings import Sightings
 
 TALK = "talk"
 """The game message that carries a line: text from a client, and actor, name and text to one."""
@@ -32,36 +31,42 @@ def clean_line(text: str) -> str:
 class Guest(Protocol):
     """A classic connection, as its zone's host sees it."""
 
-    def take_turn(self) -> None:
-        """Called after each tick, before ``show``."""
-
-    def show(self, updates: Iterable[tuple[int, int, int]]) -> None:
-        """Each is a kind of ``Update``, an actor and a detail. This ends the tick's write."""
+    def take_turn(self, *, is_restated: bool) -> None:
+        """Called after a tick in which it was to be woken, or its own actor's status changed."""
 
 
-class ZoneHost(Reactive):
+class ZoneHost(Plugin):
     def __init__(self, zone: Zone, settings: ClassicSettings) -> None:
-        self.guests: dict[int, Guest] = {}
+        self._zone, self._settings = zone, settings
+        self._guests: dict[int, Guest] = {}
         """By actor id."""
         self.pushes = Pushes(settings)
-        self.sightings = Sightings(zone, settings)
         self._busy_until_ms: dict[int, int] = {}
+        zone.interest.before_send.append(self._give_turns)
 
-    def after_tick(self, zone: Zone, tick: Tick) -> None:
-        self.sightings.start_tick()
-        for guest in list(self.guests.values()):
-            guest.take_turn()
+    @functools.cached_property
+    def encoder(self) -> Encoder:
+        """Made for the first guest, as the inlet is, since most zones never have one."""
+        return Encoder(self._zone, self._settings)
+
+    @functools.cached_property
+    def inlet(self) -> Inlet:
+        return Inlet(self._zone, self._settings, self.encoder.pictures)
+
+    def admit(self, actor: int, guest: Guest) -> None:
+        self._guests[actor] = guest
+        self.encoder.admit(actor)
+
+    def dismiss(self, actor: int) -> None:
+        del self._guests[actor]
+        self.encoder.dismiss(actor)
+
+    def _give_turns(self) -> None:
+        if self._guests:
+            for actor, is_restated in self.encoder.start_tick(self.pushes.news):
+                if guest := self._guests.get(actor):  # a turn can drop a client
+                    guest.take_turn(is_restated=is_restated)
         self.pushes.news.clear()
-
-    def send(self, updates: Updates) -> None:
-        viewers, ends = (
-            column[: updates.viewers].tolist() for column in (updates.viewer, updates.end)
-        )
-        columns = updates.kind, updates.actor, updates.detail
-        rows = list(zip(*(column[: ends[-1]].tolist() for column in columns), strict=True))
-        for viewer, start, end in zip(viewers, [0, *ends], ends, strict=False):
-            if guest := self.guests.get(viewer):  # a write can drop a client
-                guest.show(rows[start:end])
 
     def message(self, player: Player, name: str, value: object) -> None:
         if name == TALK and isinstance(value, str):

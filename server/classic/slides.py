@@ -6,62 +6,64 @@ could not then tell fresh packets from those in flight. But a client sends nothi
 so the first packet after such a silence is passed on as acknowledging the placement.
 """
 
-import dataclasses
-import math
-
+from ...kernel import kernel
 from ...protocol.classic.players import SLIDE_MS
-from ...sim import Changed, Func, Move
+from ...sim import Changed
 from ...sim.codes import CHANGE_NUMBERS
+from .guests import Guests
+from .pictures import Pictures
+from .sightings import apart_cm
 
-_SILENCE_MS_MIN = SLIDE_MS - 50
-"""A client's clock moves in frames."""
+_FRAMES_MS = 50
+"""A client's clock moves in frames, so its slide may seem this much shorter."""
 _ON_THE_POINT_CM = 20
 
 
-class Slide:
-    """Times are on the zone's clock."""
+@kernel
+def follows_slide(guests: Guests, actor: int, stamp_ms: int, arrival_ms: int) -> bool:
+    """Whether a client's next move is its first since a slide has ended."""
+    if guests.awaits_slide[actor] == 0:
+        return False
+    if guests.has_moved[actor] != 0:
+        silent_ms = (stamp_ms - guests.stamp_ms[actor] + 2**31) % 2**32 - 2**31
+        if silent_ms < SLIDE_MS - _FRAMES_MS:
+            return False
+        arrival_ms = min(arrival_ms, guests.arrival_ms[actor] + silent_ms)  # but for any stall
+    return bool(arrival_ms >= guests.slide_end_ms[actor] - _FRAMES_MS)
 
-    def __init__(self) -> None:
-        self._started_ms = -SLIDE_MS
-        self._point: tuple[int, int] | None = None
-        """Where it leads, until a packet has come from after it."""
-        self._placed_number = 0
-        self._heard: tuple[int, int] | None = None
-        """The previous packet's stamp and arrival."""
+
+@kernel
+def is_on_slide_point(guests: Guests, actor: int, x_cm: int, y_cm: int) -> bool:
+    off_cm = apart_cm(x_cm - guests.slide_x_cm[actor], y_cm - guests.slide_y_cm[actor])
+    return off_cm <= _ON_THE_POINT_CM
+
+
+class Slide:
+    """One guest's. Times are on the zone's clock."""
+
+    def __init__(self, pictures: Pictures, actor: int) -> None:
+        self._pictures, self._actor = pictures, actor
+
+    @property
+    def end_ms(self) -> int:
+        return self._pictures.guests.slide_end_ms.item(self._actor)
 
     def is_under_way(self, now_ms: int) -> bool:
-        return now_ms < self._started_ms + SLIDE_MS
+        return now_ms < self.end_ms
 
     def start(self, point: tuple[int, int], now_ms: int) -> None:
-        self._started_ms, self._point = now_ms, point
+        guests, actor = self._pictures.guests, self._actor
+        guests.slide_end_ms[actor], guests.awaits_slide[actor] = now_ms + SLIDE_MS, 1
+        guests.slide_x_cm[actor], guests.slide_y_cm[actor] = point
 
     def cancel(self) -> None:
-        self._started_ms, self._point = -SLIDE_MS, None
+        guests, actor = self._pictures.guests, self._actor
+        guests.slide_end_ms[actor] = guests.awaits_slide[actor] = 0
 
     def note_change(self, change: Changed) -> None:
+        guests, actor = self._pictures.guests, self._actor
+        since_placed = (change.number - guests.placed_number.item(actor)) % CHANGE_NUMBERS
         if change.places:
-            self._placed_number = change.number
-        elif (change.number - self._placed_number) % CHANGE_NUMBERS >= CHANGE_NUMBERS // 2:
-            self._point = None  # its number would be taken for one yet to be issued
-
-    def annotated(self, move: Move, arrival_ms: int) -> Move:
-        """A packet as the validator should have it. Call it for each, in order."""
-        before, self._heard = self._heard, (move.time_ms, arrival_ms)
-        if self._point is None or not self._follows_slide(before, move.time_ms, arrival_ms):
-            return move
-        point, self._point = self._point, None
-        move = dataclasses.replace(move, ack=self._placed_number)
-        if move.func == Func.MOVE and math.dist((move.x, move.y), point) <= _ON_THE_POINT_CM:
-            # It opens a run, although no WAIT ended the last, and must not pass for a destination.
-            return dataclasses.replace(move, exact_x=move.x, exact_y=move.y)
-        return move
-
-    def _follows_slide(
-        self, before: tuple[int, int] | None, stamp_ms: int, arrival_ms: int
-    ) -> bool:
-        if before is not None:
-            silent_ms = (stamp_ms - before[0] + 2**31) % 2**32 - 2**31
-            if silent_ms < _SILENCE_MS_MIN:
-                return False
-            arrival_ms = min(arrival_ms, before[1] + silent_ms)  # had no stall held it back
-        return arrival_ms >= self._started_ms + _SILENCE_MS_MIN
+            guests.placed_number[actor] = change.number
+        elif since_placed >= CHANGE_NUMBERS // 2:
+            guests.awaits_slide[actor] = 0  # its number would be taken for one yet to be issued

@@ -6,20 +6,19 @@ from ....kernel.intmath import SUB
 from ....protocol import ProtocolError, Seen
 from ....protocol.classic import Dialect, Reader, Writer, packets
 from ....protocol.classic.load_testing import password_for_place
-from ....protocol.classic.packets import ActorType, Packet, PhaseCode
+from ....protocol.classic.packets import Packet, PhaseCode
 from ....protocol.classic.players import SLIDE_MS, base_speed_cm_s
 from ....protocol.classic.xtea import run_cipher
 from ....protocol.messages import Change
 from ....sim import Cause, Func, Gate, Kind
 from ..behaviours import Behaviour
 from . import swarm
+from .classic_skipping import SOLID_TYPES, Others, skip_others
 from .driver import Driver, Frames, Share
 from .state import PACKET_WIDTH
 
 SOLID_RADIUS_CM = 300
 """How far bots keep from the middle of a door or a stone, whose size the wire does not carry."""
-_SOLID_TYPES = (ActorType.STONE, ActorType.DOOR)
-_MOVED_HEADER = packets.Moved.HEADER
 
 
 @dataclass(slots=True)
@@ -53,7 +52,7 @@ class ClassicDriver(Driver):
     The wire does not say why a player is put somewhere, so corrections are counted by the server.
     """
 
-    KERNELS = (*swarm.KERNELS, run_cipher)
+    KERNELS = (*swarm.KERNELS, run_cipher, skip_others)
 
     def __init__(self, share: Share) -> None:
         super().__init__(share)
@@ -61,6 +60,7 @@ class ClassicDriver(Driver):
         behaviours = self.swarm.bots.behaviour
         behaviours[behaviours == Behaviour.WALK] = Behaviour.CLICK
         self._dialect = share.plan.dialect or Dialect()
+        self._others = Others.of(self._dialect)
         self._base = share.site.joined.base_x, share.site.joined.base_y
         self._connections: dict[int, _Connection] = {}
         self._bots: dict[int, int] = {}
@@ -108,9 +108,8 @@ class ClassicDriver(Driver):
 
     def receive(self, bot: int, data: bytes, now_ms: int) -> bytes:
         connection, watches = self._connections[bot], self.roles[bot].watches
-        for frame in connection.reader.frames(data):
-            if frame[0] == _MOVED_HEADER and not watches:
-                continue
+        skip = None if watches or not connection.actor else self._others.skipper(connection.actor)
+        for frame in connection.reader.frames(data, skip):
             packet = connection.reader.decode(frame)
             if packet is not None and getattr(packet, "actor", None) == connection.actor:
                 self._take_own(bot, connection, packet, now_ms)
@@ -158,7 +157,7 @@ class ClassicDriver(Driver):
                 if number is not None and relayed:
                     waited_ms = now_ms - self.swarm.named_at_ms(mover, number)
                     self.tally.times["relay_ms"][waited_ms] += 1
-            case packets.Add() if packet.type in _SOLID_TYPES and packet.actor not in self._solids:
+            case packets.Add() if packet.type in SOLID_TYPES and packet.actor not in self._solids:
                 x, y = self._local(packet.x, packet.y)
                 solid = Seen(packet.actor, kind=Kind.STONE, radius_cm=SOLID_RADIUS_CM, x=x, y=y)
                 self._solids[packet.actor], self._solids_changed = solid, True
