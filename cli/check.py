@@ -64,7 +64,7 @@ def check(  # noqa: PLR0913
 
     timeline = Timeline(player) if with_timeline else None
     watchers, ground = Watchers(timeline, Adviser(player)), (map_folder, assets or [])
-    is_recorded = _is_recording(trace)
+    is_recorded = is_recording(trace)
     with compile_progress(), within_memory(trace):
         if is_recorded:
             reports, notes = (
@@ -72,7 +72,7 @@ def check(  # noqa: PLR0913
                 list["Note"](),
             )
         else:
-            reports, notes = _judge(trace, ground, config, lag_window_ms, watchers)
+            reports, notes = judge_trace(trace, ground, config, lag_window_ms, watchers)
     if player is not None:
         reports = _choose(reports, player, trace)
     advice = _advice(reports, watchers.adviser)
@@ -95,7 +95,7 @@ def check(  # noqa: PLR0913
         raise typer.Exit(EXIT_FINDING)
 
 
-def _is_recording(path: Path) -> bool:
+def is_recording(path: Path) -> bool:
     from ..replay.format.framing import SIGNATURE
     from ..replay.format.segments import SUFFIX
 
@@ -115,12 +115,11 @@ def _judge_recordings(
 
     if lag_window_ms is not None:
         raise InputError(f"{path} holds the rules of its recording: drop --lag-window-ms")
-    within_data = path / "recordings"
-    chosen = choose(within_data if within_data.is_dir() else path, None)
+    chosen = choose(path, None)
     return check_recordings((replayer for replayer, _ in Maps(*ground).each(chosen)), watchers)
 
 
-def _judge(
+def judge_trace(
     trace: Path,
     ground: tuple[Path | None, list[Path]],
     config: Path | None,

@@ -181,6 +181,10 @@ def replay(
         outcome = "ok" if costs.ok else "FAILED"
         print(f"verification: {outcome}, {costs.speedup:.0f} times real time, in CPU time")
         print(f"opening and seeking: {costs.seek_worst_s:.3f} s at worst, in CPU time")
+        print(
+            f"finding suspects: {costs.suspects_s_per_hour:.0f} s for each hour, in CPU time;"
+            f" {costs.suspects:,} named"
+        )
         if costs.memory_whole_mb is not None:
             print(
                 f"peak memory: {costs.memory_tenth_mb:.0f} MB for a tenth of the file,"

@@ -84,9 +84,13 @@ def choose(
     strict: bool = False,
 ) -> "list[tuple[Path, Span]]":
     """The files and ticks that the options name. ``strict`` refuses a corrupt header."""
+    from ...replay.format.segments import SUFFIX
     from ...replay.tools.spans import recordings_at, select
 
-    return select(recordings_at(path, zone, warn, strict=strict), first, last)
+    within_data = path / "recordings"  # a server's data folder stands for the recordings in it
+    is_data = within_data.is_dir() and not any(path.glob(f"*{SUFFIX}"))
+    files = recordings_at(within_data if is_data else path, zone, warn, strict=strict)
+    return select(files, first, last, warn)
 
 
 def choose_one(

@@ -32,13 +32,18 @@ from .files import (
     warn,
     warn_of_damage,
 )
+from .suspects import suspects
 
 if TYPE_CHECKING:
+    from ...maps import GameMap
     from ...replay import Verification
     from ...viewer import Access
     from ...viewer.playback import Playback
 
-app = typer.Typer(help="Verify, compare, explain and export recordings.", no_args_is_help=True)
+app = typer.Typer(
+    help="Verify, compare, explain and export recordings, and find cheaters.", no_args_is_help=True
+)
+app.command()(suspects)
 
 
 def _plain(value: Any) -> Any:
@@ -221,18 +226,19 @@ def explain(  # noqa: PLR0913
     zone: ZoneOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show each refusal of a player's packets, and what led to it."""
+    """Show each time that a player was pulled back, and what led to it."""
     from ...replay.tools import explaining
     from ...replay.tools.picture import draw_incidents
+    from ...replay.tools.spans import in_order_of_time
     from .text import print_explanation
 
     maps, whole = Maps(map_folder, assets), explaining.Explanation(player)
-    drawn = []
+    map_of: dict[int, GameMap] = {}
     with compile_progress():
-        for replayer, span in maps.each(choose(path, zone, first, last)):
-            part = explaining.explain(replayer, player, span, limit - len(whole.refusals))
-            whole.extend(part)
-            drawn += [(replayer.game_map, incident) for incident in part.refusals]
+        for replayer, span in maps.each(in_order_of_time(choose(path, zone, first, last))):
+            explaining.explain(replayer, player, span, limit, whole)
+            map_of = {id(one): map_of.get(id(one), replayer.game_map) for one in whole.refusals}
+    drawn = [(map_of[id(incident)], incident) for incident in whole.refusals]
     if not whole.found:
         hint = f"; did you mean {' or '.join(whole.similar[:3])}?" if whole.similar else ""
         raise InputError(f"{path}: no player is named {player!r} in these ticks{hint}")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import msgspec
 
@@ -10,8 +11,10 @@ from ...replay import Verification
 from ...replay.format.blocks import Note
 from ...replay.format.header import dotted
 from ...replay.tools.comparing import Comparison, Rejudgement
-from ...replay.tools.explaining import Explanation, Incident, LoggedCommand
+from ...replay.tools.explaining import Explanation, Incident
 from ...replay.tools.info import Summary
+from ...replay.tools.links import LoggedCommand, Stall
+from ...replay.tools.pull_backs import PullBack
 from ...replay.tools.spans import format_time
 from ...replay.verification import StateDifference
 from ...sim import Button, Func, Gate, Rules
@@ -159,7 +162,7 @@ def print_rejudgement(result: Rejudgement) -> None:
     _say(f"In {result.ticks:,} ticks, the first packet of each player that is judged differently:")
     rows = [
         (
-            *(name, one.tick, format_time(one.utc_ms)[11:19], one.recorded, one.replayed),
+            *(name, one.tick, format_time(one.utc_ms)[:19], one.recorded, one.replayed),
             f"{result.recorded_refusals[name]} -> {result.replayed_refusals[name]}",
             one.explanation,
         )
@@ -188,16 +191,49 @@ def _words(command: LoggedCommand) -> str:
     return f"{words}; stamp {values['time_ms']}{ack}"
 
 
+def _when(command: LoggedCommand) -> str:
+    return f"{format_time(command.utc_ms)} in {command.zone}, tick {command.tick}"
+
+
+def _seconds(ms: int) -> str:
+    return f"{ms / 1000:.1f} s"
+
+
+def _stall_words(stall: Stall) -> str:
+    came = (
+        "1 packet came," if stall.burst == 1 else f"{stall.burst} packets came at once, the first"
+    )
+    words = f"Nothing arrived for {_seconds(stall.silent_ms)}."
+    if stall.server_ms:
+        words += f" The server itself stood still for {_seconds(stall.server_ms)} of that."
+    return f"{words} Then {came} {_seconds(stall.late_ms)} late."
+
+
+def _command_row(command: LoggedCommand, incident: Incident) -> tuple[str, ...]:
+    sent_ms = command.sent_after_ms(incident.packet, incident.tick_hz)
+    return (
+        ">" if command is incident.packet else " ",
+        f"{command.arrival_ms - incident.packet.arrival_ms:+6} ms",
+        "" if sent_ms is None else f"{sent_ms:+6} ms",
+        command.verdict,
+        _words(command),
+    )
+
+
 def _print_incident(incident: Incident) -> None:
     kind = "a violation" if incident.violation else "not held against the player"
     _say()
-    _say(f"{format_time(incident.utc_ms)}, tick {incident.tick}: {incident.reason}, {kind}")
+    _say(f"{_when(incident.packet)}: {incident.reason}, {kind}")
+    if stall := incident.stall:
+        ago_ms = incident.packet.arrival_ms - stall.ended_ms
+        _say(f"  {_stall_words(stall)}{f' That was {_seconds(ago_ms)} before.' * (ago_ms > 100)}")
     _say(f"  The packet {incident.explanation}.")
     answer = (
         "corrected to {}, {}".format(*incident.corrected_to) if incident.corrected_to else "none"
     )
     rise_cm = incident.rise_cm or 0
     height = f"the claim is {abs(rise_cm)} cm {'above' if rise_cm > 0 else 'below'} the server's"
+    late = f"{incident.lateness_ms} ms more than this client's quickest packet"
     figures = f"measured {incident.measured}, limit {incident.limit} {incident.unit}"
     _say_columns(
         [
@@ -207,21 +243,28 @@ def _print_incident(incident: Incident) -> None:
             *([("height", height)] if rise_cm else []),
             ("gates", ", ".join(incident.gates) or "none"),
             *(("solid", "{}, {}, radius {} cm".format(*one)) for one in incident.solids[:3]),
-            ("pace", f"{incident.speed_cm_s:.0f} cm/s allowed; lateness {incident.lateness_ms} ms"),
+            ("pace", f"{incident.speed_cm_s:.0f} cm/s allowed"),
+            *([("lateness", late)] if incident.packet.command == "packet" else []),
             ("answer", answer),
         ]
     )
-    _say_columns(
-        (
-            ">" if command is incident.packet else " ",
-            f"{command.arrival_ms - incident.packet.arrival_ms:+6} ms",
-            command.verdict,
-            _words(command),
-        )
-        for command in (*incident.before, incident.packet, *incident.after)
-    )
+    commands = *incident.before, incident.packet, *incident.after
+    titles = "", "arrived".rjust(9), "sent".rjust(9), "", ""
+    _say_columns([titles, *(_command_row(command, incident) for command in commands)])
     if not incident.in_sync:
         _say("  The replay had diverged from the server by this tick: run replay verify.")
+
+
+def _print_pull_back(one: PullBack) -> None:
+    _say()
+    _say(f"{_when(one.action)}: pulled back by {_words(one.action).strip()}, which is no refusal")
+    if one.stall:
+        _say(f"  {_stall_words(one.stall)}")
+    client = "was heading for" if one.is_destination else "had got to"
+    put_at, point = ("{}, {}".format(*each) for each in (one.put_at, one.client))
+    away = f"which is {one.distance_cm:,} cm away"
+    _say(f"  The server put the player at {put_at}. Its client {client} {point}, {away}.")
+    _say(f"  Packets that were under way, and were dropped: {one.dropped:,}.")
 
 
 def _note_words(note: Note) -> str:
@@ -235,19 +278,32 @@ def _note_words(note: Note) -> str:
 
 def print_explanation(result: Explanation) -> None:
     _say(f"{result.player}: {result.refusal_count:,} of {result.packets:,} packets were refused.")
-    for incident in result.refusals:
-        _print_incident(incident)
+    happenings: list[Incident | PullBack] = [*result.refusals, *result.pull_backs]
+    for one in sorted(happenings, key=lambda one: one.utc_ms):
+        _print_incident(one) if isinstance(one, Incident) else _print_pull_back(one)
     if (more := result.refusal_count - len(result.refusals)) > 0:
         _say()
         _say(f"{more:,} more are not shown; use --from, --to or --limit.")
     if result.server_actions:
         _say()
         _say("The server itself stopped or moved this player, which is no violation:")
-        _say_columns(
-            (format_time(one.utc_ms), f"tick {one.tick}", _words(one))
-            for one in result.server_actions
-        )
+        _say_columns((_when(action), _words(action)) for action in result.server_actions)
     if result.notes:
         _say()
         _say("The server's notes:")
-        _say_columns((f"tick {note.tick}", note.kind, _note_words(note)) for note in result.notes)
+        _say_columns(
+            (f"in {zone}, tick {note.tick}", note.kind, _note_words(note))
+            for note, zone in zip(result.notes, result.note_zones, strict=True)
+        )
+
+
+def print_suspects(players: list[dict[str, Any]]) -> None:
+    for rank, player in enumerate(players, 1):
+        count = player["violations"]
+        _say(f"{rank}. {player['name']}: {count:,} violation{'s' * (count != 1)}")
+        for finding in player["findings"]:
+            _say(f"   {finding['text']}")
+            _say(f"     {finding['where']}: {finding['command']}")
+        _say()
+    count = len(players)
+    _say(f"{count:,} suspect{'s' * (count != 1)}." if players else "Nobody is under suspicion.")

@@ -1,4 +1,4 @@
-"""What a recording costs: its size, recording it, verifying it and seeking in it.
+"""What a recording costs: its size, recording it, verifying it, seeking in it and finding suspects.
 
 The players are made up without sockets, but send what honest ones do: a MOVE every 300 ms or so,
 with an exact position and an acknowledgement, over links that each have a delay and jitter.
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ...maps import GameMap
 from ...replay import Recorder, Replayer, Span, verify
+from ...replay.suspects import Suspects, compile_watch, read_recording
 from ...replay.verification import compile_for_replay
 from ...sim import Commands, Func, Kind, Move, Spawn, Trait, Verdict, World
 from ...sim.codes import CommandKind
@@ -131,6 +132,9 @@ class ReplayCosts:
     speedup: float
     seek_worst_s: float
     """Opening the file included."""
+    suspects: int
+    suspects_s_per_hour: float
+    """What ``replay suspects`` takes for an hour of this crowd."""
     memory_tenth_mb: float | None
     memory_whole_mb: float | None
     """A fresh process's peak after verifying the first tenth of the file, and then all of it."""
@@ -192,6 +196,15 @@ def _worst_seek(path: Path, game_map: GameMap) -> float:
     return worst
 
 
+def _find_suspects(path: Path, game_map: GameMap) -> tuple[int, float]:
+    """How many there are, and the CPU seconds that it took."""
+    compile_watch()
+    found, began = Suspects(), time.process_time()
+    with Replayer(path, game_map) as replayer:
+        read_recording(found, replayer)
+    return len(found.ranked()), time.process_time() - began
+
+
 def measure_replay(
     game_map: GameMap, players: int, seconds: float, keep: Path | None = None
 ) -> ReplayCosts:
@@ -205,6 +218,7 @@ def measure_replay(
         with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
             ok, verify_seconds, *peaks_mb = pool.submit(_verify, path, ticks).result()
         size = path.stat().st_size
+        suspects, suspects_seconds = _find_suspects(path, game_map)
         return ReplayCosts(
             players=players,
             seconds=seconds,
@@ -219,6 +233,8 @@ def measure_replay(
             ok=ok,
             speedup=seconds / verify_seconds,
             seek_worst_s=_worst_seek(path, game_map),
+            suspects=suspects,
+            suspects_s_per_hour=suspects_seconds * 3600 / seconds,
             memory_tenth_mb=peaks_mb[0],
             memory_whole_mb=peaks_mb[1],
         )

@@ -5,6 +5,6 @@ A ``Watch`` turns one zone's ticks into signs, and ``Suspects`` weighs them by t
 
 from .evidence import Finding, Moment
 from .ranking import Suspect, Suspects
-from .watch import Watch, compile_watch
+from .watch import Watch, compile_watch, read_recording
 
-__all__ = ["Finding", "Moment", "Suspect", "Suspects", "Watch", "compile_watch"]
+__all__ = ["Finding", "Moment", "Suspect", "Suspects", "Watch", "compile_watch", "read_recording"]

@@ -28,6 +28,8 @@ class Moment(NamedTuple):
     x: int
     y: int
     file: Path | None = None
+    line: int | None = None
+    """Of a trace; for a capture, the frame."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Watching one world, tick by tick, on behalf of a list of suspects."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,16 @@ from ...sim import Refused, Tick, World
 from ...sim.codes import CommandKind
 from ...sim.commands import decode_name
 from ...sim.events import decode_event
+from ..replayer import Replayer
 from ..tools.roster import FIRST_ARGUMENT
+from ..tools.spans import WHOLE, Span
 from .evidence import Moment, Reading
 from .ranking import Person, Suspects
 from .reading import read_tick
 from .state import SIGN_WIDTH, SIGNS_PER_COMMAND_MAX, Followed, Leg, Lookout, Report, Sign
+
+Rows = Mapping[int, tuple[str, int]]
+"""For a tick of a trace: by actor, the name that the trace gives it and its line."""
 
 
 def compile_watch() -> None:
@@ -51,7 +57,7 @@ class Watch:
         serial = int(self._world.state.actors.serial[actor])
         return Person(name) if name else Person(f"#{actor}", (self._zone, serial))
 
-    def see(self, tick: Tick, utc_ms: int | None = None) -> None:
+    def see(self, tick: Tick, utc_ms: int | None = None, *, rows: Rows | None = None) -> None:
         """Take in the tick that the world has just taken, and its time of day if it has one."""
         if tick.number != self._seen + 1:
             self._start()
@@ -62,7 +68,7 @@ class Watch:
         commands, events = tick.commands.reshape(-1), tick.event_rows.reshape(-1)
         if count := read_tick(lookout, state, commands, tick.verdicts, events):
             for sign in lookout.signs[: count * SIGN_WIDTH].reshape(-1, SIGN_WIDTH).tolist():
-                self._take(sign, tick, utc_ms)
+                self._take(sign, tick, utc_ms, rows or {})
 
     def _make_room(self, tick: Tick) -> Lookout:
         lookout, actors = self._lookout, len(self._world.state.actors.rows.live)
@@ -73,22 +79,37 @@ class Watch:
             lookout.signs = np.zeros(2 * words, np.int64)
         return lookout
 
-    def _take(self, row: list[int], tick: Tick, utc_ms: int | None) -> None:
-        sign, actor, x, y, amount, out_of, span_ms = row
+    def _take(self, sign_row: list[int], tick: Tick, utc_ms: int | None, rows: Rows) -> None:
+        sign, actor, x, y, amount, out_of, span_ms = sign_row
         if sign == Sign.IDENTITY:
             command = tick.commands[amount].tolist()
             name = decode_name(command[FIRST_ARGUMENT:]) if command[0] == CommandKind.NAME else ""
             self._people[actor] = self._person(actor, name)
             return
-        person = self._people.get(actor) or self._person(actor, "")
+        person, line = self._people.get(actor) or self._person(actor, ""), None
+        if actor in rows:
+            name, line = rows[actor]
+            person = person if name == person.name else Person(name)
+
+        def moment(x: int, y: int) -> Moment:
+            return Moment(self._zone, tick.number, utc_ms, actor, x, y, self.file, line)
+
         if sign == Sign.REFUSAL:
             refusal = decode_event(tick.event_rows[amount].tolist())
             if isinstance(refusal, Refused) and refusal.is_violation:
-                place = refusal.track_x, refusal.track_y
-                moment = Moment(self._zone, tick.number, utc_ms, actor, *place, self.file)
-                self._suspects.count_violation(person, refusal, moment)
+                place = moment(refusal.track_x, refusal.track_y)
+                self._suspects.count_violation(person, refusal, place)
             return
         reading = Reading(amount, out_of, span_ms, tick.now_ms if utc_ms is None else utc_ms)
         if self._suspects.bears_on(person, sign, reading):
-            moment = Moment(self._zone, tick.number, utc_ms, actor, x, y, self.file)
-            self._suspects.weigh(person, sign, reading, moment, self._world.rules.lag_window_ms)
+            window_ms = self._world.rules.lag_window_ms
+            self._suspects.weigh(person, sign, reading, moment(x, y), window_ms)
+
+
+def read_recording(suspects: Suspects, replayer: Replayer, span: Span = WHOLE) -> None:
+    """Simulate a span of a recording, and watch it."""
+    replayer.seek(span.first - 1)
+    recording = replayer.recording
+    watch = Watch(suspects, replayer.world, recording.header.zone, recording.path)
+    for tick, _ in replayer.play(*span, skip_sleep=True):
+        watch.see(tick, replayer.utc_ms)

@@ -4,17 +4,19 @@ import collections
 import difflib
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ...kernel.intmath import SUB
 from ...sim import ActorView, Cause, Changed, Event, Refused, Tick, Verdict, World
-from ...sim.codes import ABSENT, CommandKind, EventKind
+from ...sim.codes import CommandKind, EventKind
 from ..format.blocks import Note
 from ..replayer import Replayer
-from .roster import arguments_of, kind_name, verdict_name
+from .links import Link, LoggedCommand, Stall
+from .pull_backs import Overtaken, PullBack
+from .roster import verdict_name
 from .spans import WHOLE, Span
 
 COMMANDS_BEFORE = 6
@@ -22,11 +24,14 @@ COMMANDS_AFTER = 2
 SECONDS_BEFORE = 5
 SECONDS_AFTER = 2
 """A refusal is shown with the player's commands around it, within both a count and a time."""
+STALL_SECONDS_MAX = 60
+"""A stall is noticed if it began no longer than this before the span."""
 LISTED_MAX = 200
 """Of the server's own actions on the player, and of notes. Any more are left out."""
 SOLIDS_CM = 2_000
 """Doors and stones this near the claim or the track are listed with a refusal."""
 
+_SERVER_STALL_MS_MIN = 500
 _SUGGESTED_MAX = 3
 _SUGGESTIBLE_MAX = 100_000
 _PACKETS = (CommandKind.PACKET, CommandKind.INPUT)
@@ -40,33 +45,6 @@ _SERVER_ACTIONS = {
     CommandKind.PLACE,
 }
 """Server actions that can also move a player back. They are not violations."""
-
-
-@dataclass(frozen=True)
-class LoggedCommand:
-    tick: int
-    utc_ms: int
-    arrival_ms: int
-    command: str
-    arguments: dict[str, Any]
-    verdict: str
-
-    @classmethod
-    def of(cls, tick: int, utc_ms: int, row: list[int], verdict: int) -> "LoggedCommand":
-        return cls(
-            tick, utc_ms, row[2], kind_name(row[0]), arguments_of(row), verdict_name(verdict)
-        )
-
-    @property
-    def claim(self) -> tuple[int, int] | None:
-        """The point that a client's packet gives for its player; None for another command."""
-        values = self.arguments
-        if self.command == "input":
-            return values["x_sub"] // SUB, values["y_sub"] // SUB
-        if self.command != "packet":
-            return None
-        exact = values["exact_x"] != ABSENT
-        return (values["exact_x"], values["exact_y"]) if exact else (values["x"], values["y"])
 
 
 @dataclass
@@ -105,6 +83,10 @@ class Incident:
     after: list[LoggedCommand] = field(default_factory=list)
     trail: list[tuple[int, int]] = field(default_factory=list)
     """The server's position on each of the ticks before."""
+    zone: str = ""
+    tick_hz: int = 25
+    stall: Stall | None = None
+    """One that ended in the seconds before."""
 
 
 @dataclass
@@ -118,59 +100,119 @@ class Explanation:
     refusals: list[Incident] = field(default_factory=list)
     server_actions: list[LoggedCommand] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-
-    def extend(self, later: "Explanation") -> None:
-        """Add what a further file holds on the same player."""
-        self.found |= later.found
-        self.similar = [] if self.found else list(dict.fromkeys(self.similar + later.similar))
-        self.packets += later.packets
-        self.refusal_count += later.refusal_count
-        self.refusals += later.refusals
-        self.server_actions = (self.server_actions + later.server_actions)[:LISTED_MAX]
-        self.notes = (self.notes + later.notes)[:LISTED_MAX]
+    note_zones: list[str] = field(default_factory=list)
+    """The zone of each note."""
+    pull_backs: list[PullBack] = field(default_factory=list)
 
 
-def explain(replayer: Replayer, player: str, span: Span = WHOLE, limit: int = 20) -> Explanation:
-    """Explain a player's first ``limit`` refusals in a span. ``player`` is a name or ``#id``."""
-    result = Explanation(player)
-    wanted = _survey(replayer, span, limit, result)
-    for actor, ticks in _groups(wanted, replayer.world.rules.tick_hz * SECONDS_BEFORE):
-        result.refusals += _Witness(replayer, actor).watch(ticks)
-    del result.refusals[limit:]
+def explain(
+    replayer: Replayer,
+    player: str,
+    span: Span = WHOLE,
+    limit: int = 20,
+    so_far: Explanation | None = None,
+) -> Explanation:
+    """Explain a player's first ``limit`` refusals and pull-backs. ``player`` is a name or ``#id``.
+
+    They are added to ``so_far``, which holds those of other files, in order of time.
+    """
+    result = so_far or Explanation(player)
+    survey = _Survey(replayer, limit, result)
+    survey.run(span)
+    for actor, ticks in _groups(list(survey.stalls), replayer.world.rules.tick_hz * SECONDS_BEFORE):
+        for incident in _Witness(replayer, actor).watch(ticks):
+            incident.stall = survey.stalls[incident.tick, actor]
+            result.refusals.append(incident)
+    pull_backs = filter(None, (each.measure(replayer) for each in survey.overtaken))
+    result.pull_backs += itertools.islice(pull_backs, limit)
+    lists = (
+        (result.refusals, limit),
+        (result.pull_backs, limit),
+        (result.server_actions, LISTED_MAX),
+    )
+    for items, most in lists:
+        items.sort(key=lambda item: item.utc_ms)
+        del items[most:]
     return result
 
 
-def _survey(
-    replayer: Replayer, span: Span, limit: int, result: Explanation
-) -> list[tuple[int, int]]:
-    """Go through the player's commands without simulating. Returns refusals' ticks and actors."""
-    wanted: list[tuple[int, int]] = []
-    held, others, actors, version = set[int](), set[str](), [], -1
-    for tick, utc_ms, roster in replayer.scan(span.first, skip_sleep=True):
-        if tick.number > span.last:
-            break
-        if roster.version != version:
-            actors, version = roster.find(result.player), roster.version
-            held.update(actors)
-            if not held and len(others) < _SUGGESTIBLE_MAX:
-                others.update(roster.names())
-        for actor in actors:
-            for index in (tick.commands[:, 1] == actor).nonzero()[0].tolist():
-                row, verdict = tick.commands[index].tolist(), tick.verdicts[index]
-                result.packets += row[0] in _PACKETS
-                result.refusal_count += verdict >= Verdict.TOO_FAST
-                if verdict >= Verdict.TOO_FAST and len(wanted) < limit:
-                    wanted.append((tick.number, actor))
-                elif row[0] in _SERVER_ACTIONS and len(result.server_actions) < LISTED_MAX:
-                    result.server_actions.append(
-                        LoggedCommand.of(tick.number, utc_ms, row, verdict)
-                    )
-    result.found = bool(held)
-    if held:
-        result.notes = _notes_on(replayer, span, result.player, held)
-    else:
-        result.similar = _names_like(result.player, others)
-    return wanted
+class _Survey:
+    """Goes through a player's commands without simulating.
+
+    Attributes:
+        stalls: by the tick and actor of each refusal that is to be explained, any just before it.
+        overtaken: what may turn out to be pull-backs.
+    """
+
+    def __init__(self, replayer: Replayer, limit: int, result: Explanation) -> None:
+        self._replayer, self._limit, self._result = replayer, limit, result
+        self._zone, self._hz = replayer.recording.header.zone, replayer.world.rules.tick_hz
+        self._links: dict[int, Link] = collections.defaultdict(lambda: Link(self._hz))
+        self._open: dict[int, Overtaken] = {}
+        self._listed = 0
+        self.stalls: dict[tuple[int, int], Stall | None] = {}
+        self.overtaken: list[Overtaken] = []
+
+    def run(self, span: Span) -> None:
+        result, lead = self._result, self._hz * STALL_SECONDS_MAX
+        held, others, actors, version, before_ms = set[int](), set[str](), [], -1, 0
+        for tick, utc_ms, roster in self._replayer.scan(span.first - lead, skip_sleep=True):
+            if tick.number > span.last:
+                break
+            if roster.version != version:
+                actors, version = roster.find(result.player), roster.version
+                if not held and len(others) < _SUGGESTIBLE_MAX:
+                    others.update(roster.names())
+            counts = tick.number >= span.first
+            held.update(actors if counts else ())
+            for actor in actors:
+                if before_ms and tick.now_ms - before_ms >= _SERVER_STALL_MS_MIN:
+                    self._links[actor].server_stalled(tick.now_ms - before_ms)
+                for index in (tick.commands[:, 1] == actor).nonzero()[0].tolist():
+                    row, verdict = tick.commands[index].tolist(), tick.verdicts[index]
+                    command = LoggedCommand.of(self._zone, tick.number, utc_ms, row, verdict)
+                    self._links[actor].take(command)
+                    if counts:
+                        self._count(actor, command, row[0], verdict)
+                        self._follow_placements(actor, command)
+            before_ms = 0 if tick.slept else tick.now_ms
+        self.overtaken += [each for each in self._open.values() if each.last]
+        self._conclude(span, held, others)
+
+    def _has_room(self, listed: Sequence[Incident | PullBack], utc_ms: int) -> bool:
+        return len(listed) < self._limit or utc_ms < listed[-1].utc_ms
+
+    def _count(self, actor: int, command: LoggedCommand, kind: int, verdict: int) -> None:
+        result, stall = self._result, self._links[actor].stall
+        result.packets += kind in _PACKETS
+        if verdict >= Verdict.TOO_FAST:
+            result.refusal_count += 1
+            if len(self.stalls) < self._limit and self._has_room(result.refusals, command.utc_ms):
+                recent = stall and command.arrival_ms - stall.ended_ms <= SECONDS_BEFORE * 1000
+                self.stalls[command.tick, actor] = stall if recent else None
+        elif kind in _SERVER_ACTIONS and self._listed < LISTED_MAX:
+            self._listed += 1
+            result.server_actions.append(command)
+
+    def _follow_placements(self, actor: int, command: LoggedCommand) -> None:
+        stall, current = self._links[actor].stall, self._open.get(actor)
+        if current and current.take(command, stall):
+            return
+        wanted = self._has_room(self._result.pull_backs, command.utc_ms)
+        if current and current.last and wanted and len(self.overtaken) < LISTED_MAX:
+            self.overtaken.append(current)
+        self._open[actor] = Overtaken(actor)
+        self._open[actor].take(command, stall)
+
+    def _conclude(self, span: Span, held: set[int], others: set[str]) -> None:
+        result = self._result
+        result.found |= bool(held)
+        alike = [] if result.found else result.similar + _names_like(result.player, others)
+        result.similar = list(dict.fromkeys(alike))
+        if held:
+            notes = _notes_on(self._replayer, span, result.player, held)
+            result.notes = (result.notes + notes)[:LISTED_MAX]
+            result.note_zones += [self._zone] * (len(result.notes) - len(result.note_zones))
 
 
 def _names_like(player: str, known: set[str]) -> list[str]:
@@ -216,11 +258,21 @@ def _solids_near(world: World, *points: tuple[int, int]) -> list[tuple[int, int,
     ]
 
 
+def _caught_up_ms(incident: Incident, commands: list[LoggedCommand]) -> int:
+    """The world knows the lateness of a tick's last packet. In a burst, earlier ones were later."""
+    refused = incident.packet
+    last = next((each for each in reversed(commands) if each.command == "packet"), refused)
+    sent_after_ms = last.sent_after_ms(refused, incident.tick_hz) or 0
+    caught_up_ms = sent_after_ms - (last.arrival_ms - refused.arrival_ms)
+    return caught_up_ms if 0 < caught_up_ms <= STALL_SECONDS_MAX * 1000 else 0
+
+
 class _Witness:
     """Follows one actor through some ticks, remembering what came just before."""
 
     def __init__(self, replayer: Replayer, actor: int) -> None:
         self._replayer, self._actor = replayer, actor
+        self._zone = replayer.recording.header.zone
         self._ticks_before = replayer.world.rules.tick_hz * SECONDS_BEFORE
         self._ticks_after = replayer.world.rules.tick_hz * SECONDS_AFTER
         self._commands = collections.deque[LoggedCommand](maxlen=COMMANDS_BEFORE)
@@ -251,15 +303,20 @@ class _Witness:
             for at, e in enumerate(events)
             if isinstance(e, Refused)
         }
-        for index in (tick.commands[:, 1] == self._actor).nonzero()[0].tolist():
-            row, verdict = tick.commands[index].tolist(), int(tick.verdicts[index])
-            command = LoggedCommand.of(tick.number, self._replayer.utc_ms, row, verdict)
+        when = self._zone, tick.number, self._replayer.utc_ms
+        commands = {
+            at: LoggedCommand.of(*when, tick.commands[at].tolist(), int(tick.verdicts[at]))
+            for at in (tick.commands[:, 1] == self._actor).nonzero()[0].tolist()
+        }
+        for index, command in commands.items():
             for earlier in self._incidents[-COMMANDS_AFTER:]:
                 soon = tick.number - earlier.tick <= self._ticks_after
                 if soon and len(earlier.after) < COMMANDS_AFTER:
                     earlier.after.append(command)
             if index in refusals:
-                self._incidents.append(self._incident(command, *refusals[index]))
+                incident = self._incident(command, *refusals[index])
+                incident.lateness_ms += _caught_up_ms(incident, list(commands.values()))
+                self._incidents.append(incident)
             self._commands.append(command)
 
     def _incident(self, packet: LoggedCommand, refusal: Refused, later: list[Event]) -> Incident:
@@ -295,4 +352,6 @@ class _Witness:
             packet=packet,
             before=list(self._commands),
             trail=[(view.x, view.y) for view in self._views],
+            zone=self._zone,
+            tick_hz=world.rules.tick_hz,
         )

@@ -34,7 +34,7 @@ COLUMNS = {
     "positions": (*_COMMON, "x", "y", "z", "heading_degrees", "speed_cm_s", "state", "gates"),
     "notes": (*_COMMON, "note"),
 }
-"""Of each table as CSV, before a last column, ``detail``, which holds any further values."""
+"""Of each table as CSV, before ``detail``, which holds any further values, and ``zone``."""
 
 _SIGN = r"[-=+@\uff0b\uff0d\uff1d\uff20]"  # also at full width
 _FORMULA = re.compile(rf"\A[\t\r\n]|(?<!\w){_SIGN}")
@@ -50,6 +50,15 @@ def table_rows(
     replayer: Replayer, table: str, span: Span, player: str | None = None, every: int = 1
 ) -> Iterator[Row]:
     """The rows of one of the tables in ``COLUMNS``. Positions are taken every so many ticks."""
+    zone = replayer.recording.header.zone
+    for row in _rows(replayer, table, span, player, every):
+        row["zone"] = zone
+        yield row
+
+
+def _rows(
+    replayer: Replayer, table: str, span: Span, player: str | None, every: int
+) -> Iterator[Row]:
     if table in ("commands", "notes"):
         yield from (_command_rows if table == "commands" else _note_rows)(replayer, span, player)
         return
@@ -169,10 +178,11 @@ def _detail(item: tuple[str, object]) -> str:
 def write_csv(rows: Iterable[Row], table: str, out: TextIO) -> int:
     """Returns how many rows there were."""
     columns, write, count = COLUMNS[table], row_writer(out), 0
-    write([*columns, "detail"])
+    write([*columns, "detail", "zone"])
     for row in rows:
         cells = [as_cell(row.pop(column, "")) for column in columns]
-        write([*cells, " ".join(map(_detail, row.items()))])
+        zone = as_cell(row.pop("zone", ""))
+        write([*cells, " ".join(map(_detail, row.items())), zone])
         count += 1
     return count
 
