@@ -89,11 +89,18 @@ def drill(  # noqa: PLR0913
     nodes: Annotated[int, typer.Option(min=2, max=16)] = 3,
     travellers: Annotated[int, typer.Option(min=1, max=500, help="Players who warp.")] = 12,
     lease_s: Annotated[
-        float | None, typer.Option(min=1, max=30, help="By default 6, or 15 with --replicas.")
+        float | None,
+        typer.Option(min=1, max=30, help="By default 6; 15 with --replicas, 10 with --workers."),
     ] = None,
     replicas: Annotated[
         bool, typer.Option("--replicas", help="Use three NATS servers, 2.10 or later.")
     ] = False,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=2, max=16, metavar="N", help="Use one server with N workers, and no NATS."
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Picks the victims and the warps.")] = 1,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for the logs and journals.")
@@ -102,10 +109,15 @@ def drill(  # noqa: PLR0913
 ) -> None:
     """Start NATS and nodes on loopback, and kill and pause them while players trade and warp."""
     from ..lab.drills.cluster.running import Drill, Plan, run_drill
+    from ..lab.drills.cluster.workers import HUNG_S, WorkersDrill
     from ..lab.drills.harness import drill_folder
     from ..lab.drills.replicas import Replicas
     from ..node.cluster.settings import ClusterConfig
 
+    if workers and replicas:
+        raise InputError("--workers uses no NATS, so it takes no --replicas")
+    if workers:
+        nodes, lease_s = workers, lease_s or HUNG_S
     logging.disable(logging.WARNING)  # this process, too, loses NATS now and then
     plan = Plan(
         hand_offs=hand_offs,
@@ -116,7 +128,11 @@ def drill(  # noqa: PLR0913
         seed=seed,
     )
     with drill_folder(keep) as folder:
-        report = run(run_drill(Drill(plan, folder, Replicas(folder) if replicas else None), _tell))
+        if workers:
+            chosen: Drill = WorkersDrill(plan, folder)
+        else:
+            chosen = Drill(plan, folder, Replicas(folder) if replicas else None)
+        report = run(run_drill(chosen, _tell))
     if as_json:
         print_json({"ok": not report.findings} | dataclasses.asdict(report))
     else:

@@ -3,8 +3,9 @@
 import asyncio
 import bisect
 import contextlib
+import gc
 import signal
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -32,6 +33,17 @@ def allow_many_sockets() -> None:
     # Each count that the search has accepted is higher than the last, so the highest stays set.
     if is_refused(hard):
         bisect.bisect_left(range(soft, _OPEN_FILES_MAX), True, key=is_refused)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing numba and the kernels makes much that lives for ever, and hardly any garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def run(main: Coroutine[Any, Any, Result]) -> Result:

@@ -1,12 +1,9 @@
 """``truestep serve``."""
 
 import asyncio
-import contextlib
-import gc
 import logging
 import signal
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,7 +11,7 @@ import typer
 
 from ..errors import InputError
 from .common import compile_progress
-from .running import run, stop_signal
+from .running import collector_paused, run, stop_signal
 
 if TYPE_CHECKING:
     from ..node import Config, Node
@@ -29,17 +26,6 @@ ConfigOption = Annotated[
 
 def _text(metavar: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=text, show_default=False)  # type: ignore[no-any-return]
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Importing numba and the kernels makes much that lives for ever, and hardly any garbage."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def serve(  # noqa: PLR0913
@@ -105,11 +91,14 @@ def serve(  # noqa: PLR0913
         bool | None, typer.Option(help="Take up edits to the game's files while serving.")
     ] = None,
     view_cm: Annotated[int | None, _text("N", "How far a client sees; by default 5500.")] = None,
+    workers: Annotated[
+        int | None, _text("N", "Spread the zones over this many processes, by their load.")
+    ] = None,
 ) -> None:
     """Serve a map, a server's folder or the zones of a configuration, until interrupted."""
     if world and map_folder:
         raise InputError("--world serves every map of a server, so it takes no MAP")
-    with _collector_paused():
+    with collector_paused():
         from ..node import load_config
         from ..node.log_output import logging_to_stderr
 
@@ -141,10 +130,22 @@ def serve(  # noqa: PLR0913
         "game": game,
         "reload": reload,
         "server.view_cm": view_cm,
+        "workers.count": workers,
     }
     settings = load_config(config, flags)
     with logging_to_stderr(settings.log):
         run(_serve(settings))
+
+
+def _new_node(config: "Config") -> "Node":
+    from ..node import Node
+
+    if config.workers.count == 1:
+        return Node(config)
+    from ..node.workers.front import Front
+    from .worker import COMMAND
+
+    return Front(config, COMMAND)
 
 
 async def _serve(config: "Config") -> None:
@@ -152,7 +153,7 @@ async def _serve(config: "Config") -> None:
 
     async with contextlib.AsyncExitStack() as stack:
         with compile_progress():
-            node = make_node(config)
+            node = make_node(config, _new_node)
             stopping = stop_signal()
             await stack.enter_async_context(node.running())
         if hasattr(signal, "SIGHUP") and not sys.stderr.isatty():  # or it means a hang-up
@@ -170,7 +171,10 @@ def _announce(node: "Node") -> None:
     for name, (host, port) in node.addresses.items():
         log(logging.INFO, "listening", listener=name, host=host, port=port)
     flush_logs()
-    names = list(dict.fromkeys(zone.map.name for zone in node.server.zones.values()))
+    served = [zone.map for zone in node.server.zones.values()]
+    if node.config.workers.count > 1:
+        served = [node.map_of(zone) for zone in node.config.zones]
+    names = list(dict.fromkeys(game_map.name for game_map in served))
     maps = ", ".join(names)
     if node.config.world.folder and names:
         maps = f"{len(names)} of the maps in {node.config.world.folder}"

@@ -2,6 +2,7 @@
 
 ``characters.db`` is copied first, in one read. Its rows name the point in each zone's recording
 that they belong with, and a recording only grows, so the files can then be copied up to there.
+Under workers it holds the zones themselves, as checkpoints.
 """
 
 import contextlib
@@ -35,8 +36,17 @@ from ..server.storage.folder import (
     LOCK_FILE,
     RECORDINGS_FOLDER,
 )
-from ..server.storage.sqlite import SCHEMA, ZONES_SINCE, ZoneRow, read_zones, write_zones
+from ..server.storage.sqlite import (
+    BUCKET_SINCE,
+    SCHEMA,
+    ZONES_SINCE,
+    ZoneRow,
+    read_zones,
+    write_zones,
+)
+from .cluster.checkpoints import unpack
 from .config import INSTANCES_FOLDER, Config
+from .embedded.folding import fold
 
 _KEYS_FOLDER = "keys"
 _TRIES = 3
@@ -95,11 +105,12 @@ def _fill(config: Config, target: Path, history: bool) -> Backup:
         with contextlib.closing(open_existing(target / CHARACTERS_FILE)) as copy:
             rows = _copy_points(copy, config, target)
             (backup.characters,) = copy.execute("SELECT count(*) FROM characters").fetchone()
-    if times := [row.point.utc_ms for row in rows.values() if row.point]:
-        backup.moment = format_time(max(times))
+    saved = {zone: when for zone, row in rows.items() if (when := _when_saved(row))}
+    if saved:
+        backup.moment = format_time(max(utc_ms for utc_ms, _ in saved.values()))
     for zone in sorted({*rows, *(list_zones(recordings) if recordings.is_dir() else ())}):
         point = rows[zone].point if zone in rows else None
-        backup.zones[zone] = point.tick if point else None
+        backup.zones[zone] = saved[zone][1] if zone in saved else None
         if history or zone not in rows:
             _copy_history(config, zone, point, target)
     for each in (recordings / INSTANCES_FOLDER).glob("*") if history else ():
@@ -114,6 +125,14 @@ def _fill(config: Config, target: Path, history: bool) -> Backup:
     for folder, _, _ in os.walk(target):
         sync_folder(Path(folder))
     return backup
+
+
+def _when_saved(row: ZoneRow) -> tuple[int, int] | None:
+    """The time of day and the tick that a zone comes back at."""
+    if row.checkpoint:
+        checkpoint = unpack(row.checkpoint)
+        return (checkpoint.utc_ms, checkpoint.tick) if checkpoint.world else None
+    return (row.point.utc_ms, row.point.tick) if row.point else None
 
 
 def _copy_if_database(source: Path, target: Path) -> bool:
@@ -132,8 +151,10 @@ def _copy_points(copy: sqlite3.Connection, config: Config, target: Path) -> dict
     """Copy each zone's file up to its point, and make the rows name the copies."""
     data = Path(config.data or "")
     with blamed(data / CHARACTERS_FILE), copy:
-        if version_of(copy, data / CHARACTERS_FILE, SCHEMA) < ZONES_SINCE:
+        if (version := version_of(copy, data / CHARACTERS_FILE, SCHEMA)) < ZONES_SINCE:
             return {}
+        if version >= BUCKET_SINCE:
+            fold(copy, data / CHARACTERS_FILE)
         rows = read_zones(copy, data)
         for zone, row in rows.items():
             if point := row.point:

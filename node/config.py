@@ -37,6 +37,8 @@ WARPS_MAX = 64
 INSTANCES_FOLDER = "instances"
 """Among the recordings. It has a folder for each instance."""
 ADMIN_TOKEN_CHARACTERS_MIN = 16
+WORKERS_MAX = 32
+AFRESH = "--no-recover starts the zones afresh"
 _OTHER_VARIABLES = ("CONFIG", "CACHE", "MAP_CACHE", "TOKEN")
 _ORIGIN = re.compile(r"\*|null|[A-Za-z][\w+.-]*://[^/*\s]+/?")
 _WORLD_ONLY = {"client_maps": None, "assets": (), "channels": 1, "index": None, "maps": ()}
@@ -311,6 +313,38 @@ class ViewerConfig(Section, frozen=True, kw_only=True):
             raise InputError("play_url must begin with ws:// or wss://")
 
 
+class WorkersConfig(Section, frozen=True, kw_only=True):
+    """The processes over which ``truestep serve`` spreads the zones."""
+
+    count: int = 1
+    """With 1, the server runs its zones itself."""
+    first_port: Port | None = None
+    """By default ``port`` plus 100; but on loopback 0, which is any free ports."""
+    advertise: str = ""
+    """The host by which players reach the workers' ports, if the server cannot tell."""
+    checkpoint_s: float = 2
+    """How often a zone is saved with its players, if no departure asks for it sooner."""
+    move_above: float = 0.5
+    """A zone with players is moved only off a worker that uses more than this share of a core."""
+    hung_s: float = 30
+    """A worker that is silent for this long is killed, and started again."""
+
+    def __post_init__(self) -> None:
+        check_range("count", self.count, 1, WORKERS_MAX)
+        check_range("checkpoint_s", self.checkpoint_s, 0.1, 3_600)
+        check_range("move_above", self.move_above, 0, 2)
+        check_range("hung_s", self.hung_s, 3, 86_400)
+        if self.advertise and not _is_host(self.advertise):
+            raise InputError("advertise must be a host's name or address, with no port")
+
+
+def _is_host(text: str) -> bool:
+    try:
+        return not ipaddress.ip_address(text).is_unspecified
+    except ValueError:
+        return re.fullmatch(r"[A-Za-z0-9_.-]{1,253}", text) is not None
+
+
 class Config(Section, frozen=True, kw_only=True):
     """A whole configuration. The defaults serve the demo world on loopback."""
 
@@ -339,6 +373,7 @@ class Config(Section, frozen=True, kw_only=True):
     classic: ClassicSettings = ClassicSettings()
     http: HttpConfig = HttpConfig()
     cluster: ClusterConfig = ClusterConfig()
+    workers: WorkersConfig = WorkersConfig()
     viewer: ViewerConfig = ViewerConfig()
     auth: AuthConfig = AuthConfig()
     tls: TlsConfig = TlsConfig()
@@ -357,6 +392,10 @@ class Config(Section, frozen=True, kw_only=True):
         self._check_templates()
         if self.reload and self.game is None:
             raise InputError("reload is on, but game is not given")
+        if self.workers.count > 1 and self.cluster.urls:
+            raise InputError(
+                "workers.count is over 1 in a cluster; run a node for each core instead"
+            )
         if self.viewer.tls and not self.tls.certificate:
             raise InputError("viewer.tls is on, but tls.certificate is not given")
         if self.http.tls and not self.tls.certificate:

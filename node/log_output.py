@@ -19,10 +19,16 @@ LINES_WAITING_MAX = 10_000
 _FLUSH_S = 2
 _CHATTY_LIBRARIES = ("numba", "asyncio", "aiohttp", "nats", "picows", "truestep.server.picows")
 """Kept at WARNING: their debug output floods the log, and could show what clients send."""
+_SAID_BY_THE_FRONT = ("world", "world_warning", "map_warning", "map_left_out", "no_tls")
+"""Each worker would say them again."""
 
 
 class JsonFormatter(logging.Formatter):
     """One object a line: ``time``, ``level``, ``event``, and the event's own fields."""
+
+    def __init__(self, worker: int = 0) -> None:
+        super().__init__()
+        self._origin = {"worker": worker} if worker else {}
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.datetime.fromtimestamp(record.created, datetime.UTC)
@@ -30,6 +36,7 @@ class JsonFormatter(logging.Formatter):
             "time": time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             "level": record.levelname.lower(),
             "event": getattr(record, "event", "message"),
+            **self._origin,
         }
         fields = getattr(record, "fields", None)
         if fields is None:
@@ -84,11 +91,15 @@ class _Background(logging.Handler):
 
 
 @contextlib.contextmanager
-def logging_to_stderr(config: LogConfig) -> Iterator[None]:
-    """Send every logger's lines to standard error while the block runs."""
+def logging_to_stderr(config: LogConfig, worker: int = 0) -> Iterator[None]:
+    """Send every logger's lines to standard error while the block runs. A worker's name it."""
     handler, root = _Background(), logging.getLogger()
-    text = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
-    handler.setFormatter(JsonFormatter() if config.format == "json" else text)
+    text = logging.Formatter(
+        f"%(asctime)s %(levelname)s {f'[{worker}] ' * bool(worker)}%(message)s"
+    )
+    handler.setFormatter(JsonFormatter(worker) if config.format == "json" else text)
+    if worker:
+        handler.addFilter(lambda record: getattr(record, "event", "") not in _SAID_BY_THE_FRONT)
     root.addHandler(handler)
     root.setLevel(config.level.upper())
     for name in _CHATTY_LIBRARIES:

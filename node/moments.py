@@ -22,7 +22,7 @@ from ..replay.format.segments import number_of
 from ..replay.recorder import BLOCK_MS
 from ..server import Zone
 from ..server.logs import log
-from ..server.storage.folder import Folder
+from ..server.storage.folder import MADE_AGAIN, Folder
 from ..server.storage.sqlite import Saved, SqliteStore, ZoneRow
 from .losses import Losses
 
@@ -159,9 +159,7 @@ class Moments:
 
     def _write(self, moment: _Moment) -> None:
         """On the store's thread. The folder is looked after even if a zone's point has failed."""
-        self._store.check_not_replaced()
-        self._folder.keep()
-        self._store.keep()
+        self._store.keep_in(self._folder)
         rows = {name: ending.row() for name, ending in moment.zones.items()}
         clocks = [(tick, moment.utc_ms, name) for name, tick in moment.sleepers.items()]
         self._store.write(moment.characters, rows, clocks=clocks, ended=moment.ended)
@@ -174,8 +172,7 @@ class Moments:
         else:
             self._committed(moment)
         if self._folder.take_notice():
-            cause = "it was deleted or moved, with the earlier recordings, and is made again"
-            self._losses.lost("data folder", cause, str(self._folder.path))
+            self._losses.lost("data folder", MADE_AGAIN, str(self._folder.path))
             self._distrust_points()
 
     def _committed(self, moment: _Moment) -> None:

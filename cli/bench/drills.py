@@ -67,6 +67,9 @@ def kills(
 def gold(
     count: Annotated[int, typer.Option("--kills", min=1, max=10_000)] = 100,
     players: Annotated[int, typer.Option(min=2, max=60)] = 40,
+    workers: Annotated[
+        int, typer.Option(min=1, max=16, help="Serve with so many, and kill one of them too.")
+    ] = 1,
     seed: int = 0,
     keep: KeepOption = None,
     as_json: JsonOption = False,
@@ -79,7 +82,10 @@ def gold(
         stderr.print(f"kill {report.kills} of {count}")
 
     with drill_folder(keep) as folder:
-        _conclude(run(run_gold(gold_server(folder), count, players, seed, progress)), as_json)
+        _conclude(
+            run(run_gold(gold_server(folder, workers=workers), count, players, seed, progress)),
+            as_json,
+        )
 
 
 def churn(

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import capacity, costs, drills, instances, props, world
+from . import capacity, costs, drills, instances, props, workers, world
 
 app = typer.Typer(help="Measure speed and memory.", no_args_is_help=True)
 
@@ -16,6 +16,7 @@ app.command()(props.props)
 app.command()(costs.replay)
 app.command()(world.world)
 app.command()(instances.instances)
+app.command()(workers.workers)
 app.command()(drills.kills)
 app.command()(drills.gold)
 app.command()(drills.churn)

@@ -3,7 +3,9 @@
 import asyncio
 import collections
 import contextlib
+import os
 import random
+import signal
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
@@ -27,12 +29,15 @@ _ACTIONS = {"trade": 3, "warp": 1, "logout": 2}
 """How often each is chosen."""
 _START_KILL_EVERY = 4
 """In one round out of this many, the restart is killed too, about when it recovers."""
+_ALONE_EVERY = 3
+"""With workers, one start out of this many is without them, on the same data folder."""
 
 
 @dataclass
 class GoldReport:
     kills: int = 0
     kills_during_start: int = 0
+    workers_killed: int = 0
     trades: int = 0
     warps: int = 0
     logouts: int = 0
@@ -51,14 +56,28 @@ class Count(NamedTuple):
 class _Caller:
     """A client that never moves. It speaks bare messages, so that a login costs next to nothing."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, name: str, zone: str, token: str) -> None:
         self.zone = ""
-        self._reader, self._writer = reader, writer
+        self._join, self._token = messages.Join(name, zone, None), token
+        self._writer: asyncio.StreamWriter | None = None
+
+    async def dial(self, port: int, ticket: str = "") -> None:
+        self.close()
+        self._reader, self._writer = await asyncio.open_connection(HOST, port)
         self._splitter = FrameSplitter(_FRAME_BYTES_MAX)
         self._unread: collections.deque[bytes] = collections.deque()
+        self.send(messages.Hello(1, [], ticket or self._token), self._join)
+
+    def send(self, *sent: messages.ClientMessage) -> None:
+        assert self._writer is not None
+        self._writer.write(b"".join(map(encode, sent)))
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
 
     async def next_message(self) -> object:
-        """Raises ConnectionError once the server has gone, and TimeoutError."""
+        """It follows redirects. Raises TimeoutError, or ConnectionError if the server has gone."""
         async with asyncio.timeout(_ANSWER_S):
             while not self._unread:
                 if not (data := await self._reader.read(_FRAME_BYTES_MAX)):
@@ -67,14 +86,18 @@ class _Caller:
         message = decode_server(self._unread.popleft())
         if isinstance(message, messages.Joined):
             self.zone = message.zone
+        elif isinstance(message, messages.Redirect):
+            await self.dial(message.port, message.ticket)
         return message
 
     async def ask(self, topic: str, value: object, answer: str) -> Any:
-        self._writer.write(encode(messages.GameMessage(topic, value)))
+        self.send(question := messages.GameMessage(topic, value))
         while True:
             told = await self.next_message()
             if isinstance(told, messages.GameMessage) and told.name == answer:
                 return told.value
+            if isinstance(told, messages.Joined) and topic != "warp":  # its zone has been moved
+                self.send(question)
 
 
 class Market:
@@ -89,15 +112,12 @@ class Market:
 
     @contextlib.asynccontextmanager
     async def _connect(self, name: str, zone: str) -> AsyncIterator[_Caller]:
-        reader, writer = await asyncio.open_connection(HOST, self._port())
-        with contextlib.closing(writer):
-            hello = messages.Hello(1, [], self._token)
-            writer.write(encode(hello) + encode(messages.Join(name, zone, None)))
-            caller = _Caller(reader, writer)
+        with contextlib.closing(_Caller(name, zone, self._token)) as caller:
+            await caller.dial(self._port())
             while not caller.zone:
                 await caller.next_message()
             yield caller
-            writer.write(encode(messages.Leave()))
+            caller.send(messages.Leave())
 
     async def count(self) -> Count:
         """Call it while nobody trades. All log in before any is asked, since leaving costs gold."""
@@ -113,7 +133,7 @@ class Market:
 
     @contextlib.asynccontextmanager
     async def trading(self) -> AsyncIterator[Players]:
-        """Each trader plays while the block runs, or until the server has gone."""
+        """Each trader plays while the block runs."""
         async with Players() as players:
             self._open = True
             for name, zone in self._traders.items():
@@ -125,9 +145,9 @@ class Market:
                 await players.wait()
 
     async def _play(self, name: str, zone: str) -> None:
-        with contextlib.suppress(ConnectionError):
-            while self._open:
-                await asyncio.sleep(self._dice.uniform(0, _AWAY_S_MAX))
+        while self._open:
+            await asyncio.sleep(self._dice.uniform(0, _AWAY_S_MAX))
+            with contextlib.suppress(ConnectionError):
                 async with self._connect(name, zone) as caller:
                     await self._trade(caller)
                 self.report.logouts += 1
@@ -154,8 +174,23 @@ def judge(before: Count, after: Count) -> Sequence[str]:
     ]
 
 
-def gold_server(folder: Path, game: Path = Path(gold_game.__file__)) -> DrillServer:
-    return DrillServer(folder, game, **_SETTINGS)
+def gold_server(
+    folder: Path, game: Path = Path(gold_game.__file__), workers: int = 1
+) -> DrillServer:
+    server = DrillServer(folder, game, **_SETTINGS)
+    server.workers = workers
+    return server
+
+
+async def _play_until_killed(server: DrillServer, market: Market, dice: random.Random) -> None:
+    """One of the workers that have zones is killed first, and play goes on."""
+    async with market.trading():
+        await asyncio.sleep(dice.uniform(*_PLAY_S))
+        if server.workers > 1:
+            os.kill(dice.choice(server.worker_ids()[: len(ZONES)]), signal.SIGKILL)
+            market.report.workers_killed += 1
+            await asyncio.sleep(dice.uniform(*_PLAY_S))
+        server.kill()
 
 
 async def run_gold(
@@ -164,6 +199,7 @@ async def run_gold(
     """Kill the server this many times, or until a count is wrong; then stop it with SIGTERM."""
     market, dice = Market(lambda: server.port, server.token, players, seed), random.Random(seed)
     report, count = market.report, Count(gold_game.VAULT_GOLD * len(ZONES), 0, {})
+    workers = server.workers
     try:
         while True:
             began_s = time.monotonic()
@@ -173,10 +209,9 @@ async def run_gold(
             report.failures += (f"after kill {report.kills}: {f}" for f in judge(before, count))
             if report.kills == kills or report.failures:
                 break
-            async with market.trading():
-                await asyncio.sleep(dice.uniform(*_PLAY_S))
-                server.kill()
+            await _play_until_killed(server, market, dice)
             report.kills += 1
+            server.workers = 1 if report.kills % _ALONE_EVERY == _ALONE_EVERY - 1 else workers
             progress(report)
             if report.kills % _START_KILL_EVERY == 0:
                 server.launch()

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,15 +34,25 @@ class DrillServer(ServerProcess):
     def __init__(self, folder: Path, game: Path, **variables: str) -> None:
         self.recordings = folder / "data" / "recordings"
         self.ports: dict[str, int] = {}
+        self.workers = 1
+        """For its next start."""
         secret, self._admin_token = secrets.token_hex(32), secrets.token_hex(16)
         tokens = Tokens([parse_key(secret, "the drill")])
         self.token = tokens.mint(ANY_NAME, _TOKEN_S, [RIGHT_LOAD_TEST])
-        config = folder / "drill.toml"
+        self.settings = config = folder / "drill.toml"
         config.write_text(_CONFIG.format(game=json.dumps(str(game.resolve()))))
         environment = isolated_environment(
             TRUESTEP_AUTH_SECRET=secret, TRUESTEP_HTTP_ADMIN_TOKEN=self._admin_token, **variables
         )
         super().__init__("the server", folder / "log", ("--config", config), environment)
+
+    def _command(self) -> Sequence[str]:
+        return *super()._command(), "--workers", str(self.workers)
+
+    def worker_ids(self) -> list[int]:
+        """The latest process of each worker, in their order."""
+        latest = {line["number"]: line["pid"] for line in self.logged(event="worker_started")}
+        return [latest[number] for number in range(1, self.workers + 1)]
 
     async def wait_until_listening(self) -> None:
         await super().wait_until_listening()

@@ -7,6 +7,7 @@ while the next is written, and no key is ever left over.
 """
 
 import asyncio
+import logging
 import time
 from typing import Self
 
@@ -18,6 +19,7 @@ from ...errors import InputError
 from ...maps import GameMap
 from ...replay.format.framing import compress, decompress
 from ...server import Zone
+from ...server.logs import log
 from ...sim import Rules, World
 from .ledger import Stay
 from .records import PartRecord, Record, ZoneRecord, part_key, zone_key
@@ -43,6 +45,8 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     parts: dict[str, bytes]
     """What ``Zone.saved_parts`` gave."""
     stays: list[Stay]
+    tick: int = 0
+    """For a backup to report. The world has its own."""
 
     @classmethod
     def of(cls, zone: Zone, stays: list[Stay], *, final: bool) -> Self:
@@ -58,6 +62,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
             world=zone.world.snapshot(),
             parts={name: bytes(part) for name, part in parts.items() if part is not None},
             stays=stays,
+            tick=zone.world.tick,
         )
 
     def restore(self, world: World, game_map: GameMap) -> None:
@@ -78,6 +83,18 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
                 f"its {len(packed):,} bytes are past the limit of {STORED_BYTES_MAX:,}"
             )
         return packed
+
+
+def log_restored(zone: str, checkpoint: Checkpoint, tick: int, characters: int) -> None:
+    log(
+        logging.INFO if checkpoint.final else logging.WARNING,
+        "resumed" if checkpoint.final else "recovered",
+        zone=zone,
+        tick=tick,
+        utc_ms=checkpoint.utc_ms,
+        age_s=round(time.time() - checkpoint.utc_ms / 1000, 1),
+        characters=characters,
+    )
 
 
 def unpack(packed: bytes) -> Checkpoint:

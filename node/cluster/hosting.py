@@ -15,7 +15,7 @@ from ...server.interzone.instances import is_instance
 from ...server.logs import log, logger
 from ..config import Config
 from ..losses import Losses
-from .checkpoints import Checkpoint, CheckpointWriter, read_checkpoint
+from .checkpoints import Checkpoint, CheckpointWriter, log_restored, read_checkpoint
 from .keeper import Keeper
 from .ledger import Ledger
 from .membership import Membership
@@ -243,8 +243,11 @@ class Hosting:
                 )  # the ledger has forgotten it, and saves nothing
         self._server.remove_zone(zone.name)
 
+    def wake(self) -> None:
+        self._closed.set()
+
     async def wait_for_closing(self, timeout_s: float) -> None:
-        """Until a zone has finished closing or is to be opened, or for at most that long."""
+        """Until a zone has closed or is to be opened, until ``wake``, or for at most that long."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout_s):
                 await self._closed.wait()
@@ -266,12 +269,4 @@ class Hosting:
 def _log_opening(zone: Zone, checkpoint: Checkpoint | None) -> None:
     log(logging.INFO, "zone_opened", zone=zone.name)
     if checkpoint is not None:
-        log(
-            logging.INFO if checkpoint.final else logging.WARNING,
-            "resumed" if checkpoint.final else "recovered",
-            zone=zone.name,
-            tick=zone.world.tick,
-            utc_ms=checkpoint.utc_ms,
-            age_s=round(time.time() - checkpoint.utc_ms / 1000, 1),
-            characters=len(zone.players),
-        )
+        log_restored(zone.name, checkpoint, zone.world.tick, len(zone.players))

@@ -4,7 +4,6 @@ The client cannot carry a ticket, so its key waits for it in the bucket, one for
 """
 
 import asyncio
-import base64
 import contextlib
 import socket
 import time
@@ -14,7 +13,7 @@ from typing import Any
 from ...errors import InputError
 from ...server.classic.keys import Ticket
 from .gateway import TICKET_S
-from .records import Record
+from .records import Record, login_key
 from .store import Conflict, Store, Unavailable
 
 Spawn = Callable[[Coroutine[Any, Any, None]], None]
@@ -25,10 +24,6 @@ class LoginKeyRecord(Record, frozen=True, kw_only=True):
     login: str
     address: str
     until_s: float
-
-
-def _name_for(login: str) -> str:
-    return "login_key." + base64.urlsafe_b64encode(login.casefold().encode()).decode().rstrip("=")
 
 
 class BucketKeys:
@@ -49,7 +44,7 @@ class BucketKeys:
         address = b""
         with contextlib.suppress(InputError, OSError, UnicodeError):
             if ticket is not None:
-                name, until_s = _name_for(ticket.login), time.time() + TICKET_S
+                name, until_s = login_key(ticket.login), time.time() + TICKET_S
                 record = LoginKeyRecord(
                     key=ticket.key, login=ticket.login, address=ticket.address, until_s=until_s
                 )
@@ -70,7 +65,7 @@ class BucketKeys:
     async def _fetch(self, login: str, done: Callable[[Ticket | None], None]) -> None:
         ticket = None
         with contextlib.suppress(Unavailable, InputError):
-            record = (await self._bucket.read_latest(_name_for(login), LoginKeyRecord)).record
+            record = (await self._bucket.read_latest(login_key(login), LoginKeyRecord)).record
             if record is not None and time.time() < record.until_s:
                 ticket = Ticket(record.key, record.login, record.address)
         done(ticket)

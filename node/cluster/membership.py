@@ -45,6 +45,8 @@ class Membership:
         self.lease = Lease(bucket, bucket.lease_s)
         self.roster = Roster()
         self.watch = Watch(bucket)
+        self.loads: Mapping[str, int] | None = None
+        """Of each member, if something measures them."""
         self.watchers: list[Callable[[], None]] = []
         """Called when the roster has changed."""
         self._bucket = bucket
@@ -112,7 +114,7 @@ class Membership:
     async def change(self, edit: Callable[[Roster], Roster]) -> None:
         """Edit the roster, and place any new zone. Raises Conflict or Unavailable."""
         await self.refresh()
-        roster = placement.with_zones_placed(edit(self.roster), self.watch.late)
+        roster = placement.with_zones_placed(edit(self.roster), self.watch.late, self.loads)
         if roster != self.roster:
             self._adopt(roster, await self._bucket.write(ROSTER_KEY, roster, self._revision))
 
@@ -154,7 +156,7 @@ class Membership:
         roster = placement.with_member(roster, self.member, self.details)
         given = set(self._giving)
         roster = placement.without_zones(roster, self.member, given)
-        roster = placement.with_zones_placed(roster, self.watch.late)
+        roster = placement.with_zones_placed(roster, self.watch.late, self.loads)
         if not roster.ticket_key:
             roster = replace(roster, ticket_key=secrets.token_bytes(_TICKET_KEY_BYTES))
         # Write even if a zone given away was placed here again, to void an earlier write in flight.

@@ -56,7 +56,7 @@ def without_closed(roster: Roster, names: Collection[str]) -> Roster:
     return replace(roster, closed={n: by for n, by in roster.closed.items() if n not in names})
 
 
-def _lasting_loads(roster: Roster) -> collections.Counter[str]:
+def _lasting_counts(roster: Roster) -> collections.Counter[str]:
     """Instances come and go, so no other zone is placed or moved for their sake."""
     return collections.Counter(by for zone, by in roster.zones.items() if not is_instance(zone))
 
@@ -72,20 +72,33 @@ def _takers(roster: Roster, zone: str, late: Collection[str]) -> list[str]:
     return [member for member, details in members if details.takes(zone) and member not in late]
 
 
-def with_zones_placed(roster: Roster, late: Collection[str]) -> Roster:
-    """Give each free zone to the member that offers it and runs the fewest."""
-    roster = _with_placed(roster, offered_zones(roster), _lasting_loads(roster), late)
-    return _with_placed(roster, roster.instances, collections.Counter(roster.zones.values()), late)
+def with_zones_placed(
+    roster: Roster, late: Collection[str], loads: Mapping[str, int] | None = None
+) -> Roster:
+    """Give each free zone to the member that offers it and runs the fewest.
+
+    Where the members' ``loads`` are measured, those count first, and one that has none yet gets
+    no zone.
+    """
+    loads = dict.fromkeys(roster.members, 0) if loads is None else loads
+    late = {*late, *(roster.members.keys() - loads.keys())}
+    roster = _with_placed(roster, offered_zones(roster), _lasting_counts(roster), late, loads)
+    counts = collections.Counter(roster.zones.values())
+    return _with_placed(roster, roster.instances, counts, late, loads)
 
 
 def _with_placed(
-    roster: Roster, names: Iterable[str], loads: collections.Counter[str], late: Collection[str]
+    roster: Roster,
+    names: Iterable[str],
+    counts: collections.Counter[str],
+    late: Collection[str],
+    loads: Mapping[str, int],
 ) -> Roster:
     zones = dict(roster.zones)
     for zone in names:
         if zone not in zones and (takers := _takers(roster, zone, late)):
-            zones[zone] = owner = min(takers, key=loads.__getitem__)
-            loads[owner] += 1
+            zones[zone] = owner = min(takers, key=lambda each: (loads[each], counts[each]))
+            counts[owner] += 1
     return replace(roster, zones=zones)
 
 
@@ -93,8 +106,8 @@ def zone_to_spare(
     roster: Roster, member: str, candidates: Iterable[str], late: Collection[str]
 ) -> str | None:
     """The first of a member's zones that another, with at least two fewer, could run."""
-    loads = _lasting_loads(roster)
+    counts = _lasting_counts(roster)
     for zone in itertools.filterfalse(is_instance, candidates):
-        if any(loads[taker] + 1 < loads[member] for taker in _takers(roster, zone, late)):
+        if any(counts[taker] + 1 < counts[member] for taker in _takers(roster, zone, late)):
             return zone
     return None

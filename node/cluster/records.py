@@ -15,6 +15,10 @@ RECORD_VERSION = 2
 """Version 2 added zones' checkpoints, and fields whose defaults suit a record of version 1."""
 ROSTER_KEY = "roster"
 MAIL_PREFIX = "mail"
+LEASE_PREFIX = "lease"
+LOGIN_KEY_PREFIX = "login_key"
+CHARACTER_PREFIX = "character"
+ZONE_PREFIX = "zone"
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -109,7 +113,7 @@ Kind = TypeVar("Kind", bound=Record)
 
 
 def lease_key(member: str) -> str:
-    return f"lease.{member}"
+    return f"{LEASE_PREFIX}.{member}"
 
 
 def _spelled(name: str) -> str:
@@ -117,12 +121,21 @@ def _spelled(name: str) -> str:
     return base64.urlsafe_b64encode(name.encode()).decode().rstrip("=")
 
 
+def name_in(key: str) -> str:
+    """Of the character or the zone that a key is for."""
+    return base64.urlsafe_b64decode(key.split(".")[1] + "==").decode()
+
+
+def login_key(login: str) -> str:
+    return f"{LOGIN_KEY_PREFIX}.{_spelled(login.casefold())}"
+
+
 def character_key(name: str) -> str:
-    return f"character.{_spelled(name)}"
+    return f"{CHARACTER_PREFIX}.{_spelled(name)}"
 
 
 def zone_key(zone: str) -> str:
-    return f"zone.{_spelled(zone)}"
+    return f"{ZONE_PREFIX}.{_spelled(zone)}"
 
 
 def mail_key(zone: str) -> str:

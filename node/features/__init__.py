@@ -44,6 +44,17 @@ _LOCAL_FEATURES: tuple[type[Feature], ...] = (
     Http,
     Admin,
 )
+DOORS: tuple[type[Feature], ...] = (
+    SignIn,
+    Monitoring,
+    WebSockets,
+    Classic,
+    Site,
+    Viewer,
+    Http,
+    Admin,
+)
+"""Those that are there only for clients and operators. A worker must open no port but its own."""
 
 
 def features_for(config: Config, extra: Sequence[type[Feature]]) -> list[type[Feature]]:

@@ -6,11 +6,12 @@ beside it says who asked.
 
 import asyncio
 import hmac
+import json
 import logging
 import os
 import secrets
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -69,6 +70,16 @@ def read_access(folder: Path) -> Access:
         return msgspec.json.decode(read_bytes(path, _ACCESS_BYTES_MAX), type=Access)
     except msgspec.DecodeError:
         raise InputError(f"{path}: damaged; the server writes it again when it starts") from None
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    """JSON."""
+
+
+def refusal(status: int, cause: str) -> Answer:
+    return Answer(status, json.dumps({"error": cause}).encode())
 
 
 class _Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -154,24 +165,39 @@ class Admin(Feature):
         from aiohttp import web
 
         address, what = request.remote or "", request.match_info["what"]
-        if refusal := self._refusal(request.headers.get("Authorization", ""), address):
-            log_sparingly(logging.WARNING, "admin_refused", address=address, cause=refusal[1])
-            return web.json_response({"error": refusal[1]}, status=refusal[0])
+        if refused := self._refusal(request.headers.get("Authorization", ""), address):
+            log_sparingly(logging.WARNING, "admin_refused", address=address, cause=refused[1])
+            answer = refusal(*refused)
+        else:
+            name = request.query.get("name", "").encode(errors="replace")
+            answer = await self.answer(
+                what, await request.read() if what in _ORDERS else name, address
+            )
+        return web.json_response(body=answer.body, status=answer.status)
+
+    async def answer(self, what: str, given: bytes, address: str) -> Answer:
+        """``given`` is an order as JSON, or the name of the character that is asked for."""
         try:
-            if what in _ORDERS:
-                order = msgspec.json.decode(await request.read(), type=_ORDERS[what])
-                carry_out = self._close if what == "close" else self._carry_out
-                return web.json_response(carry_out(what, order, address))
-            if what == "character":
-                return web.json_response(await self._character(request.query.get("name", "")))
-            lists = {"zones": self._zones, "instances": self._instances}
-            listed = await self._players() if what == "players" else lists[what]()
-            return web.json_response(body=msgspec.json.encode(listed))
+            outcome = await self._outcome(what, given, address)
+            is_list = isinstance(outcome, list)  # which may be long, and holds nothing of a game's
+            return Answer(
+                200, msgspec.json.encode(outcome) if is_list else json.dumps(outcome).encode()
+            )
         except msgspec.ValidationError as error:
             key, cause = key_and_cause(error)
-            return web.json_response({"error": f"{key or what}: {cause}"}, status=400)
+            return refusal(400, f"{key or what}: {cause}")
         except (InputError, msgspec.DecodeError, UnicodeError) as error:
-            return web.json_response({"error": str(error)}, status=_STATUSES.get(type(error), 400))
+            return refusal(_STATUSES.get(type(error), 400), str(error))
+
+    async def _outcome(self, what: str, given: bytes, address: str) -> object:
+        if what in _ORDERS:
+            carry_out = self._close if what == "close" else self._carry_out
+            return carry_out(what, msgspec.json.decode(given, type=_ORDERS[what]), address)
+        if what == "character":
+            return await self._character(given.decode())
+        if what == "players":
+            return await self._players()
+        return self._zones() if what == "zones" else self._instances()
 
     def _refusal(self, authorization: str, address: str) -> tuple[int, str] | None:
         if not self._token:

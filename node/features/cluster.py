@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import ipaddress
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -51,6 +51,8 @@ class Cluster(Feature):
 
     finish_s: float | None = None
     """How long its last checkpoints may take, if not the usual time."""
+    first_loads: Mapping[str, int] | None = None
+    """The members' loads, where something measures them."""
 
     @staticmethod
     def wanted(config: Config) -> bool:
@@ -82,6 +84,7 @@ class Cluster(Feature):
     async def start(self) -> None:
         node, server = self.node, self.node.server
         self.membership = Membership(self.bucket, node.config.cluster, self._details())
+        self.membership.loads = self.first_loads
         self.hosting = Hosting(server, node.config, self.bucket, self.membership, node.losses)
         self.gateway = Gateway(server, node.config, self.hosting)
         server.instances = self.directory = Directory(server, self.hosting)

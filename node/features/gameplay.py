@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from ...errors import InputError
 from ...server import Monsters, Zone
 from ...server.logs import log
-from ..config import Config
+from ..config import AFRESH, Config
 from ..feature import Feature, Opening
-from .recovery import AFRESH
 from .world import bestiary_of
 
 if TYPE_CHECKING:

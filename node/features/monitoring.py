@@ -22,7 +22,7 @@ class Monitoring(Feature):
     async def setup(self) -> None:
         from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 
-        self._registry = registry = CollectorRegistry()
+        self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(self)
         options: dict[str, Any] = {"registry": registry, "buckets": _TICK_BUCKETS_S}
@@ -72,11 +72,15 @@ class Monitoring(Feature):
 
         async def metrics(_request: web.Request) -> web.Response:
             headers = {"Content-Type": CONTENT_TYPE_LATEST}
-            return web.Response(body=generate_latest(self._registry), headers=headers)
+            return web.Response(body=generate_latest(await self.collector()), headers=headers)
 
         app.add_routes(
             [web.get("/health", health), web.get("/ready", ready), web.get("/metrics", metrics)]
         )
+
+    async def collector(self) -> Any:
+        """What a scrape is answered from."""
+        return self.registry
 
     def collect(self) -> Iterator[Any]:
         """Called by the registry."""

@@ -22,16 +22,15 @@ from ...replay.format.blocks import GAME_PART, Block
 from ...replay.format.segments import list_segments
 from ...replay.recovery import Recovered, recover_point
 from ...server import Zone
-from ...server.interzone.instances import INSTANCE_PART, is_instance, template_of
+from ...server.interzone.instances import INSTANCE_PART, Charter, is_instance, template_of
 from ...server.logs import log
 from ...server.residents import find_residents
 from ...server.storage.characters import Character
 from ...server.storage.sqlite import Saved, ZoneRow
-from ..config import Config, InstanceConfig, ZoneConfig
+from ..config import AFRESH, Config, InstanceConfig, ZoneConfig
 from ..feature import Feature, Opening
 from .storage import Storage
 
-AFRESH = "--no-recover starts the zones afresh"
 _PLAYERS_PART = "players"
 
 _FORMAT_1_DEPARTURE = "saved"
@@ -106,6 +105,9 @@ class Recovery(Feature):
             return
         try:
             row = self._moments.row_of(name) if self.node.config.recover else ZoneRow(None)
+            if row and row.checkpoint:
+                self._restore_checkpoint(opening, row.checkpoint, exact=row.exact)
+                return
             found, exact = self._find(opening, row)
         except InputError as error:
             raise type(error)(f"{error}; {AFRESH}") from None
@@ -137,6 +139,30 @@ class Recovery(Feature):
             characters=len(names - outdated),
             file=found.path,
         )
+
+    def _restore_checkpoint(self, opening: Opening, packed: bytes, *, exact: bool) -> None:
+        """The zone was last run by a worker. Its row stands until the first moment."""
+        from ..cluster.checkpoints import log_restored, unpack
+        from ..embedded.folding import CHARTER_PART
+
+        name, checkpoint = opening.config.full_name, unpack(packed)
+        if GAME_PART in checkpoint.parts and self.node.config.game is None:
+            raise InputError(f"the zone {name} was running a game, which --game must give")
+        if checkpoint.world:
+            try:
+                checkpoint.restore(opening.world, opening.map)
+            except InputError as error:
+                raise InputError(f"the checkpoint of {name} cannot be used: {error}") from None
+            opening.restored, opening.saved = True, checkpoint.parts
+            residents = find_residents(opening.world, checkpoint.parts.get(_PLAYERS_PART))
+            names = {resident.name for resident in residents}
+            outdated = set() if exact else self._store.saved_since(names, checkpoint.utc_ms)
+            self._residents[name] = _Residents(outdated, checkpoint.tick_hz)
+            log_restored(name, checkpoint, opening.world.tick, len(names - outdated))
+        if charter := checkpoint.parts.pop(CHARTER_PART, None):
+            self.node.server.instances.charters[name] = msgspec.msgpack.decode(
+                charter, type=Charter
+            )
 
     def _find(self, opening: Opening, row: ZoneRow | None) -> tuple[Recovered | None, bool]:
         """The state to go on from, and whether it is the one that the row names."""
@@ -210,12 +236,19 @@ class Recovery(Feature):
         for name in filter(is_instance, rows.keys() - opened.keys()):
             self._moments.zone_ended(name)
 
+    def _last_file(self, name: str, row: ZoneRow) -> Path:
+        """Raises InputError or OSError."""
+        if row.point:
+            return row.point.path
+        if not (files := list_segments(Path(self.node.config.record_path_of(name)), name)):
+            raise InputError(f"no recording is left to name the map of {name}")
+        return files[-1]
+
     def _empty(self, name: str, row: ZoneRow) -> None:
         """A zone that has left the settings still holds players: open it, so that they leave."""
-        assert row.point is not None
         if self.node.config.recover:
             try:
-                with Recording(row.point.path) as recording:
+                with Recording(self._last_file(name, row)) as recording:
                     config = _config_of(name, recording)
                 self.node.open_zone(config)
             except (InputError, OSError) as error:

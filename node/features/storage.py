@@ -58,9 +58,19 @@ class Storage(Feature):
         assert data is not None
         self.store = SqliteStore(data.folder.path / CHARACTERS_FILE)
         node.exits.callback(self.store.close)
+        self._take_over_from_workers()
         self.moments = Moments(data.folder, self.store, node.losses)
         node.server.characters = self
         node.server.instances.on_end.append(self.moments.zone_ended)
+
+    def _take_over_from_workers(self) -> None:
+        with self.store.transaction() as database:
+            if not database.execute("SELECT 1 FROM bucket").fetchone():
+                return
+            from ..embedded.folding import fold
+
+            fold(database, self.store.path, discard_damaged=not self.node.config.recover)
+        self.store.read_zones()
 
     def load(self, name: str, done: Loaded) -> None:
         self.store.load(name, done)

@@ -24,7 +24,7 @@ class Schema:
 
 
 @contextlib.contextmanager
-def blamed(path: Path) -> Iterator[None]:
+def blamed(path: Path | str) -> Iterator[None]:
     """Turn SQLite's errors into an InputError that names the file."""
     try:
         yield

@@ -13,6 +13,7 @@ ACCOUNTS_FILE = "accounts.db"
 RECORDINGS_FOLDER = "recordings"
 ACCESS_FILE = "admin.json"
 LOCK_FILE = "lock"
+MADE_AGAIN = "it was deleted or moved, with the earlier recordings, and is made again"
 
 
 def _lock(folder: Path) -> sqlite3.Connection:

@@ -5,11 +5,12 @@ memory, where loads find it, until it has been committed.
 """
 
 import asyncio
+import contextlib
 import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from ...replay.format.blocks import Point
 from ..logs import log
 from .characters import Character, Loaded, Unavailable, check_character
 from .database import Schema, blamed, copy_database, file_id, log_of, open_database
+from .folder import Folder
 
 UNSAVED_MAX = 200_000
 """With this many characters waiting for the disk, no further one is loaded."""
@@ -37,13 +39,18 @@ SCHEMA = Schema(
             name TEXT PRIMARY KEY, players INTEGER NOT NULL, exact INTEGER NOT NULL,
             file BLOB, size INTEGER, tick INTEGER, utc_ms INTEGER, digest TEXT
         ) WITHOUT ROWID""",
+        # For workers. A character in the table ``bucket`` also has a row, which may be behind it.
+        """ALTER TABLE zones ADD COLUMN checkpoint BLOB;
+        CREATE TABLE bucket (
+            key TEXT PRIMARY KEY, revision INTEGER NOT NULL, value BLOB NOT NULL
+        )""",
     ],
 )
 ZONES_SINCE = 2
 """The schema version that brought the table of zones."""
+BUCKET_SINCE = 3
 _REPLACE = "REPLACE INTO characters VALUES (?, ?, ?)"
 _SLEPT = "UPDATE zones SET tick = ?, utc_ms = ? WHERE name = ?"
-_ENDED = "DELETE FROM zones WHERE name = ?"
 _IF_NEWER = """INSERT INTO characters VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
     SET saved_utc_ms = excluded.saved_utc_ms, character = excluded.character
     WHERE excluded.saved_utc_ms > saved_utc_ms"""
@@ -56,32 +63,60 @@ class Saved(NamedTuple):
 
 class ZoneRow(NamedTuple):
     point: Point | None
-    """None for a zone that starts afresh, whatever its recordings hold."""
+    """With no point and no checkpoint a zone starts afresh, whatever its recordings hold."""
     players: int = 0
     """How many are in the zone at that point."""
     exact: bool = True
     """Whether the point is of the same moment as the characters' rows."""
+    checkpoint: bytes | None = None
+    """In place of a point: the zone as workers left it."""
 
 
 def read_zones(database: sqlite3.Connection, folder: Path) -> dict[str, ZoneRow]:
     rows = {}
-    for name, players, exact, file, *place in database.execute("SELECT * FROM zones"):
-        point = Point(folder.absolute() / os.fsdecode(file), *place) if file else None
-        rows[name] = ZoneRow(point, players, bool(exact))
+    for name, players, exact, file, size, tick, utc_ms, digest, *checkpoint in database.execute(
+        "SELECT * FROM zones"  # a backup reads earlier versions too
+    ):
+        path = folder.absolute() / os.fsdecode(file or "")
+        point = Point(path, size, tick, utc_ms, digest) if file else None
+        rows[name] = ZoneRow(point, players, bool(exact), *checkpoint)
     return rows
 
 
 def write_zones(database: sqlite3.Connection, folder: Path, rows: Mapping[str, ZoneRow]) -> None:
     """A file within the data folder is named from there, so that the folder can be moved."""
     folder = Path(os.path.abspath(folder))
-    for name, (point, players, exact) in rows.items():
+    for name, (point, players, exact, checkpoint) in rows.items():
         place: tuple[object, ...] = (None,) * len(Point._fields)
         if point is not None:
             path = Path(os.path.abspath(point.path))
             path = path.relative_to(folder) if path.is_relative_to(folder) else path
             place = os.fsencode(path), *point[1:]
-        statement = "REPLACE INTO zones VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        database.execute(statement, (name, players, exact, *place))
+        statement = "REPLACE INTO zones VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        database.execute(statement, (name, players, exact, *place, checkpoint))
+
+
+def delete_zones(database: sqlite3.Connection, names: Iterable[str]) -> None:
+    database.executemany("DELETE FROM zones WHERE name = ?", [(name,) for name in names])
+
+
+def read_character_row(database: sqlite3.Connection, name: str) -> Character | None:
+    """Raises ValueError, TypeError or OverflowError for a row that is no character."""
+    row = database.execute("SELECT character FROM characters WHERE name = ?", (name,)).fetchone()
+    if row is None:
+        return None
+    # The key decides: under any other name, every login would make one more of it.
+    character = msgspec.structs.replace(msgspec.json.decode(row[0], type=Character), name=name)
+    check_character(character)
+    return character
+
+
+def write_characters(
+    database: sqlite3.Connection, characters: Iterable[Saved], statement: str = _REPLACE
+) -> None:
+    encode = msgspec.json.encode
+    rows = [(each.name, utc_ms, encode(each).decode()) for utc_ms, each in characters]
+    database.executemany(statement, rows)
 
 
 class SqliteStore:
@@ -91,9 +126,7 @@ class SqliteStore:
         self.path = path
         self.unsaved: dict[str, Saved] = {}
         self._open()
-        with blamed(path):
-            self.zones = read_zones(self._database, path.parent)
-            """By name, as last written."""
+        self.read_zones()
         self.worker = ThreadPoolExecutor(1, "characters")
         """The thread for ``write``, ``keep`` and ``check_not_replaced``."""
         self._loading: dict[str, list[Loaded]] = {}
@@ -102,6 +135,11 @@ class SqliteStore:
     def _open(self) -> None:
         self._database = open_database(self.path, SCHEMA)
         self._file_id, self._log_id = file_id(self.path), file_id(log_of(self.path))
+
+    def read_zones(self) -> None:
+        with blamed(self.path):
+            self.zones = read_zones(self._database, self.path.parent)
+            """By name, as last written."""
 
     def load(self, name: str, done: Loaded) -> None:
         if name in self.unsaved:
@@ -116,14 +154,7 @@ class SqliteStore:
     def _read(self, name: str) -> Character | None:
         if len(self.unsaved) >= UNSAVED_MAX:
             raise sqlite3.OperationalError(f"{UNSAVED_MAX} characters are waiting to be saved")
-        query = "SELECT character FROM characters WHERE name = ?"
-        row = self._database.execute(query, (name,)).fetchone()
-        if row is None:
-            return None
-        # The key decides: under any other name, every login would make one more of it.
-        character = msgspec.structs.replace(msgspec.json.decode(row[0], type=Character), name=name)
-        check_character(character)
-        return character
+        return read_character_row(self._database, name)
 
     def _loaded(self, name: str, reading: "asyncio.Future[Character | None]") -> None:
         waiting, newer = self._loading.pop(name), self._overtaken.pop(name, None)
@@ -147,6 +178,12 @@ class SqliteStore:
             if self.unsaved.get(saved.character.name) is saved:
                 del self.unsaved[saved.character.name]
 
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """On ``worker``, or while that has nothing to do. Raises InputError."""
+        with blamed(self.path), self._database:
+            yield self._database
+
     def write(
         self,
         characters: Iterable[Saved],
@@ -160,13 +197,11 @@ class SqliteStore:
         ``clocks`` has a tick, its time of day and a name for each zone that has only slept.
         The rows of the zones in ``ended`` are deleted.
         """
-        encode = msgspec.json.encode
-        rows = [(each.name, utc_ms, encode(each).decode()) for utc_ms, each in characters]
-        with blamed(self.path), self._database:
-            self._database.executemany(statement, rows)
+        with self.transaction():
+            write_characters(self._database, characters, statement)
             write_zones(self._database, self.path.parent, zones)
             self._database.executemany(_SLEPT, clocks)
-            self._database.executemany(_ENDED, [(name,) for name in ended])
+            delete_zones(self._database, ended)
         self.zones.update(zones)
         for name in ended:
             self.zones.pop(name, None)
@@ -207,6 +242,12 @@ class SqliteStore:
         self._open()
         old.close()
         log(logging.WARNING, "written_again", file=self.path)
+
+    def keep_in(self, folder: Folder) -> None:
+        """Before a write: make the folder and the file again if they have been taken away."""
+        self.check_not_replaced()
+        folder.keep()
+        self.keep()
 
     def close(self) -> None:
         """What has not been given to ``write`` is dropped."""

@@ -77,7 +77,7 @@ async def test_saved_characters_open(version, tmp_path):
         store.load(stored.CHARACTER.name, loaded.set_result)
         assert await loaded == (stored.CHARACTER_1 if version == 1 else stored.CHARACTER)
         point = stored.ZONE_POINT._replace(path=tmp_path / stored.ZONE_POINT.path)
-        assert store.zones == ({} if version == 1 else {"town.2": (point, 3, False)})
+        assert store.zones == ({} if version == 1 else {"town.2": (point, 3, False, None)})
 
 
 @each_version(header.FORMAT_VERSION)

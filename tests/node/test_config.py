@@ -121,7 +121,7 @@ def test_the_manual_has_a_sound_example_and_every_key(load):
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     config = load(page.split("```toml")[1].split("```")[0])
     assert config.destination(config.zones[0], config.zones[0].warps[0]).name == "desert"
-    elsewhere = {"classic", "viewer", "cluster"}
+    elsewhere = {"classic", "viewer", "cluster", "workers"}
     for name in set(Config.__struct_fields__) - elsewhere:
         value = config.zones[0] if name == "zones" else getattr(config, name)
         for key in getattr(value, "__struct_fields__", [name]):

@@ -21,6 +21,7 @@ from ....node.cluster.bucket import Bucket
 from ....node.cluster.records import CharacterRecord, character_key
 from ....node.cluster.settings import LEASE_S, ClusterConfig
 from ....node.cluster.store import Unavailable
+from ....server.storage.characters import Character
 from ..harness import (
     HOST,
     PATIENCE_S,
@@ -37,8 +38,8 @@ from .travellers import Ground, Traveller
 
 ZONES_PER_NODE = 2
 _GAME = Path(__file__).with_name("game.py")
-_BRIEF_LEASES = 0.3
-_LONG_LEASES = 1.3
+BRIEF_LEASES = 0.3
+LONG_LEASES = 1.3
 
 
 class Fault(enum.StrEnum):
@@ -58,6 +59,8 @@ class Fault(enum.StrEnum):
     """SIGKILL to every node at once. They all start again."""
     CUT_OFF = "cut_off"
     """With replicas: their leader is parted from the others for a lease, but not from the nodes."""
+    PAUSE_FRONT = "pause_front"
+    """With workers: SIGSTOP to the process that has the store, for longer than ``hung_s``."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +133,11 @@ class Drill:
         self._playing = Players()
 
     @property
+    def faults(self) -> list[Fault]:
+        unfit = {Fault.PAUSE_FRONT} if self.replicas else {Fault.PAUSE_FRONT, Fault.CUT_OFF}
+        return [each for each in Fault if each not in unfit]
+
+    @property
     def hand_offs(self) -> int:
         return sum(traveller.hand_offs for traveller in self.travellers)
 
@@ -140,16 +148,21 @@ class Drill:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
         async with contextlib.AsyncExitStack() as exits:
-            await self._start_nats(exits)
+            self._write_config(await self._open_store(exits))
             for node in self.nodes:
                 exits.callback(node.kill)
-            config = ClusterConfig(urls=tuple(server.url for server in self.nats))
-            self._write_config(config.urls)
-            self.bucket = await exits.enter_async_context(Bucket(config).opened())
             await asyncio.gather(*(node.start() for node in self.nodes))
             await exits.enter_async_context(self._playing)
             self._admit_players()
             yield self
+
+    async def _open_store(self, exits: contextlib.AsyncExitStack) -> list[str]:
+        """Gives the lines of the settings that lead to it."""
+        await self._start_nats(exits)
+        config, lease_s = ClusterConfig(urls=tuple(s.url for s in self.nats)), self.plan.lease_s
+        self.bucket = await exits.enter_async_context(Bucket(config).opened())
+        lines = ["[cluster]", f"urls = {json.dumps(config.urls)}", "rebalance = 'always'"]
+        return [*lines, f"lease_s = {lease_s}", f"checkpoint_s = {lease_s / 6}"]
 
     async def _start_nats(self, exits: contextlib.AsyncExitStack) -> None:
         if self.replicas:
@@ -159,10 +172,8 @@ class Drill:
             exits.callback(server.kill)
             await server.start()
 
-    def _write_config(self, urls: tuple[str, ...]) -> None:
-        game, lease_s = json.dumps(str(self.plan.game)), self.plan.lease_s
-        lines = [f"game = {game}", "[cluster]", f"urls = {json.dumps(urls)}"]
-        lines += [f"lease_s = {lease_s}", f"checkpoint_s = {lease_s / 6}", "rebalance = 'always'"]
+    def _write_config(self, store: list[str]) -> None:
+        lines = [f"game = {json.dumps(str(self.plan.game))}", *store]
         lines += [f"[[zones]]\nname = '{zone}'\nmonsters = false" for zone in self.zones]
         (self._folder / "drill.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -178,16 +189,17 @@ class Drill:
         for player in self.players:
             self._playing.start(player.name, player.play(travels=player in self.travellers))
 
-    async def stored(self, name: str) -> State | None:
+    async def _read_character(self, name: str) -> Character | None:
         while True:
             try:
                 record, _ = await self.bucket.read_latest(character_key(name), CharacterRecord)
-                break
+                return record.character if record else None
             except Unavailable:
                 await self.bucket.pause()
-        if record is None:
+
+    async def stored(self, name: str) -> State | None:
+        if (saved := await self._read_character(name)) is None:
             return None
-        saved = record.character
         place, gates = saved.place or (0, 0), tuple(sorted(saved.gates_ms))
         return State(saved.zone, place, saved.speed_percent, gates)
 
@@ -216,18 +228,17 @@ class Drill:
 
     async def inflict(self, fault: Fault) -> Incident:
         """Cause a fault, and wait until everyone plays again. A node that ends stays down."""
-        node = self._random.choice([node for node in self.nodes if node.running])
         arrivals = {player: player.arrivals for player in self.players}
         under_way = sum(traveller.under_way for traveller in self.travellers)
         began_s = time.monotonic()
-        if fault in (Fault.RESTART_NATS, Fault.OUTAGE, Fault.CUT_OFF):
-            await self._harm_nats(fault)
+        if fault in (Fault.RESTART_NATS, Fault.OUTAGE, Fault.CUT_OFF, Fault.PAUSE_FRONT):
+            await self._harm_store(fault)
         elif fault is Fault.BLACKOUT:
             for each in self.nodes:
                 each.kill()
             await self.restart_nodes()
         else:
-            await self._harm(node, fault)
+            await self._harm_node(fault)
         if fault in (Fault.OUTAGE, Fault.BLACKOUT):
             await self._playing.until(
                 "the zones' return", lambda: all(r.arrivals > arrivals[r] for r in self.residents)
@@ -253,7 +264,7 @@ class Drill:
         books.end_audit(when)
         books.trading = True
 
-    async def _harm_nats(self, fault: Fault) -> None:
+    async def _harm_store(self, fault: Fault) -> None:
         victims, lease_s = self.nats, self.plan.lease_s
         if self.replicas and fault is not Fault.OUTAGE:
             victims = (leader := await self.replicas.leader(),)
@@ -264,15 +275,16 @@ class Drill:
                 return
         for server in victims:
             server.kill()
-        await asyncio.sleep(lease_s * (_LONG_LEASES if fault is Fault.OUTAGE else _BRIEF_LEASES))
+        await asyncio.sleep(lease_s * (LONG_LEASES if fault is Fault.OUTAGE else BRIEF_LEASES))
         await asyncio.gather(*(server.start() for server in victims))
 
-    async def _harm(self, node: ServerProcess, fault: Fault) -> None:
+    async def _harm_node(self, fault: Fault) -> None:
+        node = self._random.choice([node for node in self.nodes if node.running])
         pid = node.pid
         signals = {Fault.KILL: signal.SIGKILL, Fault.STOP: signal.SIGTERM}
         node.send(signals.get(fault, signal.SIGSTOP))
         if fault is Fault.STALL:
-            await asyncio.sleep(self.plan.lease_s * _BRIEF_LEASES)
+            await asyncio.sleep(self.plan.lease_s * BRIEF_LEASES)
         else:
             await self._playing.until(
                 "a take-over", lambda: all(r.process != pid for r in self.residents)
@@ -326,8 +338,7 @@ class Drill:
 
 async def run_drill(drill: Drill, tell: Callable[[Incident], None]) -> Report:
     """Every fault in turn, ``plan.rounds`` times, with the hand-offs spread between them."""
-    faults = [each for each in Fault if drill.replicas or each is not Fault.CUT_OFF]
-    faults *= drill.plan.rounds
+    faults = drill.faults * drill.plan.rounds
     share = math.ceil(drill.plan.hand_offs / (len(faults) + 1))
     async with drill.running():
         try:
