@@ -1,6 +1,7 @@
 """``truestep serve``."""
 
 import asyncio
+import contextlib
 import logging
 import signal
 import sys

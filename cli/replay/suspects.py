@@ -131,7 +131,9 @@ def _in_recording(options: list[str]) -> Showing:
         words += ["--from", str(max(0, first)), "--to", str(moment.tick), *options]
         time = format_time(moment.utc_ms or 0)
         return {
-            "zone": moment.zone, "tick": moment.tick, "time": time,
+            "zone": moment.zone,
+            "tick": moment.tick,
+            "time": time,
             "where": f"{time} in {moment.zone}",
             "command": shlex.join(words),
         }
