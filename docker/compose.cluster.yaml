@@ -1,4 +1,4 @@
-# NATS, two nodes and Prometheus on one machine. See docs/docker.md.
+# NATS, two nodes and Prometheus on one machine. See docs/reference/server/docker.md.
 name: truestep-cluster
 
 x-node: &node

@@ -1,4 +1,4 @@
-# One server, which keeps its characters and recordings in a volume. See docs/docker.md.
+# One server, which keeps its characters and recordings in a volume. See docs/reference/server/docker.md.
 name: truestep
 
 services:

@@ -1,6 +1,6 @@
 """Load from many machines: `locust -f examples/locustfile.py --host 127.0.0.1:13500`.
 
-See docs/locust.md for a master with workers, and for servers that need tokens.
+See docs/reference/tools/locust.md for a master with workers, and for servers that need tokens.
 """
 
 import random

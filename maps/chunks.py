@@ -1,7 +1,7 @@
 """One chunk as bytes, and a terrain that a client builds from such chunks as they arrive.
 
 A blob is complete in itself, so queries on a streamed terrain equal those on the whole map wherever
-the chunk is present. docs/map-chunks.md gives the layout.
+the chunk is present. docs/reference/clients/map-chunks.md gives the layout.
 """
 
 import struct

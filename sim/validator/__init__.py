@@ -1,1 +1,1 @@
-"""Judging clients' movement packets. ``judge`` is the way in; docs/validation.md has a diagram."""
+"""Judging clients' movement packets. ``judge`` is the way in; see docs/concepts/validation.md."""

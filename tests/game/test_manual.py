@@ -8,18 +8,18 @@ from games import EXAMPLES
 
 def run_examples(page):
     """Gives the names that they define."""
-    text, names = (EXAMPLES.parent / "docs" / page).read_text(), {}
+    text, names = (EXAMPLES.parent / "docs/reference/game" / page).read_text(), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     return names
 
 
 def test_the_examples_of_the_manual_run(caplog):
-    assert {"main", "swamp", "newer_setup"} <= set(run_examples("game-api.md"))
+    assert {"main", "swamp", "newer_setup"} <= set(run_examples("api.md"))
     assert "Traceback" not in caplog.text
 
 
 def test_the_example_of_properties_plays(playtest):
-    play = playtest(run_examples("game-properties.md")["setup"])
+    play = playtest(run_examples("properties.md")["setup"])
     ann, bo = play.join("Ann"), play.join("Bo")
     ann.send("dig")
     assert (ann.props, bo.seen(ann).props) == ({"hp": 95, "bag": ["ore"]}, {"hp": 95})
@@ -27,7 +27,7 @@ def test_the_example_of_properties_plays(playtest):
 
 
 def test_the_example_of_visibility_plays(playtest):
-    play = playtest(run_examples("game-replication.md")["setup"])
+    play = playtest(run_examples("replication.md")["setup"])
     ann, bo = play.join("Ann"), play.join("Bo")
     ann.actor.character["cursed"] = True
     ann.send("sneak")

@@ -118,7 +118,7 @@ def test_a_mistake_names_the_key_and_its_source(load, text, environment, message
 
 
 def test_the_manual_has_a_sound_example_and_every_key(load):
-    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/server/configuration.md").read_text()
     config = load(page.split("```toml")[1].split("```")[0])
     assert config.destination(config.zones[0], config.zones[0].warps[0]).name == "desert"
     elsewhere = {"classic", "viewer", "cluster", "workers"}

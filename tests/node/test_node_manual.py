@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/server/operations.md").read_text()
 
 
 def test_the_example_of_a_feature_and_a_plugin_runs():

@@ -107,7 +107,7 @@ def test_a_loss_is_noticed():
 
 
 if __name__ == "__main__":
-    code = " ".join(re.findall(r"`+([^`]+)`+", "".join(map(Path.read_text, DOCS.glob("*.md")))))
+    code = " ".join(re.findall(r"`+([^`]+)`+", "".join(map(Path.read_text, DOCS.rglob("*.md")))))
     listed = (released() if LIST.exists() else {}) | surface(
         set(re.findall(r"\w+", code)).__contains__
     )

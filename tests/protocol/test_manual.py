@@ -8,7 +8,7 @@ import msgspec
 
 from truestep.protocol import apply_records, decode_client, decode_server, encode, messages
 
-PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/clients/protocol.md").read_text()
 FRAME = r"`([0-9a-f]{2}(?: [0-9a-f]{2})+)`"
 
 

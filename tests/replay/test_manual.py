@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference/tools"
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):

@@ -9,7 +9,7 @@ from worlds import Bench
 from truestep.sim import GAITS
 from truestep.sim.status.gates import GATE_TABLE
 
-PAGE = (Path(__file__).parents[2] / "docs/movement.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/concepts/movement.md").read_text()
 
 
 def test_the_example_runs():

@@ -286,6 +286,6 @@ async def test_an_async_test_is_told_to_be_a_plain_one(playtest):
 
 
 def test_the_manuals_example_passes(playtest):
-    page = (Path(__file__).parents[2] / "docs/game-testing.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/game/testing.md").read_text()
     exec(page.split("```python")[1].split("```")[0], names := {})
     names["test_a_blow_is_counted_through_a_warp_and_a_crash"](playtest)

@@ -1,4 +1,4 @@
-"""Packets that come too often, too seldom or not at all: "Moving" in docs/protocol.md."""
+"""Packets that come too often, too seldom or not at all: "Moving" in the protocol's manual."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -17,7 +17,7 @@ TIMES = ("relay_ms", "ping_ms", "join_ms", "send_late_ms")
 _FROM_SERVER = ("tick_hz", "tick_p99_ms", "tick_max_ms", "ticks_skipped")
 
 Report = dict[str, Any]
-"""As JSON. docs/load-testing.md lists the keys."""
+"""As JSON. docs/reference/tools/load-testing.md lists the keys."""
 
 
 def _ratio(part: float, whole: float, factor: float = 1, digits: int = 1) -> float | None:

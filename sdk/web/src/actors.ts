@@ -1,4 +1,4 @@
-// The other actors, from the packed records of View messages: "Other actors" in docs/protocol.md.
+// The other actors, from the packed records of View messages: "Other actors" in docs/reference/clients/protocol.md.
 
 import { Easing, type Pose } from "./movement/easing.js";
 import { type Gate, gatesIn } from "./movement/gates.js";

@@ -244,7 +244,7 @@ def test_an_operator_forbids_new_characters_to_choose_a_zone(ground):
 
 
 def test_the_example_of_the_manual_plays(ground, monkeypatch):
-    page, code = (EXAMPLES.parent / "docs/game-instances.md").read_text(), {}
+    page, code = (EXAMPLES.parent / "docs/reference/game/instances.md").read_text(), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), code)
     monkeypatch.setattr(dungeons, "setup", code["setup"])
     realm = Realm(ground)

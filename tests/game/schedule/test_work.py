@@ -152,7 +152,7 @@ def test_a_zone_sleeps_while_it_waits_and_wakes_for_the_result(ground):
 
 
 def test_the_manuals_examples_run():
-    page = (EXAMPLES.parent / "docs/game-development.md").read_text()
+    page = (EXAMPLES.parent / "docs/reference/game/development.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert "take_poison_damage" in Game(names["game"].world, names["renamed"])._tasks

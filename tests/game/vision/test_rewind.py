@@ -363,7 +363,7 @@ def test_a_full_history_shortens_the_rewind(arena, monkeypatch):
 
 
 def test_the_example_of_the_manual_wounds_by_packet_message_and_hit(field):
-    page, example = (Path(__file__).parents[3] / "docs/game-combat.md").read_text(), {}
+    page, example = (Path(__file__).parents[3] / "docs/reference/game/combat.md").read_text(), {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
     arena = type("Manual", (Arena,), {"setup": staticmethod(example["setup"])})(field)
     cyd, ann, wolf = (

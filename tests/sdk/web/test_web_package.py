@@ -47,7 +47,7 @@ def test_the_tarball_installs_into_a_fresh_project_where_the_manual_runs_and_has
     )
     pages = {
         "readme.ts": example(PACKAGE / "README.md", 0),
-        "draw.ts": example(ROOT / "docs/web.md", 1),
+        "draw.ts": example(ROOT / "docs/reference/clients/web.md", 1),
     }
     pages["wrong.ts"] = """import { Client } from "truestep-client";
         // @ts-expect-error
@@ -57,6 +57,8 @@ def test_the_tarball_installs_into_a_fresh_project_where_the_manual_runs_and_has
     run(*tsc, "--noEmit", "--module", "preserve", *pages, cwd=project)
     with hosted(tmp_path, "websocket.port = 0") as node:
         port = str(node.addresses["websocket"][1])
-        (project / "main.ts").write_text(example(ROOT / "docs/web.md", 0).replace("13501", port))
+        (project / "main.ts").write_text(
+            example(ROOT / "docs/reference/clients/web.md", 0).replace("13501", port)
+        )
         run(*tsc, "--module", "nodenext", "main.ts", cwd=project)
         assert run("node", "main.js", cwd=project, timeout=60) == "ada ran 300 cm\n"

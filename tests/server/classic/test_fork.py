@@ -15,7 +15,7 @@ from truestep.lab.check.capture import read_capture
 from truestep.node import load_config
 from truestep.sim import Spawn
 
-PAGE = Path(__file__).parents[3] / "docs/classic-wire.md"
+PAGE = Path(__file__).parents[3] / "docs/reference/clients/classic-wire.md"
 FORK_LAYOUTS = LAYOUTS | {
     1: ("add", "IfiiiBIBBBII", LAYOUTS[1][2]),
     136: ("info", "I25s4I4xB11xI4x", f"id name {PARTS} empire mount"),

@@ -377,7 +377,7 @@ def test_a_walk_and_a_chase_go_on_after_a_crash(halls):
 
 
 def test_the_manuals_example_runs(capsys):
-    page = (EXAMPLES.parent / "docs/navigation.md").read_text()
+    page = (EXAMPLES.parent / "docs/reference/game/navigation.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     told = re.findall(r"^(\w+)\(actor=<Actor 1,", capsys.readouterr().out, re.MULTILINE)
     assert told[0] == "Aggroed" and told[-2:] == ["Leashed", "Arrived"]

@@ -17,7 +17,7 @@ from truestep.sim import PlatformerRules
 from truestep.sim.codes import CommandKind
 from truestep.sim.platformer.views import BODY_FIELDS, PLATFORM_FIELDS, body_words
 
-PAGE = (Path(__file__).parents[3] / "docs" / "platformer.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/concepts/platformer.md").read_text(encoding="utf-8")
 
 
 def test_the_pages_programs_run():

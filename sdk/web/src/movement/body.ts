@@ -1,4 +1,4 @@
-// The step and the sweep of docs/movement.md, in the server's own integers. Lengths are 256ths of a centimetre.
+// The step and the sweep of docs/concepts/movement.md, in the server's own integers. Lengths are 256ths of a centimetre.
 
 import type { Point } from "../terrain/chunk.js";
 import type { Hit } from "./hits.js";

@@ -1,4 +1,4 @@
-// The gates of docs/movement.md. Every gate stops an actor from moving itself; the table gives the rest.
+// The gates of docs/concepts/movement.md. Every gate stops an actor from moving itself; the table gives the rest.
 
 /** In the order of their bits. */
 export const GATE_TABLE = {

@@ -1,4 +1,4 @@
-// When a moving client sends, and what its packets name: "Moving" in docs/protocol.md, with exact positions.
+// When a moving client sends, and what its packets name: "Moving" in docs/reference/clients/protocol.md, with exact positions.
 
 import type { Point } from "../terrain/chunk.js";
 import type { Body, Progress } from "./body.js";

@@ -1,4 +1,4 @@
-// One chunk of terrain, read from the layout in docs/map-chunks.md. Points are map-local centimetres.
+// One chunk of terrain, read from the layout in docs/reference/clients/map-chunks.md. Points are map-local centimetres.
 
 import { viewOf } from "../net/wire.js";
 
