@@ -8,3 +8,4 @@ from .errors import InputError
 __all__ = ["InputError", "__version__"]
 
 __version__ = "0.1.0"
+"""The release of Truestep, as text."""

@@ -92,6 +92,7 @@ class Platformer:
 
     @property
     def gates(self) -> frozenset[Gate]:
+        """The gates that the server last said were on."""
         return gates_in(self._gates)
 
     @property
@@ -112,6 +113,7 @@ class Platformer:
         self.steer((x - at_x) / easing_cm, (y - at_y) / easing_cm)
 
     def jump(self) -> None:
+        """Press jump on the next beat."""
         self._jump = True
 
     def stop(self) -> None:
@@ -129,6 +131,7 @@ class Platformer:
             self._action = func, arg
 
     def enter(self, joined: messages.Joined, ground: Queries) -> None:
+        """Start afresh in a zone. The session calls this on each join and warp."""
         self.walker.enter(joined, ground)
         self._ground, self._tick_hz, self.model = ground, joined.tick_hz, Model.CLASSIC
         self._rules_version = predicted_version(joined)
@@ -166,6 +169,7 @@ class Platformer:
             self._predictor.set_discs(self._discs)
 
     def change(self, change: messages.Change) -> None:
+        """Take in one of the server's numbered changes. The session calls this."""
         if change.gates & ~self._gates & CLEARS_KEYS:
             self.stop()
         self._gates = change.gates

@@ -47,6 +47,7 @@ class Login:
     """How to join."""
 
     token: str = ""
+    """What the login service signed. A server that lets in any name needs none."""
     zone: str = ""
     """For a new character; by default the server's first."""
     place: tuple[int, int] | None = None
@@ -79,7 +80,9 @@ class Sighting:
     """An update on another actor. ``actor`` is the live record, which later updates change."""
 
     record: Record
+    """What kind of update it is."""
     actor: Seen
+    """All that the client knows of the actor, this update included."""
 
 
 @dataclass(frozen=True, slots=True)

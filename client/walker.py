@@ -112,10 +112,12 @@ class Walker:
 
     @property
     def speed_cm_s(self) -> float:
+        """The speed that the server last allowed."""
         return self._speed_sub_s / SUB
 
     @property
     def gates(self) -> frozenset[Gate]:
+        """The gates that the server last said were on."""
         return gates_in(self._gates)
 
     @property
@@ -124,9 +126,11 @@ class Walker:
         return not (self.keys or self._route or self._sent.func == Func.MOVE)
 
     def press(self, keys: Key) -> None:
+        """Hold these keys down, as well as those that are held already."""
         self.keys |= keys
 
     def release(self, keys: Key) -> None:
+        """Let go of these keys."""
         self.keys &= ~keys
 
     def stop(self) -> None:
@@ -163,6 +167,7 @@ class Walker:
         self._action = func, arg
 
     def enter(self, joined: Joined, ground: Queries) -> None:
+        """Start afresh in a zone. The session calls this on each join and warp."""
         self._ground, self._body = ground, Body(ground, predicted_version(joined))
         self._sent_ms = joined.time_ms
         self.stop()
@@ -176,6 +181,7 @@ class Walker:
         set_solids(self._body.state, in_view)
 
     def change(self, change: Change) -> None:
+        """Take in one of the server's numbered changes. The session calls this."""
         assert self._body is not None
         begun = change.gates & ~self._gates
         self._gates, self._speed_sub_s = change.gates, change.speed_sub_s

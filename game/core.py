@@ -164,6 +164,7 @@ class Game(AmongZones):
 
     @property
     def tick(self) -> int:
+        """The number of the world's latest tick."""
         return self.world.tick
 
     @property
@@ -205,6 +206,7 @@ class Game(AmongZones):
 
     @property
     def players(self) -> list[Actor]:
+        """The handles of all players in this zone."""
         return self.actors(Kind.PLAYER)
 
     def near(self, x: float, y: float, radius_cm: float, *kinds: Kind) -> list[Actor]:

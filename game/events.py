@@ -20,6 +20,8 @@ class Started:
 
 @dataclass(frozen=True, slots=True)
 class Restored:
+    """A saved game is back, or its code has been reloaded. It comes in place of `Started`."""
+
     version: int
     """The game's version when it was saved, or before the reload."""
     reloaded: bool = False
@@ -31,11 +33,13 @@ class Ticked:
     """The last event of every tick."""
 
     tick: int
+    """The number of the tick that is ending."""
 
 
 @dataclass(frozen=True, slots=True)
 class ActorEvent:
     actor: Actor
+    """Whom the event is about."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +62,12 @@ class Removed(ActorEvent):
 
 @dataclass(frozen=True, slots=True)
 class Joined(ActorEvent):
+    """A player has appeared, or a new connection has taken one over."""
+
     resumed: bool = False
     """Whether a new connection has taken over a player that was still in the world."""
     reason: JoinReason = field(default="new", compare=False)
+    """``new`` for a character with no record, ``login`` or ``warp``."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +78,13 @@ class Left(ActorEvent):
     """
 
     reason: LeaveReason = field(default="logout", compare=False)
+    """``logout``, ``warp``, ``kicked``, ``shutdown`` or ``recovery``."""
 
 
 @dataclass(frozen=True, slots=True)
 class Arrived(ActorEvent):
+    """An actor has stopped moving toward its destination."""
+
     blocked: bool
     """Whether something stopped it short of its destination."""
 
@@ -92,6 +102,7 @@ class Aggroed(ActorEvent):
     """A guard has seen a player, and begins to chase it."""
 
     target: Actor
+    """The player that it chases."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,11 +123,15 @@ class Attacked(Action):
     """An attack, combo, skill or emote: a packet, at the accepted position, or an `Actor.act`."""
 
     x: int
+    """Where the attacker stood, in map-local centimetres."""
     y: int
+    """The other coordinate of that point."""
     heading_degrees: float
+    """Which way it faced: 0 is along +y, and 90 along +x."""
     func: int
     """A ``sim.Func``, or from 128 up a skill."""
     arg: int
+    """The number that came with ``func``, such as the index of a combo's motion."""
 
     @property
     def skill(self) -> int | None:
@@ -129,6 +144,7 @@ class Hit(Action):
     """A classic player's client says that a blow has landed. The victim may have gone since."""
 
     victim: Actor
+    """Whom the client says that it struck."""
     skill: int
     """The client's number for the skill; 0 for a plain blow."""
 
@@ -138,9 +154,11 @@ class Pushing(ActorEvent):
     """A classic player is about to be allowed to push a victim. It comes between ticks."""
 
     victim: Actor
+    """Who would be pushed."""
     is_forbidden: bool = field(default=False, init=False)
 
     def forbid(self) -> None:
+        """Stop the push. The blow's `Hit` still comes."""
         object.__setattr__(self, "is_forbidden", True)
 
 
@@ -149,6 +167,7 @@ class Sighted(ActorEvent):
     """Another actor has entered a player's view. Its client was told in the tick before."""
 
     other: Actor
+    """The actor that the player now sees."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,11 +175,15 @@ class Unsighted(ActorEvent):
     """An actor that was `Sighted` has left that player's view. Either may have left the world."""
 
     other: Actor
+    """The actor that the player no longer sees."""
 
 
 @dataclass(frozen=True, slots=True)
 class Entered(ActorEvent):
+    """An actor has come into an area."""
+
     area: Area
+    """The area that it has entered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,10 +191,13 @@ class Exited(ActorEvent):
     """An actor has left an area, perhaps by leaving the world."""
 
     area: Area
+    """The area that it has left."""
 
 
 @dataclass(frozen=True, slots=True)
 class StateChanged(ActorEvent):
+    """An actor has entered another state of the actors' chart."""
+
     state: str
     """The leaf of ``sim.ACTOR_CHART`` that it has entered."""
 
@@ -181,7 +207,9 @@ class Message(Action):
     """A game's own message, from or to a player. What a client sends is not to be trusted."""
 
     topic: str
+    """The name by which handlers pick it."""
     data: Any = None
+    """A plain value. Check its type and range before using it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +219,9 @@ class ZoneMessage:
     zone: str
     """The sender."""
     topic: str
+    """The name by which handlers pick it."""
     data: Any = None
+    """A copy of the value that was sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +234,7 @@ class InstanceClosed:
     """An instance that this zone opened has gone. It comes after that instance's messages."""
 
     zone: str
+    """The instance's full name."""
 
 
 @dataclass(slots=True)
@@ -218,9 +249,11 @@ class Joining:
     """A login is about to enter this zone, and has no actor yet. It comes between ticks."""
 
     name: str
+    """The character's name."""
     reason: JoinReason
     """``new`` or ``login``. A warp does not ask."""
     guest: bool
+    """Whether it is a guest, who has no token and is not saved."""
     character: dict[str, Any]
     """A copy of its saved ``character``, before any upgrade, as values that JSON can hold."""
     _answer: JoinAnswer = field(repr=False, compare=False)

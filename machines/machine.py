@@ -23,8 +23,11 @@ class Change(NamedTuple):
     """A transition between leaves. `source` is None for the first entry."""
 
     source: str | None
+    """The leaf that was left."""
     target: str
+    """The leaf that was entered."""
     event: str | None
+    """The name of the event that caused it, if one did."""
     tick: int
     """The machine's `total_ticks` at the time."""
 
@@ -36,7 +39,10 @@ ChangeHook: TypeAlias = Callable[["Machine", Change], object]
 class Machine:
     """A spec's current state, its data and its history. Creating one enters the initial state.
 
-    `data` overrides a copy of the spec's. `owner` is whatever the machine belongs to.
+    Attributes:
+        spec: the states and transitions that it runs.
+        data: your own values, which are saved with it. Those given override a copy of the spec's.
+        owner: whatever the machine belongs to.
     """
 
     __slots__ = (
@@ -97,6 +103,7 @@ class Machine:
 
     @property
     def alive(self) -> bool:
+        """False once it has been destroyed."""
         return self._alive
 
     @property
@@ -106,6 +113,7 @@ class Machine:
 
     @property
     def total_ticks(self) -> int:
+        """The ticks that have passed for it, in all of its states together."""
         return self._ticks
 
     @property

@@ -61,6 +61,7 @@ class Registry:
         return machine
 
     def by_name(self, name: str) -> Machine | None:
+        """The live machine of that name, if there is one."""
         return self._living(self._named.get(name))
 
     def get(self, owner: Hashable) -> Machine | None:
@@ -94,6 +95,7 @@ class Registry:
             self.destroy(machine)
 
     def destroy(self, machine: Machine | str) -> None:
+        """Stop a machine, or the machine of that name, for good, and forget it."""
         if isinstance(machine, str):
             machine = self._find(machine)
         machine.destroy()

@@ -25,7 +25,9 @@ class Event(NamedTuple):
     """What caused a transition. `name` is None for the first entry, `set` and `back`."""
 
     name: str | None
+    """What was given to `Machine.send`."""
     data: Any = None
+    """The value that came with it."""
 
 
 Callback: TypeAlias = Callable[["Machine", Event], object]
@@ -38,7 +40,9 @@ class Transition:
 
     target: str | Chooser
     guard: Callback | None = None
+    """Called with the machine and the event. The transition is taken only if it gives true."""
     action: Callback | None = None
+    """Called with the machine and the event, after leaving and before entering."""
 
 
 Target: TypeAlias = str | Transition | Chooser | Mapping[str, Any]
@@ -52,7 +56,9 @@ class State:
     on: Mapping[str, Target] = field(default_factory=dict)
     """Targets by event name; ``"*"`` takes every event that this state does not name."""
     enter: Callback | None = None
+    """Called with the machine and the event as the state is entered."""
     exit: Callback | None = None
+    """Called with the machine and the event as the state is left."""
     update: Callable[["Machine", int], object] | None = None
     """Called with the ticks that passed, while the state is active."""
     after: tuple[int, Target] | None = None

@@ -29,15 +29,24 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     """
 
     name: str
+    """What games and warps find it by."""
     x: float
+    """The first coordinate of its middle."""
     y: float
+    """The second coordinate of its middle."""
     kind: Literal["point", "spawn", "area", "warp"] = "point"
+    """What a server makes of it. A ``point`` is only there for the game to find."""
     radius_cm: float = 0
+    """Above 0, it makes an area or a warp a circle."""
     size_cm: tuple[float, float] = (0, 0)
     z: float | None = None
+    """Its height, if the level gave one."""
     to: str | None = None
+    """The name of the place that a warp leads to."""
     zone: str | None = None
+    """The zone that a warp leads to, if that is another."""
     properties: dict[str, Any] = {}
+    """Whatever else the level's author gave it."""
 
     def __post_init__(self) -> None:
         numbers = (self.x, self.y, self.z or 0, self.radius_cm, *self.size_cm)

@@ -9,6 +9,7 @@ absent, or outside the map, it finds no height and a blocked cell.
 from ..kernel import I32, I64, U8, U16, Struct, inlined_kernel, kernel
 
 CHUNK_CM = 25_600
+"""The length of a chunk's side. A map is a grid of chunks."""
 CHUNKS_PER_SIDE_MAX = 256
 CLIENT_CELL_CM = 100
 SERVER_CELL_CM = 50

@@ -72,7 +72,10 @@ class GenerateConfig(Section, frozen=True, kw_only=True):
 
 
 class ZoneConfig(Section, frozen=True, kw_only=True):
+    """One ``[[zones]]`` table: a map, and what is put on it."""
+
     name: str = "main"
+    """Letters, digits, ``_`` and ``-``."""
     channel: int = 1
     """Channels are separate worlds under one name."""
     map: PathText | None = None
@@ -88,6 +91,7 @@ class ZoneConfig(Section, frozen=True, kw_only=True):
     monster_table: PathText | None = None
     """A mob_proto.txt or a CSV file that describes each monster number in those files."""
     warps: tuple[WarpConfig, ...] = ()
+    """Circles that send a player on to another zone."""
 
     def __post_init__(self) -> None:
         if not _ZONE_NAME.fullmatch(self.name):
@@ -349,10 +353,13 @@ class Config(Section, frozen=True, kw_only=True):
     """A whole configuration. The defaults serve the demo world on loopback."""
 
     version: int = CONFIG_VERSION
+    """Of the settings' format."""
     host: str = "127.0.0.1"
     """Where players connect, on every port of theirs."""
     port: Port = DEFAULT_PORT
+    """For the native protocol over TCP. 0 picks a free one."""
     policy: Literal["observe", "correct", "kick"] = "correct"
+    """What a refused move brings: a log line, also a correction, or in the end a kick."""
     game: PathText | None = None
     """A Python file that defines ``setup(game)``, for every zone."""
     reload: bool = False
@@ -364,22 +371,37 @@ class Config(Section, frozen=True, kw_only=True):
     zones: tuple[ZoneConfig, ...] = (ZoneConfig(),)
     """New characters start in the first."""
     instances: tuple[TemplateConfig, ...] = ()
+    """The templates of which games open private copies."""
     world: WorldConfig = WorldConfig()
+    """A Metin2 server's folder, whose maps become zones."""
     server: Settings = Settings()
+    """View distance, time-outs and the other limits on one client."""
     rules: Rules = Rules()
+    """All that bears on the simulation's results."""
     record: RecordConfig = RecordConfig()
+    """Where recordings go, and how long they are kept."""
     websocket: WebSocketConfig = WebSocketConfig()
+    """The port for browsers, and the pages that may use it."""
     site: SiteConfig = SiteConfig()
     classic: ClassicSettings = ClassicSettings()
+    """The ports and the dialect of the classic wire."""
     http: HttpConfig = HttpConfig()
+    """The operators' listener: health, metrics and admin."""
     cluster: ClusterConfig = ClusterConfig()
+    """How this node finds and shares zones with others."""
     workers: WorkersConfig = WorkersConfig()
     viewer: ViewerConfig = ViewerConfig()
+    """The viewer's listener, and who may open it."""
     auth: AuthConfig = AuthConfig()
+    """The keys and accounts that players sign in by."""
     tls: TlsConfig = TlsConfig()
+    """The certificate and its key."""
     limits: LimitsConfig = LimitsConfig()
+    """Limits on sockets and on failed logins."""
     proxy: ProxyConfig = ProxyConfig()
+    """The proxies that are believed about a client's address."""
     log: LogConfig = LogConfig()
+    """The log's format and level."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.version <= CONFIG_VERSION:

@@ -48,7 +48,9 @@ class Opening:
     """What features tell one another while a zone opens."""
 
     config: ZoneConfig
+    """The zone's settings."""
     map: GameMap
+    """Its map, loaded."""
     world: World
     """New and empty, unless a feature replaces it in ``prepare_zone``."""
     restored: bool = False

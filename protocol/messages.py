@@ -12,6 +12,7 @@ import msgspec
 from ..sim import PlatformerRules
 
 PROTOCOL_VERSION = 1
+"""The native protocol's version, which a client names in its hello."""
 
 OFFER_ACKS = "acks"
 """The client acknowledges numbered changes."""

@@ -20,10 +20,14 @@ class Refusal(NamedTuple):
     """An entry in a recording's index of refused packets."""
 
     tick: int
+    """The tick that judged the packet."""
     utc_ms: int
     actor: int
+    """The player's id at that tick."""
     name: str
+    """The player's name."""
     reason: Verdict
+    """Why it was refused. All but ``LAG`` are violations."""
 
 
 def restored(recording: Recording, snapshot: Snapshot, world: World) -> World:
@@ -69,6 +73,7 @@ class Replayer:
         self.first_tick = self.tick
 
     def close(self) -> None:
+        """Close the recording. A ``with`` block does this at its end."""
         self.recording.close()
 
     def __enter__(self) -> Self:
@@ -79,6 +84,7 @@ class Replayer:
 
     @property
     def tick(self) -> int:
+        """The tick that ``world`` is at."""
         return self.world.tick
 
     @property

@@ -95,7 +95,9 @@ class Verification:
     ticks lead to. ``unsaved_state``: a restored world behaves differently. ``corrupt``: bad bytes.
     """
     first_bad_tick: int | None = None
+    """The tick at which the fault showed, if there is one."""
     damage: str | None = None
+    """What is wrong with the bytes, for the fault ``corrupt``."""
     verdicts: list[VerdictDifference] = field(default_factory=list)
     """Those that differ on the first bad tick."""
     commanded: list[int] = field(default_factory=list)
@@ -107,6 +109,7 @@ class Verification:
 
     @property
     def ok(self) -> bool:
+        """Whether no fault was found."""
         return self.fault is None
 
     @property

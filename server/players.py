@@ -50,9 +50,14 @@ class Link(Protocol):
 
 @dataclass(eq=False, slots=True)
 class Player:
+    """A character that is in a zone, as the server and its plug-ins know it."""
+
     name: str
+    """The character's name."""
     actor: int
+    """Its actor's id in the zone's world."""
     zone: "Zone"
+    """The zone that it is in."""
     link: Link | None
     """None from when the connection has gone until the actor is removed, a few ticks later."""
     character: Character

@@ -205,6 +205,7 @@ class Server:
 
     @property
     def tick_hz(self) -> int:
+        """Ticks a second, which is the same in all of its zones."""
         if self.zones:
             return next(iter(self.zones.values())).rules.tick_hz
         return (self.peers.rules if self.peers else Rules()).tick_hz

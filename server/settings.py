@@ -28,6 +28,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     kick_score: float = 0
     """Each violation adds 1 to a decaying score; at this score the player is kicked. 0 is never."""
     score_half_life_s: float = 60
+    """The time in which a player's score falls by half."""
     player_model: str = "classic"
     """How players move on joining, if their clients can: classic, platformer, or their choice."""
     choose_zone: bool = True

@@ -102,6 +102,7 @@ class Zone:
         self._logged_refusals = 0
 
     def add_plugin(self, plugin: Plugin) -> None:
+        """Call a plug-in's hooks from now on, beginning with ``attached``."""
         self.plugins.append(plugin)
         self.wake()
         plugin.attached(self)

@@ -116,10 +116,15 @@ class Spawn:
     """All but the place of a new actor."""
 
     kind: Kind = Kind.MONSTER
+    """Whether it is a player, a monster, an NPC, a stone or a door."""
     name: str = ""
+    """What clients show it as. Up to 32 bytes of printable text."""
     heading_degrees: float = 0
+    """Which way it faces: 0 is along +y, and 90 along +x."""
     race: int = 0
+    """The number that tells clients how it looks."""
     radius_cm: int = 0
+    """Its size. A door or a stone is solid within this."""
     traits: int = 0
     """``Trait`` bits; any makes it a validated actor that a client's packets move."""
     debt_cm: int = 0
@@ -133,15 +138,23 @@ class Move:
     """A client's movement packet."""
 
     func: int
+    """A ``Func``, or from 128 up a skill."""
     rot: int
     """The heading in units of five degrees."""
     x: int
+    """For a MOVE its destination, and otherwise where the player is, in map-local cm."""
     y: int
+    """The other coordinate of that point."""
     time_ms: int
+    """When it was sent, on the client's clock."""
     ack: int = ABSENT
+    """The number of the latest change that the client had taken, if it acknowledges."""
     exact_x: int = ABSENT
+    """Where the player was as it sent a MOVE, if its client says."""
     exact_y: int = ABSENT
+    """The other coordinate of that point."""
     arg: int = 0
+    """The number that goes with ``func``, such as the index of a combo's motion."""
 
 
 class Commands:
@@ -189,6 +202,7 @@ class Commands:
             self.rename(actor, spawn.name)
 
     def rename(self, actor: int, name: str) -> None:
+        """Change an actor's name: up to 32 bytes of printable text."""
         words = _NAME_WORDS.unpack(encode_name(name).ljust(NAME_BYTES_MAX, b"\0"))
         self.add(CommandKind.NAME, actor, *words)
 
@@ -219,6 +233,7 @@ class Commands:
         self.add(CommandKind.ACT, actor, func, arg)
 
     def remove(self, actor: int) -> None:
+        """Take an actor out of the world. Its id may then be given to another."""
         self.add(CommandKind.REMOVE, actor)
 
     def packet(self, actor: int, move: Move) -> None:
@@ -280,9 +295,11 @@ class Commands:
         self.add(CommandKind.HALT, actor)
 
     def face(self, actor: int, heading_degrees: float) -> None:
+        """Turn an actor on the spot: 0 is along +y, and 90 along +x."""
         self.add(CommandKind.FACE, actor, heading_from_degrees(heading_degrees))
 
     def teleport(self, actor: int, x: float, y: float) -> None:
+        """Put an actor on the free spot nearest a point, if there is one within 5,000 cm."""
         self.add(CommandKind.TELEPORT, actor, x, y)
 
     def knock_back(self, actor: int, dx: float, dy: float, syncing_ticks: int = 0) -> None:
@@ -290,13 +307,16 @@ class Commands:
         self.add(CommandKind.KNOCK_BACK, actor, dx, dy, syncing_ticks)
 
     def set_speed(self, actor: int, percent: int) -> None:
+        """Scale an actor's speed, from 0 to 1,000% of its gait's."""
         check_range("the speed in percent", percent, 0, SPEED_PERCENT_MAX)
         self.add(CommandKind.SET_SPEED, actor, percent)
 
     def set_gait(self, actor: int, gait: Gait) -> None:
+        """Give an actor other run and walk speeds."""
         self.add(CommandKind.SET_GAIT, actor, gait.run.speed_sub_s, gait.walk.speed_sub_s)
 
     def set_walking(self, actor: int, walking: bool) -> None:
+        """Make an actor move at its gait's walking speed, or run again."""
         self.add(CommandKind.SET_WALKING, actor, walking)
 
     def apply_gate(self, actor: int, gate: Gate, ticks: int | None = None) -> None:
@@ -306,6 +326,7 @@ class Commands:
         self.add(CommandKind.APPLY_GATE, actor, gate, UNTIL_CLEARED if ticks is None else ticks)
 
     def clear_gate(self, actor: int, gate: Gate) -> None:
+        """End one of an actor's gates now, whatever time it had left."""
         self.add(CommandKind.CLEAR_GATE, actor, gate)
 
     def grant(self, actor: int, distance_cm: float, duration_ms: int = 1_000) -> None:

@@ -13,24 +13,33 @@ _KINDS_MAX = 63
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """Something that happened to an actor in a tick."""
+
     actor: int
+    """The actor's id."""
     x: int
+    """Where it happened, in map-local centimetres."""
     y: int
+    """The other coordinate of that point."""
 
 
 @dataclass(frozen=True, slots=True)
 class Spawned(Event):
-    pass
+    """An actor has appeared."""
 
 
 @dataclass(frozen=True, slots=True)
 class Removed(Event):
+    """An actor has left the world."""
+
     debt_cm: int
     """How far a player's credit was below 1,200 cm, so that coming back does not renew it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Arrived(Event):
+    """An actor has stopped moving toward its destination."""
+
     blocked: bool
     """Whether something stopped it short of its destination."""
 
@@ -48,6 +57,7 @@ class Aggroed(Event):
     """A guard has seen a player, and begins to chase it."""
 
     target: int
+    """The id of the player that it chases."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +70,19 @@ class Changed(Event):
     """A numbered change, which the actor's client must be told."""
 
     number: int
+    """What the client acknowledges it by. Each player's count from 1, modulo 65,536."""
     cause: Cause
+    """What changed. From ``JOIN`` up, the change also puts the player at x, y."""
     speed_sub_s: int
+    """The speed from now on, in 256ths of a centimetre a second."""
     gates: int
+    """A bit for each gate that is on from now."""
     reason: Verdict
     """For a correction, the refusal behind it; otherwise ACCEPTED."""
     measured: int
+    """For a correction, the refusal's ``measured``."""
     limit: int
+    """For a correction, the refusal's ``limit``."""
 
     @property
     def places(self) -> bool:
@@ -75,6 +91,7 @@ class Changed(Event):
 
     @property
     def speed_cm_s(self) -> float:
+        """The speed from now on."""
         return self.speed_sub_s / SUB
 
 
@@ -83,13 +100,16 @@ class Refused(Event):
     """A packet was refused. The point is the one that it claimed."""
 
     reason: Verdict
+    """Why, as the log and the client are told it."""
     rule: Verdict
     """The rule that was broken. The reason differs where lag or a fast clock is behind it.
 
     STALE is for a packet that ignores a placement for too long.
     """
     measured: int
+    """What the packet came to under that rule, such as the centimetres that it needed."""
     limit: int
+    """What the rule allowed, in the same unit."""
     track_x: int
     track_y: int
     command: int
@@ -98,6 +118,7 @@ class Refused(Event):
 
     @property
     def is_violation(self) -> bool:
+        """Whether it counts against the player, as all do that lag cannot explain."""
         return self.reason != Verdict.LAG
 
     @property
@@ -132,8 +153,11 @@ class Fought(Event):
     """An attack, combo or skill: a packet, at the position that was accepted, or an ``ACT``."""
 
     func: int
+    """A ``Func``, or from 128 up a skill."""
     arg: int
+    """The number that came with it, such as the index of a combo's motion."""
     heading_degrees: float
+    """Which way the attacker faced: 0 is along +y, and 90 along +x."""
 
 
 def decode_event(row: list[int]) -> Event:

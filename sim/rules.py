@@ -15,7 +15,9 @@ class FightMotion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     func: int
     """The packet's func: 2 to 5, or 128 plus a skill's motion."""
     lock_ms: int
+    """How long the motion holds its actor."""
     displacement_cm: int
+    """How far it may carry the actor without a refusal."""
     arg: int | None = None
     """For a combo, its motion's index; by default all of them."""
 
@@ -31,7 +33,9 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """Validated once, at construction."""
 
     version: int = RULES_VERSION
+    """Which release's behaviour to have. A recording replays under its own."""
     tick_hz: int = 25
+    """Ticks a second, from 5 to 200."""
     seed: int = 0
     """Of all randomness in the simulation."""
     lag_window_ms: int = 2_000
@@ -43,6 +47,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     fight_motions: tuple[FightMotion, ...] = ()
     """Replacements for the lenient defaults; later entries win."""
     platformer: PlatformerRules = msgspec.field(default_factory=PlatformerRules)
+    """The constants of the platformer model."""
 
     def __post_init__(self) -> None:
         if self.version > RULES_VERSION:

@@ -20,8 +20,11 @@ class TrackView:
     """What the validator holds on a player."""
 
     x: int
+    """Where accepted moves have brought the player, in map-local centimetres."""
     y: int
+    """The other coordinate of that point."""
     traits: int
+    """``Trait`` bits: what its client can do."""
     distance_cm: float
     """The length of the track so far, which is what the cheating bound limits."""
     credit_cm: float
@@ -30,7 +33,9 @@ class TrackView:
     """How much later than its quickest packet the latest one arrived."""
     change_number: int
     corrections: int
+    """How often a refusal has sent it back."""
     violations: int
+    """How many of its refusals lag cannot explain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +43,35 @@ class ActorView:
     """An actor at the end of a tick. Lengths are centimetres; x and y are map-local."""
 
     id: int
+    """What commands and clients call it. Another actor may get it once this one has gone."""
     serial: int
     """Differs between the actors that have held one id."""
     name: str
+    """What clients show it as."""
     kind: Kind
+    """Whether it is a player, a monster, an NPC, a stone or a door."""
     race: int
+    """The number that tells clients how it looks."""
     radius_cm: int
+    """Its size. A door or a stone is solid within this."""
     x: int
+    """The first coordinate of its position."""
     y: int
+    """The second coordinate of its position."""
     z: float
+    """The height of its feet."""
     heading_degrees: float
+    """Which way it faces: 0 is along +y, and 90 along +x."""
     goal: tuple[int, int] | None
+    """The point that it is moving to, if it has one."""
     gait: Gait
+    """Its run and walk at 100%."""
     walking: bool
+    """Whether it walks instead of running."""
     speed_percent: int
+    """What its gait's speed is scaled by."""
     speed_cm_s: float
+    """How fast it may go, by its gait, its walk mode and that percentage."""
     gates: dict[Gate, int | None]
     """The ticks left of each gate that is on, this one included; None until it is cleared."""
     state: str
@@ -60,6 +79,7 @@ class ActorView:
     state_ticks: int
     """How many ticks ago it entered that leaf."""
     track: TrackView | None
+    """The validator's side of a player that a client moves; None for other actors."""
     body: BodyView | None
     """None unless it is a platformer actor."""
 

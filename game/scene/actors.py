@@ -51,7 +51,10 @@ def check_name(what: str, name: object) -> None:
 
 
 class SpeedEffect(NamedTuple):
+    """One named factor of an actor's speed, from `Actor.speed_effects`."""
+
     percent: int
+    """What it multiplies the speed by: 50 halves it."""
     ticks_left: int | None
     """None if it lasts until `Actor.clear_speed`."""
 
@@ -84,9 +87,11 @@ class Actor:
 
     def __init__(self, game: "Game", key: int, actor_id: int, kind: Kind, name: str) -> None:
         self.game = game
+        """The game of the zone that it is in."""
         self.id = actor_id
         """What commands and clients call it. Ids are reused; handles are not."""
         self.kind = kind
+        """Whether it is a player, a monster, an NPC, a stone or a door."""
         self.data: dict[str, Any] = {}
         """The game's own values for this actor, for as long as it is in this zone."""
         self.character: dict[str, Any] = {}
@@ -128,6 +133,7 @@ class Actor:
 
     @property
     def name(self) -> str:
+        """What clients show it as. It keeps this after it has gone."""
         return self.game.world.name(self.id) if self._present else self._name
 
     @property
@@ -140,18 +146,22 @@ class Actor:
 
     @property
     def x(self) -> int:
+        """The first coordinate of its position, in map-local centimetres."""
         return self.position[0]
 
     @property
     def y(self) -> int:
+        """The second coordinate of its position, in map-local centimetres."""
         return self.position[1]
 
     @property
     def z(self) -> float:
+        """The height of its feet, in centimetres."""
         return self._read("z_sub") / SUB
 
     @property
     def heading_degrees(self) -> float:
+        """Which way it faces: 0 is along +y, and 90 along +x."""
         return heading_to_degrees(self._read("heading"))
 
     @property
@@ -161,6 +171,7 @@ class Actor:
 
     @property
     def model(self) -> Model:
+        """The movement model that it moves by."""
         live = self._present and self.game.world.state.bodies.rows.live[self.id]
         return Model.PLATFORMER if live else Model.CLASSIC
 
@@ -170,6 +181,7 @@ class Actor:
         return view_body(self.game.world.state, self.id) if self._present else None
 
     def has_gate(self, gate: Gate | str) -> bool:
+        """Whether a gate, or the gate of that name, is on."""
         return bool(self._read("gates") >> _gate(gate) & 1)
 
     def view(self) -> ActorView | None:
@@ -177,6 +189,7 @@ class Actor:
         return self.game.world.actor(self.id) if self._present else None
 
     def distance_to(self, other: "Actor | tuple[float, float]") -> float:
+        """The horizontal distance in centimetres to an actor or a point."""
         return math.dist(self.position, other.position if isinstance(other, Actor) else other)
 
     def position_seen_by(self, attacker: "Actor") -> tuple[int, int]:
@@ -272,9 +285,11 @@ class Actor:
         return self.game.commands if self._takes_orders() else Commands()
 
     def remove(self) -> None:
+        """Take it out of the world. A player is disconnected, and saved as usual."""
         self.commands.remove(self.id)
 
     def rename(self, name: str) -> None:
+        """Change the name that clients show: up to 32 bytes of printable text."""
         self.commands.rename(self.id, name)
 
     def set_race(self, race: int) -> None:
@@ -326,9 +341,11 @@ class Actor:
         self.commands.set_temper(self.id, temper)
 
     def stop(self) -> None:
+        """Stop an actor that has no client where it is."""
         self.commands.halt(self.id)
 
     def face(self, heading_degrees: float) -> None:
+        """Turn it on the spot: 0 is along +y, and 90 along +x."""
         self.commands.face(self.id, heading_degrees)
 
     def teleport(self, x: float, y: float) -> None:
@@ -381,9 +398,11 @@ class Actor:
         return self.game._speeds.effects_of(self)
 
     def set_gait(self, gait: Gait) -> None:
+        """Give it other run and walk speeds, such as those of ``GAITS["rider"]``."""
         self.commands.set_gait(self.id, gait)
 
     def set_walking(self, walking: bool) -> None:
+        """Make it move at its gait's walking speed, or run again."""
         self.commands.set_walking(self.id, walking)
 
     def apply_gate(self, gate: Gate | str, ticks: int | None = None) -> None:
@@ -391,6 +410,7 @@ class Actor:
         self.commands.apply_gate(self.id, _gate(gate), ticks)
 
     def clear_gate(self, gate: Gate | str) -> None:
+        """End a gate now, whatever time it had left."""
         self.commands.clear_gate(self.id, _gate(gate))
 
     def grant(self, distance_cm: float, duration_ms: int = 1_000) -> None:

@@ -26,6 +26,7 @@ class Circle:
     y: float
     radius_cm: float
     z: tuple[float, float] = _ANY_HEIGHT
+    """The lowest and highest height inside it, in centimetres. By default any height is."""
 
     def _region(self) -> Region:
         x, y = whole_cm("x", self.x), whole_cm("y", self.y)
@@ -44,6 +45,7 @@ class Box:
     x1: float
     y1: float
     z: tuple[float, float] = _ANY_HEIGHT
+    """The lowest and highest height inside it, in centimetres. By default any height is."""
 
     def _region(self) -> Region:
         (left, right), (top, bottom) = _span("x", self.x0, self.x1), _span("y", self.y0, self.y1)

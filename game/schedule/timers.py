@@ -35,6 +35,7 @@ class Timer:
         return call.due - self._timers.world.tick if call else None
 
     def cancel(self) -> None:
+        """End it without running its task again. One that has ended stays so."""
         self._timers.cancel(self._number)
 
     def __deepcopy__(self, _memo: object) -> Self:

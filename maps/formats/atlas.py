@@ -28,8 +28,11 @@ class ListedMap:
     line: int
     folder: Path | None
     number: int | None = None
+    """The map's number, in an index."""
     base: Point | None = None
+    """Its corner in global centimetres, in an atlas."""
     size: Point | None = None
+    """Its width and height in chunks, in an atlas."""
 
 
 @dataclass(frozen=True)

@@ -70,15 +70,22 @@ class Report:
 
     folder: Path
     columns: int = 0
+    """The map's width, in chunks."""
     rows: int = 0
+    """The map's height, in chunks."""
     shift_cm: tuple[int, int, int] = (0, 0, 0)
     spawn_cm: tuple[int, int] = (0, 0)
+    """Where players appear."""
     open_m2: int = 0
     floors: int = 0
+    """How many floors were made."""
     shapes: int = 0
+    """How many solid shapes were made."""
     places: list[Place] = field(default_factory=list)
+    """The spawn points, named points, areas and warps that were written."""
     warnings: list[str] = field(default_factory=list)
     preview: Path | None = None
+    """A picture of the map."""
 
 
 def numbers(name: str, values: ArrayLike, shape: Sequence[int | None]) -> F64:

@@ -27,6 +27,8 @@ BODY_RECKONED_MS = 1_500
 
 
 class Record(enum.IntEnum):
+    """The kinds of update on another actor that a View message holds."""
+
     MOVE = 0
     STAND = 1
     LEAVE = 2
@@ -59,20 +61,35 @@ class Seen:
     """Another actor, as it was at ``time_ms`` on the server's clock."""
 
     id: int
+    """Its id in the zone. Another actor may get it once this one has gone."""
     name: str = ""
+    """What to show it as."""
     kind: int = 0
+    """A ``sim.Kind``."""
     race: int = 0
+    """The number that says how it looks."""
     radius_cm: int = 0
+    """Its size. A door or a stone is solid within this."""
     time_ms: int = 0
+    """When the latest update was true, on the server's clock."""
     x: int = 0
+    """Where it was then, in map-local centimetres. `position_at` carries that on."""
     y: int = 0
+    """The other coordinate of that point."""
     z: int = 0
+    """The height of its feet then, in centimetres."""
     goal: tuple[int, int] | None = None
+    """The point that it is moving to; None while it stands."""
     heading_degrees: float = 0
+    """Which way it faces: 0 is along +y, and 90 along +x."""
     speed_cm_s: float = 0
+    """How fast it goes when it moves."""
     speed_percent: int = 100
+    """That speed as a share of its gait's, for playing its animation."""
     walking: bool = False
+    """Whether it walks instead of running."""
     gates: int = 0
+    """A bit for each ``sim.Gate`` that is on."""
     fight: tuple[int, int] = (0, 0)
     """The func and arg of its latest attack or skill."""
     velocity: tuple[int, int, int] | None = None

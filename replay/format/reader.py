@@ -80,6 +80,7 @@ class Recording:
             raise
 
     def close(self) -> None:
+        """Close the file. A ``with`` block does this at its end."""
         self._file.close()
 
     def __enter__(self) -> Self:
@@ -102,6 +103,7 @@ class Recording:
 
     @property
     def size(self) -> int:
+        """The file's length in bytes now, which grows while a server writes to it."""
         return os.fstat(self._file.fileno()).st_size
 
     @property

@@ -33,9 +33,11 @@ class RecordSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     snapshot_seconds: float = 10
     """Between snapshots. A seek simulates at most this much."""
     rotate_minutes: float = 60
+    """How much play one file holds before the next begins."""
     rotate_mb: float = 256
     """A new file begins at the first snapshot past either of these."""
     keep_mb: float = 10_000
+    """How much of the disk one zone's files may take."""
     keep_hours: float = 0
     """The oldest files are deleted past either of these; 0 is no limit. Two always stay."""
 

@@ -23,7 +23,9 @@ class Span(NamedTuple):
     """The ticks from ``first`` to ``last``, both included."""
 
     first: int = 0
+    """By default the recording's first."""
     last: int = _LAST_TICK
+    """By default the recording's last."""
 
 
 WHOLE = Span()

@@ -181,7 +181,9 @@ class Input(NamedTuple):
     """What a client did on one beat, and where it predicts that its feet ended up."""
 
     beat: int
+    """The step that this is for, counted in ticks of the server's clock."""
     stick_x: int
+    """The stick's push along x, in thousandths."""
     stick_y: int
     """In thousandths, along the map's axes."""
     flags: int
@@ -189,8 +191,11 @@ class Input(NamedTuple):
     ack: int
     """The last numbered change that it knew."""
     x_sub: int
+    """The predicted x, in 256ths of a centimetre."""
     y_sub: int
+    """The predicted y, likewise."""
     z_sub: int
+    """The predicted height, likewise."""
 
 
 class MovementState(enum.IntEnum):
@@ -206,16 +211,22 @@ class BodyView:
     """A platformer actor's body, as of its latest step."""
 
     beat: int
+    """The beat of that step."""
     velocity: tuple[float, float, float]
     """In cm/s. While it rides a platform, relative to that."""
     speed_cm_s: float
     """Across."""
     grounded: bool
+    """Whether it stands on something."""
     surface: Surface
+    """What it touches, by steepness."""
     state: MovementState
+    """Whether it is idle, walking or airborne."""
     yaw_degrees: float
     target_yaw_degrees: float
     checks: int
     """The collision checks of that step."""
     grip_percent: int
+    """What its acceleration and friction are scaled by."""
     platform: int | None
+    """The number of the platform that it rides, if any."""

@@ -157,14 +157,17 @@ class Platform:
     at: tuple[float, float, float]
     """The middle of its top, at the start of its route."""
     size: tuple[float, float, float] = (300, 300, 30)
+    """Its lengths along x, y and z."""
     route: tuple[float, float, float] = (0, 0, 0)
     """It moves by this and back again, for ever."""
     travel_ms: int = 2_000
     """One way; lengthened if the platform would move over 3/4 of a capsule's radius a tick."""
     pause_ms: int = 0
+    """How long it waits at each end of its route."""
     phase_ms: int = 0
     """How far into its round it is when the server's clock reads zero."""
     grip_percent: int = 100
+    """Scales the acceleration and friction of those who stand on it."""
 
     def __post_init__(self) -> None:
         check_range("a platform's height", self.at[2], -HEIGHT_CM_MAX, HEIGHT_CM_MAX)
@@ -182,3 +185,4 @@ class PlatformView(NamedTuple):
     at: tuple[float, float, float]
     """The middle of its top."""
     size: tuple[int, int, int]
+    """Its lengths along x, y and z."""

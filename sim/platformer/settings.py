@@ -68,6 +68,7 @@ class Material(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The grip of terrain whose cell has all of some attribute bits."""
 
     attributes: int
+    """The bits that a cell must have, all of them."""
     grip_percent: int
     """Scales acceleration and friction: ice has little."""
 
@@ -87,11 +88,17 @@ class PlatformerRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     friction: float = 8
     """The same, toward rest, while the stick is let go."""
     air_control_percent: int = 100
+    """The grip while airborne."""
     dead_zone: float = 0.01
+    """A stick that is pushed less than this, of 1, counts as let go."""
     gravity_cm_s2: float = 980
+    """What vertical velocity loses in a second off the ground."""
     fall_cm_s_max: float = 4_000
+    """The fastest fall."""
     slide_cm_s_max: float = 1_200
+    """The fastest slide down a steep slope."""
     jump_cm_s: float = 500
+    """The upward speed that a jump begins with. Zero turns jumping off."""
     coyote_ms: int = 120
     """How long after running off an edge a jump still works."""
     jump_buffer_ms: int = 120
@@ -99,16 +106,25 @@ class PlatformerRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     turn_degrees_s: float = 720
     """Zero leaves the yaw alone."""
     turn_above_cm_s: float = 50
+    """Below this speed the yaw does not turn toward the stick."""
     walkable_degrees: float = 50
+    """The steepest slope on which a body stands, steers and jumps."""
     steep_degrees: float = 85
+    """Up to this angle it slides down a surface. Beyond, that is a wall."""
     wall_degrees: float = 95
+    """Beyond this angle a surface is a ceiling."""
     radius_cm: float = 34
+    """Of the body's capsule."""
     height_cm: float = 176
+    """From the feet to the top of the capsule."""
     step_up_cm: float = 45
     """The length of the legs: the capsule begins this far above the feet."""
     ground_trace_cm: float = 5
+    """Falling feet land when walkable ground is this near."""
     sweep_step_cm_min: float = 1
+    """The shortest distance between two collision checks of a move."""
     sweep_step_cm_max: float = 50
+    """The longest such distance."""
     checks_max: int = 25
     """What is left of a tick's move after this many sweep steps is dropped."""
     geometry_only: bool = False

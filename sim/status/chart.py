@@ -46,6 +46,7 @@ ACTOR_CHART = Spec(
         **{name: f"gated.{name}" for name in _GATES},
     },
 )
+"""The states that every actor is in: on the ground, in the air, or under a gate."""
 """The chart that every actor is in. Of several gates, it shows the first in ``Gate``."""
 
 CHART = compile_table(ACTOR_CHART, [seen.name.lower() for seen in Observed] + _GATES)

@@ -15,6 +15,7 @@ class Motion:
 
     distance_cm: float
     duration_s: float = 1.0
+    """How long the loop takes at a speed of 100%."""
 
     def __post_init__(self) -> None:
         if not (self.duration_s > 0 and 0 <= self.speed_cm_s <= SPEED_CM_S_MAX):
@@ -25,6 +26,7 @@ class Motion:
 
     @property
     def speed_cm_s(self) -> float:
+        """The speed at 100%."""
         return self.distance_cm / self.duration_s
 
     @property
@@ -48,6 +50,7 @@ GAITS = {
     "shaman": Gait(Motion(300, 2 / 3), Motion(155.74, 1.0)),
     "rider": Gait(Motion(554.04, 7 / 15), Motion(333)),
 }
+"""The run and walk of each of the four classes, and of a rider, by name."""
 """The four classes on foot, and any of them mounted. A new actor has the warrior's."""
 
 DEFAULT_RUN_SUB_S = GAITS["warrior"].run.speed_sub_s
