@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := kernel machines maps sim protocol replay server client game lab viewer node testing cli
-GDSCRIPT := sdk/godot
+GDSCRIPT := sdk/godot cli/templates tests
 
 # A strict editable install links files one by one, so it is redone when the list changes.
 FILES := $(shell find *.py $(PACKAGES) -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)

@@ -1,10 +1,13 @@
 """A wheel and a git URL both install, hold everything, and run away from the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import mypy.main
@@ -83,3 +86,21 @@ def test_mypy_is_given_the_whole_source(monkeypatch):
     monkeypatch.chdir(ROOT)
     sources, _ = mypy.main.process_options([])
     assert {"truestep.sim.step", "truestep.cli.app"} <= {source.module for source in sources}
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lists = project["dependencies"], *project["optional-dependencies"].values()
+    declared = {re.match(r"[\w-]+", line)[0] for lines in lists for line in lines}
+    declared |= {"cryptography", "gevent", "llvmlite"}  # with pyjwt, locust and numba
+    texts = (path.read_text() for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
+    statement = re.compile(
+        r"^ *(?:import|from(?= \S+ import )) (\w+)(?=[\w.]*( import | as |$))", re.M
+    )
+    imported = {found[1] for text in texts for found in statement.finditer(text)}
+    owners = packages_distributions()
+    assert not [
+        module
+        for module in imported - sys.stdlib_module_names - {"truestep"}
+        if not declared & {name.lower().replace("_", "-") for name in owners.get(module, [module])}
+    ]
