@@ -118,7 +118,7 @@ def test_suspects_reads_a_capture(flat, tmp_path):
     client = stage.enter("ann", (1_000, 1_000))
     for heading in (0, 180):
         stage.run(client, heading, 40, speed_cm_s=475)
-    capture = write_capture(tmp_path / "play.pcap", tcp_of(client.log))
+    capture = write_capture(tmp_path / "play.pcap", tcp_of(client.line.log))
     [ann] = replay_json("suspects", capture, "--map", flat, status=1)["players"]
     assert ann["findings"][0]["kind"] == "speed" and "frame " in ann["findings"][0]["where"]
 
