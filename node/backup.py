@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..replay import Recording
 from ..replay.format.blocks import Point
 from ..replay.format.reader import Damage
-from ..replay.format.segments import list_segments, list_zones, number_of
+from ..replay.format.segments import INSTANCES_FOLDER, list_segments, list_zones, number_of
 from ..replay.format.writer import sync_folder
 from ..replay.tools.spans import format_time
 from ..server.interzone.instances import is_instance
@@ -45,7 +45,7 @@ from ..server.storage.sqlite import (
     write_zones,
 )
 from .cluster.checkpoints import unpack
-from .config import INSTANCES_FOLDER, Config
+from .config import Config
 from .embedded.folding import fold
 
 _KEYS_FOLDER = "keys"

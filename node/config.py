@@ -16,6 +16,7 @@ import msgspec
 from ..errors import InputError
 from ..maps.formats.text import check_code_page
 from ..replay import RecordSettings
+from ..replay.format.segments import INSTANCES_FOLDER
 from ..server import Settings
 from ..server.auth.guessable import check_secret
 from ..server.classic import ClassicSettings
@@ -34,8 +35,6 @@ KICK_SCORE = 5
 ZONES_MAX = 1_000
 WARPS_MAX = 64
 """Per zone."""
-INSTANCES_FOLDER = "instances"
-"""Among the recordings. It has a folder for each instance."""
 ADMIN_TOKEN_CHARACTERS_MIN = 16
 WORKERS_MAX = 32
 AFRESH = "--no-recover starts the zones afresh"

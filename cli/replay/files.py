@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A recording.")]
 FilesArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A recording, or a folder of them.")
+    Path, typer.Argument(metavar="FILE", help="A recording, a folder of them, or a data folder.")
 ]
 RecordedMapOption = Annotated[
     Path | None,
@@ -58,8 +58,12 @@ class Maps:
     def each(
         self, chosen: "list[tuple[Path, Span]]", quiet: bool = False
     ) -> "Iterator[tuple[Replayer, Span]]":
-        """A replayer for each file in turn. Warns of skipped damage, unless ``quiet``."""
+        """A replayer for each file in turn. Warns of what it skips, unless ``quiet``."""
         for file, span in chosen:
+            if not file.exists():  # a running server deletes its oldest
+                if not quiet:
+                    warn(f"{file} has been deleted meanwhile, so it is passed over")
+                continue
             with self.replayer(file) as replayer:
                 yield replayer, span
             if not quiet:
@@ -75,6 +79,14 @@ def warn_of_damage(file: Path, damage: "Damage | None") -> None:
         warn(f"{file} is {damage}. Some ticks are left out.")
 
 
+def recordings_of(path: Path) -> Path:
+    """A server's data folder stands for the recordings in it."""
+    from ...replay.format.segments import SUFFIX
+
+    within = path / "recordings"
+    return within if within.is_dir() and not any(path.glob(f"*{SUFFIX}")) else path
+
+
 def choose(
     path: Path,
     zone: str | None,
@@ -84,12 +96,9 @@ def choose(
     strict: bool = False,
 ) -> "list[tuple[Path, Span]]":
     """The files and ticks that the options name. ``strict`` refuses a corrupt header."""
-    from ...replay.format.segments import SUFFIX
     from ...replay.tools.spans import recordings_at, select
 
-    within_data = path / "recordings"  # a server's data folder stands for the recordings in it
-    is_data = within_data.is_dir() and not any(path.glob(f"*{SUFFIX}"))
-    files = recordings_at(within_data if is_data else path, zone, warn, strict=strict)
+    files = recordings_at(recordings_of(path), zone, warn, strict=strict)
     return select(files, first, last, warn)
 
 
@@ -100,7 +109,7 @@ def choose_one(
     if len(chosen) > 1:
         raise InputError(
             f"{path}: {len(chosen)} recordings match, from {chosen[0][0].name} to"
-            f" {chosen[-1][0].name}; name one, or narrow --from and --to"
+            f" {chosen[-1][0].name}; name one, or narrow --zone, --from and --to"
         )
     return chosen[0]
 

@@ -29,6 +29,7 @@ from .files import (
     choose,
     choose_one,
     new_file,
+    recordings_of,
     warn,
     warn_of_damage,
 )
@@ -147,7 +148,8 @@ def follow(
     alarmed = False
     load = Maps(map_folder, assets).load
     with contextlib.suppress(KeyboardInterrupt), compile_progress():
-        for result in following.follow(path, load, zone=zone, idle_seconds=idle_seconds):
+        source = recordings_of(path)
+        for result in following.follow(source, load, zone=zone, idle_seconds=idle_seconds):
             if result.file not in results:
                 warn(f"Following {result.file}")
             results[result.file] = result

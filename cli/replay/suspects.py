@@ -27,7 +27,7 @@ _LEAD_TICKS = 125
 def suspects(  # noqa: PLR0913
     path: Annotated[
         Path,
-        typer.Argument(metavar="PATH", help="A recording, a folder of them, a trace or a capture."),
+        typer.Argument(metavar="PATH", help="Recordings, a data folder, a trace or a capture."),
     ],
     first: FromOption = None,
     last: ToOption = None,
@@ -77,12 +77,12 @@ def _read_recordings(found: "Suspects", chosen: "list[tuple[Path, Span]]", maps:
     from ...replay.tools.spans import in_order_of_time
     from ...replay.verification import compile_for_replay
 
+    parts, quiet = maps.each(in_order_of_time(chosen)), not stderr.is_terminal
     with compile_progress():
-        compile_for_replay()
-        compile_watch()
         for file, _ in chosen:  # so that a missing map is reported before the long part
             maps.of(file)
-    parts, quiet = maps.each(in_order_of_time(chosen)), not stderr.is_terminal
+        compile_for_replay()
+        compile_watch()
     for replayer, span in track(
         parts, "Reading", len(chosen), console=stderr, transient=True, disable=quiet
     ):

@@ -12,11 +12,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...replay.format.segments import INSTANCES_FOLDER
 from ...server import Zone
 from ...server.interzone.instances import Template, is_instance, template_of
 from ...server.logs import log_sparingly
 from ...server.players import Destination
-from ..config import INSTANCES_FOLDER, Config, TemplateConfig
+from ..config import Config, TemplateConfig
 from ..feature import Feature, Metric, Opening
 from .storage import Storage
 

@@ -6,6 +6,8 @@ import urllib.parse
 from pathlib import Path
 
 SUFFIX = ".tsr"
+INSTANCES_FOLDER = "instances"
+"""Among the recordings. It has a folder for each instance."""
 _NAME = re.compile(r"(?P<zone>.+)\.(?P<number>[0-9]{6,})" + re.escape(SUFFIX))
 _ALWAYS_KEPT = 2
 """The newest file may hold no tick yet, so recovery can need the one before it."""
@@ -23,6 +25,15 @@ def _numbered(folder: Path) -> list[tuple[str, int, Path]]:
 def list_segments(folder: Path, zone: str | None = None) -> list[Path]:
     """The files of one zone, or of all, by zone and then from oldest to newest."""
     return [path for name, _, path in _numbered(folder) if zone in (None, name)]
+
+
+def list_instance_segments(folder: Path, zone: str | None = None) -> list[Path]:
+    """The same for the instances, whose folders a running server may delete at any time."""
+    files = []
+    for instance in sorted(folder.glob(f"{INSTANCES_FOLDER}/*")):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            files += list_segments(instance, zone)
+    return files
 
 
 def list_zones(folder: Path) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...errors import InputError
 from ...limits import LimitError
 from ..format.reader import CutShortError, Recording
-from ..format.segments import SUFFIX, list_segments, list_zones
+from ..format.segments import SUFFIX, list_instance_segments, list_segments, list_zones
 from .times import Period, read_times
 from .times import format_time as format_time
 
@@ -55,7 +55,7 @@ def recordings_at(
     *,
     strict: bool = True,
 ) -> list[Path]:
-    """A file itself, or the files of a folder, of one zone or of all.
+    """A file itself, or the files of a folder and its instances, of one zone or of all.
 
     A crash can leave a folder with a file that lacks even its header. That one is left out, and
     so, unless ``strict``, is one whose header is corrupt.
@@ -63,7 +63,8 @@ def recordings_at(
     if not path.is_dir():
         check_zone(path, zone)
         return [path]
-    if files := [file for file in list_segments(path, zone) if _is_readable(file, warn, strict)]:
+    listed = list_segments(path, zone) + list_instance_segments(path, zone)
+    if files := [file for file in listed if _is_readable(file, warn, strict)]:
         return files
     if (zones := list_zones(path)) and zone not in (None, *zones):
         raise InputError(f"{path}: has no zone {zone}; its zones are {', '.join(zones)}")

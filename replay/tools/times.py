@@ -49,6 +49,12 @@ def _periods_at(moment: dt.datetime, length_ms: int) -> list[Period]:
     return [Period(jump_ms, jump_ms - 1)]
 
 
+def _whole_day(day: dt.date) -> Period:
+    midnight = dt.datetime.combine(day, dt.time())
+    start, end = (_periods_at(each, 1)[0].first_ms for each in (midnight, midnight + _DAY))
+    return Period(start, end - 1)
+
+
 def _days_of(recorded: Period) -> list[dt.date]:
     first, last = (dt.date.fromtimestamp(ms / 1000) for ms in recorded[:2])
     count = min(max(0, (last - first).days), DAYS_MAX)
@@ -59,9 +65,7 @@ def _meanings(text: str, recorded: Period) -> list[Period]:
     """All that a time may name, in order: 21:14 is a whole minute of each day, a date a day."""
     try:
         if _DATE.fullmatch(text.strip()):
-            midnight = dt.datetime.fromisoformat(text.strip())
-            start, end = (_periods_at(each, 1)[0].first_ms for each in (midnight, midnight + _DAY))
-            return [Period(start, end - 1)]
+            return [_whole_day(dt.date.fromisoformat(text.strip()))]
         if match := _CLOCK.fullmatch(text.strip().upper()):
             date, hour, minute, second, fraction, zone = match.groups("")
             clock = f"{hour:0>2}{minute}{second}{fraction}{zone.replace('UTC', 'Z')}"
@@ -91,21 +95,39 @@ def _latest_range(
     return ranges[-1] if ranges else (firsts[-1], lasts[0])
 
 
+def _lone_bound(meanings: list[Period], recorded: Period, *, is_start: bool) -> Period:
+    """The latest within the recordings, or else the nearest to them.
+
+    A start earlier on their first day, or an end later on their last, is as near as can be.
+    """
+    if len(meanings) == 1:
+        return meanings[0]
+    edge_ms = recorded.first_ms if is_start else recorded.last_ms
+    day = _whole_day(dt.date.fromtimestamp(edge_ms / 1000))
+    reach = (
+        Period(day.first_ms, recorded.last_ms)
+        if is_start
+        else Period(recorded.first_ms, day.last_ms)
+    )
+    return min(
+        reversed(meanings),
+        key=lambda each: (reach.distance_ms(each) > 0, recorded.distance_ms(each)),
+    )
+
+
 def read_times(
     first: str | None, last: str | None, files: Sequence[Period], warn: Callable[[str], object]
 ) -> tuple[Period | None, Period | None]:
-    """What the bounds of a range mean, given when each file was recorded.
-
-    A bound by itself is the latest such time within the recordings, or else the nearest to them.
-    """
+    """What the bounds of a range mean, given when each file was recorded."""
     whole = Period(min(file.first_ms for file in files), max(file.last_ms for file in files))
     firsts, lasts = ([] if text is None else _meanings(text, whole) for text in (first, last))
-    chosen: tuple[Period | None, Period | None]
+    chosen: tuple[Period | None, Period | None] = None, None
     if firsts and lasts:
         chosen = _latest_range(firsts, lasts, files)
-    else:
-        nearest = min(reversed(firsts + lasts), key=whole.distance_ms, default=None)
-        chosen = (nearest, None) if firsts else (None, nearest)
+    elif firsts:
+        chosen = _lone_bound(firsts, whole, is_start=True), None
+    elif lasts:
+        chosen = None, _lone_bound(lasts, whole, is_start=False)
     for text, period in zip((first, last), chosen, strict=True):
         if period and period.is_repeated:
             warn(

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shlex
+import shutil
 
 import pytest
 from captures import tcp_of, write_capture
@@ -12,6 +13,7 @@ from commandline import truestep_json
 from grids import write_map
 from recordings import START_UTC_MS, refusal_of, replay, replay_json
 
+from truestep.cli.replay.files import Maps, choose
 from truestep.maps import load_map
 from truestep.replay import Recorder
 from truestep.sim import Commands, Func, Gate, Kind, Move, Rules, Spawn, Trait, World
@@ -91,6 +93,23 @@ def test_suspects_keeps_to_a_span_or_a_zone(evening):
         0,
         "Nobody is under suspicion.\n",
     )
+
+
+def test_a_data_folder_stands_for_its_zones_and_its_instances(flat, tmp_path):
+    script, recordings = [*runner(1, "jumper", 1), jump(1, 2_000)], tmp_path / "recordings"
+    record(recordings, load_map(flat), "town", 0, script)
+    record(recordings / "instances/crypt~1", load_map(flat), "crypt~1", 10, script)
+    assert replay_json("suspects", tmp_path, status=1)["players"][0]["violations"] == 2
+    report = replay_json("explain", tmp_path, "--player", "jumper", "--zone", "crypt~1")
+    assert [one["zone"] for one in report["refusals"]] == ["crypt~1"]
+    assert replay_json("follow", tmp_path)["ok"]
+
+
+def test_a_file_that_the_server_deletes_meanwhile_is_passed_over(evening, tmp_path, capsys):
+    chosen = choose(shutil.copytree(evening, tmp_path / "copy"), None)
+    (tmp_path / "copy/cave.000001.tsr").unlink()
+    zones = [replayer.recording.header.zone for replayer, _ in Maps(None, None).each(chosen)]
+    assert zones == ["town"] and "cave.000001.tsr has been deleted" in capsys.readouterr().err
 
 
 def test_the_command_of_a_finding_shows_its_moment(evening):
