@@ -21,12 +21,14 @@ def read_heights(path: Path, notes: list[str]) -> F64:
     return _brightness(image, path)
 
 
-def read_mask(path: Path) -> Mask:
+def read_mask(path: Path, notes: list[str]) -> Mask:
     """True where a pixel is nearer white than black. A transparent one is black."""
     image = _open(path)
     white = _brightness(image, path) >= 0.5
     if image.has_transparency_data and not _is_deep(image):
         white &= np.asarray(image.convert("RGBA").getchannel("A")) >= 128
+    if not white.any():
+        notes.append(f"{path.name} marks nothing, since no pixel of it is nearer white than black")
     return white
 
 

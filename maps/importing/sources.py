@@ -77,7 +77,7 @@ class LevelFiles:
             if name == "heights_cm":
                 grids[name] = read_heights(path, notes) * (self.height_cm or 0)
             else:
-                grids[name] = read_mask(path)
+                grids[name] = read_mask(path, notes)
             size, first = grids[name].shape[::-1], next(iter(grids.values())).shape[::-1]
             if size != first:
                 raise InputError(

@@ -43,6 +43,12 @@ def test_lost_detail_is_reported(tmp_path):
     assert "8 bits" in report.warnings[0] and "off by 300 cm at 250, 250" in report.warnings[1]
 
 
+def test_a_mask_of_zeros_and_ones_is_reported(tmp_path):
+    blocked = image(tmp_path / "b.png", np.eye(11, dtype=np.uint8))
+    _, report = imported(tmp_path, blocked=blocked, cm_per_pixel=100)
+    assert "b.png marks nothing" in report.warnings[0]
+
+
 def test_arrays_walls_and_places(tmp_path):
     places = [Place("home", 200, 200, "spawn")]
     level = Level(heights_cm=FLAT - 150, walls=[[(500, 0), (500, 600)]], places=places)
