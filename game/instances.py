@@ -46,7 +46,7 @@ def _describe(name: str, charter: Charter) -> Instance:
 
 
 def _name_of(member: Actor | str) -> str:
-    name = member.name if isinstance(member, Actor) else member
+    name = member.login_name if isinstance(member, Actor) else member
     if not isinstance(name, str) or not encode_name(name).strip():
         raise InputError(f"a member is a player or a player's name, not {member!r}")
     return name

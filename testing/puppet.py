@@ -331,6 +331,14 @@ class Puppet:
         assert player is not None, f"{self.name} has left the server, and has yet to hear so"
         return player
 
+    @property
+    def _shown_name(self) -> str:
+        """The game may have renamed it."""
+        player = self._stage.node.server.players.get(self.name)
+        if player is None or player.actor not in player.zone.world:
+            return self.name
+        return player.zone.world.name(player.actor)
+
     def _messages(self) -> list[messages.GameMessage]:
         return [event for event in self.events if isinstance(event, messages.GameMessage)]
 
@@ -341,7 +349,7 @@ class Puppet:
             return seen if seen and seen.name == who.name else None
         if isinstance(who, Seen):
             return who if others.get(who.id) is who else None
-        name = who if isinstance(who, str) else who.name
+        name = who if isinstance(who, str) else who._shown_name
         return next((seen for seen in self.others if seen.name == name), None)
 
     def _place_of(self, seen: Seen) -> Point:

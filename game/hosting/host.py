@@ -94,6 +94,7 @@ class _Host(Plugin):
         actor = roster.find(player.actor) or roster.expect(
             player.actor, Kind.PLAYER, player.name, place
         )
+        actor._login_name = player.name
         try:
             if not actor._has_character:
                 unpack_character(actor, player.character.game)

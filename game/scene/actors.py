@@ -73,6 +73,7 @@ class Actor:
         "_key",
         "_last",
         "_left_because",
+        "_login_name",
         "_machine",
         "_name",
         "_props",
@@ -108,6 +109,7 @@ class Actor:
         self._warned = False
         self._key = key
         self._name = name
+        self._login_name = ""
         self._serial = GONE
         self._last = (0, 0)
         self._machine: Machine | None = None
@@ -135,6 +137,11 @@ class Actor:
     def name(self) -> str:
         """What clients show it as. It keeps this after it has gone."""
         return self.game.world.name(self.id) if self._present else self._name
+
+    @property
+    def login_name(self) -> str:
+        """The name of a player's character, which `rename` leaves alone; for others, `name`."""
+        return self._login_name or self.name
 
     @property
     def position(self) -> tuple[int, int]:

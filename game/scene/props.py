@@ -126,6 +126,12 @@ class Props(MutableMapping[str, Any]):
             self._changed.append(self)
         self._unsent[name] = _REMOVED
 
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        """Gives the stored value and not `default` itself, a change to which would be lost."""
+        if name not in self._values:
+            self[name] = default
+        return self._values.get(name)
+
     def _name_bytes(self, name: str) -> int:
         """The size of a new name, encoded. Raises ValueError if it cannot be added."""
         if not isinstance(name, str) or not 0 < len(name.encode()) <= NAME_BYTES_MAX:

@@ -44,6 +44,10 @@ def check_exceptions(saved: Any) -> None:
         raise InputError("the saved exceptions to an actor's visibility are damaged")
 
 
+def _name_of(player: Actor) -> str:
+    return player.login_name or f"\0{player._key}"  # no name has that character
+
+
 class _NoWire:
     """The encoder of a game that has no server."""
 
@@ -92,15 +96,11 @@ class Visibility:
             raise InputError(f"{actor!r} is seen by all, since clients must walk round it")
         return actor._takes_orders()
 
-    def _name_of(self, player: Actor) -> str:
-        login = self._zone.players.get(player.id) if self._zone and player.exists else None
-        return (login or player).name or f"\0{player._key}"  # no name has that character
-
     def make_exception(self, actor: Actor, player: Actor, shown: bool | None) -> None:
         """None takes it away."""
         if not isinstance(player, Actor) or player.kind != Kind.PLAYER:
             raise InputError(f"an exception is made for a player, not for {reprlib.repr(player)}")
-        name, made = player.game._visibility._name_of(player), actor._exceptions
+        name, made = _name_of(player), actor._exceptions
         if not self._may_change(actor) or player is actor or made.get(name) == shown:
             return
         if shown is None:
@@ -130,7 +130,7 @@ class Visibility:
         ):
             return False
         made = actor._exceptions if viewer.kind == Kind.PLAYER else {}
-        if made and (shown := made.get(self._name_of(viewer))) is not None:
+        if made and (shown := made.get(_name_of(viewer))) is not None:
             return shown
         return viewer is actor or interest.sight.allows_by_rule(viewer.id, actor.id)
 
@@ -186,7 +186,7 @@ class Visibility:
     def _pass_on_exceptions(self) -> None:
         game = self._game
         actors = [actor for actor in game._roster.known.values() if actor._exceptions]
-        ids = {self._name_of(player): player.id for player in game.players} if actors else {}
+        ids = {_name_of(player): player.id for player in game.players} if actors else {}
         self._interest.sight.set_exceptions(
             (ids[name], actor.id, shown)
             for actor in actors

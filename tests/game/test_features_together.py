@@ -123,3 +123,15 @@ def test_a_platformer_walks_to_its_target_and_hits_it(start):
     arrival = ann.position
     play.run(1)
     assert ann.position == arrival
+
+
+def test_a_renamed_player_is_still_itself(start):
+    play = start(lambda game: None)
+    ann, bo = play.join("Ann"), play.join("Bo")
+    ann.actor.rename("Sir Ann")
+    bo.catch_up()
+    assert (bo.seen(ann).name, ann.actor.login_name) == ("Sir Ann", "Ann")
+    crypt = play.game().open_instance("crypt", [ann.actor])
+    assert [each.members for each in play.game().instances_of(ann.actor)] == [{"Ann"}]
+    ann.warp(crypt)
+    assert (ann.zone, ann.actor.name) == (crypt, "Ann")

@@ -46,6 +46,12 @@ def test_values_read_back_as_clients_get_them(ann):
     assert list(ann.props) == ["rank", "at", "dead"]
 
 
+def test_a_change_to_a_default_is_not_silently_lost(ann):
+    with pytest.raises(InputError):
+        ann.props.setdefault("bag", []).append("ore")
+    assert ann.props.setdefault("bag", ["gem"]) == []
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
