@@ -8,7 +8,8 @@ from grids import open_map
 from wires import Stage
 
 from truestep.errors import InputError
-from truestep.game import Aggroed, Game, Joined, Kind, Leashed, Sighted, Unsighted, host_game, sight
+from truestep.game import Aggroed, Game, Joined, Kind, Leashed, Sighted, Unsighted, host_game
+from truestep.game.vision import sight
 from truestep.protocol import messages as m
 from truestep.server.replication import interest
 from truestep.sim import Rules, World
