@@ -36,7 +36,7 @@ class Poller:
         if len(self._events) < count_max * _EVENT_WORDS:
             self._events = (ctypes.c_int32 * (2 * count_max * _EVENT_WORDS))()
         count = max(0, self._wait(self.set.fileno(), self._events, count_max, 0))
-        words = np.frombuffer(self._events, np.int32, count * _EVENT_WORDS)
+        words = np.frombuffer(memoryview(self._events), np.int32, count * _EVENT_WORDS)
         return words[_FD_WORD::_EVENT_WORDS].copy()
 
 

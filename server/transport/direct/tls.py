@@ -142,7 +142,7 @@ class Sessions:
         owner = self._address_of(self._buffers_owner)
         buffers = {"incoming": library.SSL_get_rbio(owner), "outgoing": library.SSL_get_wbio(owner)}
         functions = {
-            name: ctypes.cast(getattr(library, name), _POINTER).value
+            name: ctypes.cast(getattr(library, name), _POINTER).value or 0
             for name in OpenSsl.__annotations__.keys() - buffers.keys()
         }
         self.openssl = OpenSsl(**buffers | functions)
@@ -154,7 +154,7 @@ class Sessions:
         _, address, context = (_POINTER * 3).from_address(id(inner) + object.__basicsize__)
         if context != id(session.context) or self._library.SSL_get_ex_data(address, 0) != id(inner):
             raise OSError("this Python keeps its TLS sessions in an unknown way")
-        return int(address)
+        return int(address or 0)
 
     async def shake_hands(
         self, client: socket.socket, context: ssl.SSLContext
