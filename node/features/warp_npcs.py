@@ -6,7 +6,7 @@ They act wherever an NPC of that number stands, whether a spawn file or the game
 import functools
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,19 +20,11 @@ from ...server.logs import log, log_sparingly
 from ...server.plugin import Reactive
 from ...sim import Kind, Tick
 from ...sim.codes import EventKind
+from ...sim.triggers import Passage, Region, Triggers
 from ..config import ZoneConfig, nearest_channel
 from ..feature import Feature, Opening
 from .gameplay import Games
 from .world import bestiary_of
-
-if TYPE_CHECKING:
-    from ...sim.triggers import Triggers
-
-
-def _make_triggers(zone: Zone) -> "Triggers":
-    from ...sim.triggers import Triggers  # which a server with no warp does without
-
-    return Triggers(zone.world)
 
 
 class _Route(NamedTuple):
@@ -56,7 +48,7 @@ class _WarpNpcs(Reactive):
         self._arriving: set[int] = set()
 
     def attached(self, zone: Zone) -> None:
-        _make_triggers(zone)  # compiles their kernels, which must not happen in a tick
+        Triggers(zone.world)  # compiles their kernels, which must not happen in a tick
 
     def joined(self, player: Player) -> None:
         if player.joined_because != "new":
@@ -68,7 +60,7 @@ class _WarpNpcs(Reactive):
             self._triggers, self._near = None, {}
             return
         if self._triggers is None:
-            self._triggers = _make_triggers(zone)
+            self._triggers = Triggers(zone.world)
             self._watch(zone, self._triggers)
         elif tick.events_of(EventKind.SPAWNED, EventKind.REMOVED):
             self._watch(zone, self._triggers)
@@ -79,8 +71,6 @@ class _WarpNpcs(Reactive):
                     arriving.add(actor)
 
     def _watch(self, zone: Zone, triggers: "Triggers") -> None:
-        from ...sim.triggers import Region
-
         actors = zone.world.state.actors
         standing = np.flatnonzero((np.asarray(actors.kind) == Kind.NPC) & actors.rows.live)
         npcs = [npc for npc in standing.tolist() if int(actors.race[npc]) in self._routes]
@@ -95,8 +85,6 @@ class _WarpNpcs(Reactive):
 
     def _entries(self, triggers: "Triggers", tick: Tick) -> list[tuple[int, int]]:
         """Each NPC and player that have come within reach of one another in a tick."""
-        from ...sim.triggers import Passage
-
         npcs, entries = list(self._near), []
         for passage, index, actor in triggers.passages(tick) if npcs else ():
             if passage == Passage.ENTRY:

@@ -22,7 +22,8 @@ from stored import STORED
 from wires import Stage
 
 from truestep import InputError
-from truestep.game import Box, Circle, Kind, host_game, saving
+from truestep.game import Box, Circle, Kind, host_game
+from truestep.game.saving import formats
 from truestep.lab.check.traces import read_trace
 from truestep.machines import Registry
 from truestep.machines.machine import SAVE_VERSION
@@ -136,7 +137,7 @@ def test_settings_open(version):
     assert holds(msgspec.to_builtins(config), tomllib.loads(path.read_text()))
 
 
-@each_version(saving.FORMAT_VERSION)
+@each_version(formats.FORMAT_VERSION)
 def test_a_saved_game_opens(version, ground):
     game, *_ = stored.game_after_two_ticks(ground)
     game.restore((STORED / f"game-{version}.bin").read_bytes())
@@ -155,7 +156,7 @@ def test_a_saved_game_opens(version, ground):
     assert unborn.view().name == "Unborn"
 
 
-@each_version(saving.CHARACTER_FORMAT_VERSION)
+@each_version(formats.CHARACTER_FORMAT_VERSION)
 def test_the_games_part_of_a_character_opens(version, ground):
     stage, part = Stage(ground), (STORED / f"character-part-{version}.bin").read_bytes()
     stage.server.characters.save(Character(name="Ada", game=part))

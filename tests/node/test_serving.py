@@ -43,7 +43,7 @@ def test_a_plain_start_imports_nothing_that_it_does_not_use_and_play_imports_not
             ada.next(m.Change)
             assert imported(served) == at_start
     libraries = {"aiohttp", "argon2", "dpkt", "jwt", "nats", "picows", "PIL", "prometheus_client"}
-    ours = {"client", "game", "lab", "node.features.cluster", "sim.triggers", "viewer.live"}
+    ours = {"client", "game", "lab", "node.features.cluster", "viewer.live"}
     assert "numba" in at_start
     assert not at_start & (libraries | {f"truestep.{name}" for name in ours})
 

@@ -38,7 +38,7 @@ REORDERED = {
 DIALECTS = [
     Dialect(),
     Dialect(server_sizes={"19": 37, "136": 56, "2": 4_000}),
-    Dialect(server_fields=REORDERED, server_sizes={"1": 46, "3": 50}),
+    Dialect(server_fields=REORDERED, server_sizes={"1": 56, "3": 50}),
 ]
 
 

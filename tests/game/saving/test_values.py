@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from wires import Stage
 
 from truestep import InputError
-from truestep.game import Circle, Game, Kind, Message, character_json, host_game, values
+from truestep.game import Circle, Game, Kind, Message, character_json, host_game
+from truestep.game.saving import values
 from truestep.machines import Spec
 from truestep.node.losses import Losses
 from truestep.protocol import ProtocolError, decode_client, encode

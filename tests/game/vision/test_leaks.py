@@ -129,14 +129,14 @@ async def test_native_clients_are_sent_not_one_byte(field, monkeypatch, name, va
             assert bool(data) == (SECRET.encode() in data) == bool(leak)
 
 
-@pytest.mark.parametrize("leak", [None, "allows"])
-def test_a_hidden_player_cannot_be_hit_and_is_not_named_when_it_hits(field, monkeypatch, leak):
+@pytest.mark.parametrize("leak", [False, True])
+def test_a_hidden_player_cannot_be_hit_and_is_not_named_when_it_hits(field, leak):
     stage = ClassicStage(field)
     game = host_game(stage.server, stage.zone)
-    conceal(game, "hidden", True)
-    plant(monkeypatch, leak)
+    conceal(game, "hidden", not leak)
     hits, wolf = heard(game, Hit), game.spawn(5_000, 5_100)
     ann, rogue = stage.enter("ann", (5_000, 5_000)), stage.enter(SECRET, (5_100, 5_000))
+    ann.drain(), rogue.drain()
     for victim in (wolf.id, ann.id):
         rogue.hit(victim)
     stage.tick(2)

@@ -5,7 +5,7 @@ import json
 from typer.testing import CliRunner
 
 from truestep.cli.app import app
-from truestep.game import rewind
+from truestep.game.vision import rewind
 from truestep.lab.soak import hits
 from truestep.lab.soak.network import Route
 from truestep.lab.soak.runner import Soak
