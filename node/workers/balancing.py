@@ -19,7 +19,7 @@ SETTLE_ROUNDS = 5
 STAY_ROUNDS = 60
 """A zone that has been moved for load stays for this many."""
 _WORTHWHILE_LOAD = 0.05
-"""A worker with less gives no empty zone away for its load."""
+"""A worker with less gives no empty zone away for its load, and takes any that keeps it so."""
 
 
 class Cost(NamedTuple):
@@ -119,7 +119,8 @@ class Balancer:
             if counts[giver] < counts[taker] + 2 or loads[taker] > loads[giver] + _WORTHWHILE_LOAD:
                 continue
             for zone in self.zones_of(giver):
-                if not self._cost(zone).players and self._cost(zone).load < IDLE_LOAD:
+                load, players = self._cost(zone)
+                if not players and (load < IDLE_LOAD or loads[taker] + load <= _WORTHWHILE_LOAD):
                     self.plan[zone] = taker
                     return zone
         return None

@@ -168,7 +168,8 @@ def test_explain_tells_a_game_master_why_at_a_time_of_day(recorded):
     status, out, _ = replay("explain", recorded, "--player", "sleeper", "--from", "17:46Z")
     assert status == 0 and "gated, a violation" in out
     lines = [" ".join(line.split()) for line in out.splitlines()]
-    assert "gates sleep" in lines and any(line.startswith("> +0 ms gated wait") for line in lines)
+    assert "gates sleep" in lines
+    assert any(line.startswith("> +0 ms +0 ms gated wait") for line in lines)
     assert any("apply_gate gate=sleep ticks=125" in line for line in lines)
     assert "lag, not held against" in replay("explain", recorded, "--player", "laggard")[1]
 

@@ -109,9 +109,9 @@ class Caller:
         )
 
 
-def eventually(condition):
+def eventually(condition, wait_s=WAIT_S):
     """Poll another process until `condition` gives something true, and give that."""
-    deadline = time.monotonic() + WAIT_S
+    deadline = time.monotonic() + wait_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

@@ -53,6 +53,10 @@ def test_a_dead_workers_zones_go_to_the_lightest_and_idle_ones_return_to_its_suc
     assert set(collections.Counter(balancer.plan.values()).values()) == {2}
 
 
+def test_a_new_worker_gets_an_empty_zone_that_is_neither_idle_nor_heavy():
+    assert moves(placed({1: 0}, town=(0.01, 3), cave=(0.01, 0))) == ["cave"]
+
+
 def test_any_steady_load_comes_to_rest_and_no_worker_ends_heavier_than_the_worst_began():
     for seed in range(20):
         dice = random.Random(seed)

@@ -20,6 +20,7 @@ from nodes import Served, ask, eventually, hosted, invoke
 from viewers import feed_socket, next_frame
 
 from truestep.cli.worker import COMMAND
+from truestep.node.workers.crew import START_S
 from truestep.protocol import FrameSplitter, decode_server, encode
 from truestep.protocol import messages as m
 from truestep.replay import verify
@@ -153,15 +154,16 @@ class Story:
                 assert frame["play"]["port"] == self.server.ports["websocket"]
 
     def lose_a_worker(self):
-        ticks = self.metric("tick_work_seconds_count")
+        ticks, killed = self.metric("tick_work_seconds_count"), self.pid_of(self.away)
         with self.guest("ada") as ada:
             purse = ada.say("count")["purse"]
-            os.kill(self.pid_of(self.away), signal.SIGKILL)
+            os.kill(killed, signal.SIGKILL)
             eventually(lambda: f"worker_ended number={self.away}" in self.server.log)
         with self.guest("ada") as ada:
             assert ada.zone == "main.2" and ada.say("count")["purse"] in (purse, purse - 3)
             assert ada.say("letters") == ["greeting"] and self.places()["main.2"] == self.home
         assert self.metric("tick_work_seconds_count") >= ticks
+        eventually(lambda: self.pid_of(self.away) != killed, START_S)
         eventually(lambda: {self.places().get(zone) for zone in market.ZONES} == {1, 2})
         assert self.metric(f'worker_restarts_total{{worker="{self.away}"}}') == 1
 
