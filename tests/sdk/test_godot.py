@@ -315,6 +315,11 @@ async def test_others_get_their_scenes_and_signals(godot, stage):
     await godot.until("others.get_child_count() == 2")
 
 
+async def test_slow_frames_give_terrain_more_time(godot):
+    await godot.until("budget_ms_at(10) > 10")
+    assert await godot("budget_ms_at(0)") <= 16
+
+
 async def test_a_connection_outlives_the_scene_that_showed_it(godot, stage):
     actor = await stage.join()
     wolf = stage.game.spawn(actor.x + 300, actor.y)

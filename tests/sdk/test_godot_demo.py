@@ -41,9 +41,11 @@ async def test_the_demo_joins_chats_takes_portals_and_hits_a_monster():
 
             game = games_of(node)["field"]
             hero = game.players[0]
+            hero.props.update(hp=10_000, hp_max=10_000)  # so that a slow machine is not its death
             wolf = hero.near(5_000, Kind.MONSTER)[0]
             wolf.teleport(hero.x + 150, hero.y - 100)
-            await godot.until(f"{FIGHT}.target and {FIGHT}.target.status.id == {wolf.id}")
+            await godot.until(f"{FIGHT}.target != null")  # an Expression's `and` tries both sides
+            await godot.until(f"{FIGHT}.target.status.id == {wolf.id}")
             await godot("[tap('Q'), tap('Q')]")
             for key, hp in (("2", 70), ("F", 55)):
                 await godot.until(f"[tap(key), {FIGHT}.target.props.hp <= hp][1]", key=key, hp=hp)

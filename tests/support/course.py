@@ -86,6 +86,8 @@ class Course:
         self.proxy = LaggyProxy(seed)
         self.covered = collections.Counter()
         self.faults = collections.deque(maxlen=FAULTS_KEPT)
+        self.excused = collections.deque(maxlen=FAULTS_KEPT)
+        """The refusals that are put down to a starved machine."""
         self.refusals = self.starved_refusals = self.ticks = self._player_ticks = 0
         self.games = []
         self._legs, self._waiting = list(legs), collections.deque(legs)
@@ -108,6 +110,7 @@ class Course:
             "covered": dict(sorted(self.covered.items())),
             "missed": [leg for leg in self._legs if not self.covered[leg]],
             "faults": [*self.faults, *errors],
+            "excused": list(self.excused),
         }
 
     def next_leg(self, dice):
@@ -157,6 +160,7 @@ class Course:
     def _refused(self, event):
         if self.proxy.starved and not event.verdict.is_violation:
             self.starved_refusals += 1
+            self.excused.append(f"{event.actor.name}: {event.verdict.explain()}")
             return
         self.refusals += 1
         self._runners[event.actor.name].fault(event.verdict.explain())

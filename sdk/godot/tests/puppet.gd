@@ -52,6 +52,12 @@ func start(settings: Dictionary) -> void:
 	root.add_child(world)
 
 
+## What a budget of 2 ms comes to, at no more than this many frames a second.
+func budget_ms_at(fps: int) -> float:
+	Engine.max_fps = fps
+	return Truestep.work_until_ms(2) - Truestep.local_ms()
+
+
 ## Replaces the nodes that show the connection, as a game does whose connection is an autoload.
 func change_scene() -> void:
 	for node: Node in [player, others, terrain]:

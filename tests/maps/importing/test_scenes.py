@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from godot import _program as godot_program
+from godot import godot_program
 from levels import CUBE, box, flood, imported, ramp, reaches, write_gltf
 from PIL import Image
 

@@ -129,9 +129,11 @@ async def faulty_run(built, leg):
         url = f"tcp://127.0.0.1:{served.ports['native']}"
         start = f"globalThis.c = new Client('{url}', {{ name: 'ada' }}); runCourse(c)"
         assert await js(f"{start}; void ({FAULTS[leg][0]})") is None
-        while not served.faults and not served.finished:
+        while True:
+            found = "; ".join([*served.faults, *served.excused])
+            if FAULTS[leg][1] in found or served.finished:
+                return found
             await asyncio.sleep(0.1)
-        return "; ".join(served.faults)
 
 
 async def outcome(run):

@@ -14,7 +14,7 @@ const _SHAPE_WORDS_AT_ONCE := 256 * TruestepChunk.SHAPE_WORDS
 
 ## Where the terrain comes from.
 @export var connection: TruestepConnection
-## A frame starts no further part of a chunk after this long.
+## A frame starts no further part of a chunk after this long, or longer below 60 frames a second.
 @export_range(0, 20, 0.1, "suffix:ms") var build_budget_ms := 2.0
 @export_group("Materials")
 ## Like the others, it applies to chunks that arrive later, and null leaves its meshes out.
@@ -48,7 +48,7 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	var until_ms := Truestep.local_ms() + build_budget_ms
+	var until_ms := Truestep.work_until_ms(build_budget_ms)
 	for site: Site in _sites.values():
 		while site.jobs:
 			var job: Callable = site.jobs.pop_back()

@@ -61,3 +61,10 @@ static func way_of(heading: float) -> Vector2:
 ## Milliseconds on this machine's monotonic clock, which no pause or time scale affects.
 static func local_ms() -> float:
 	return Time.get_ticks_usec() / 1000.0
+
+
+## When to stop work that may take [param budget_ms] of a frame at 60 frames a second. A slower
+## frame gives it the same share, up to eight times as long, or loading would take minutes.
+static func work_until_ms(budget_ms: float) -> float:
+	var frame_s := (Engine.get_main_loop() as SceneTree).root.get_process_delta_time()
+	return local_ms() + budget_ms * clampf(frame_s * 60, 1, 8)

@@ -65,7 +65,7 @@ func work() -> void:
 	if not _indexing:
 		if wanted and not _fetching:
 			_start(wanted.keys()[0])
-	elif _indexing.index_some(Truestep.local_ms() + WORK_MS):
+	elif _indexing.index_some(Truestep.work_until_ms(WORK_MS)):
 		_finish(_indexing)
 
 
