@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import shlex
 import shutil
 
@@ -69,6 +70,8 @@ def evening(tmp_path_factory, flat):
         (11_000, lambda commands: commands.apply_gate(3, Gate.SLEEP, 20)),
         *runner(4, "jumper", 1),
         jump(4, 2_000),
+        *runner(5, "pushed", 12, held=range(10_000, 11_900), traits=EXACT),
+        (11_000, lambda commands: commands.knock_back(5, 0, 200, 5)),
     ]
     record(folder, game_map, "town", 0, town)
     cave = [*runner(1, "ann", 45), *runner(2, CHEAT, 45, 1.05), *runner(3, "jumper", 1)]
@@ -175,13 +178,17 @@ def test_explain_owns_up_to_a_stall_of_the_server(flat, tmp_path):
     )
 
 
-def test_explain_shows_the_pull_back_that_came_with_a_stun(evening):
-    report = replay_json("explain", evening, "--player", "stunned")
+@pytest.mark.parametrize(
+    ("name", "y", "cause"),
+    [("stunned", 3_000, "apply_gate gate=sleep"), ("pushed", 5_000, "knock_back dx=0 dy=200")],
+)
+def test_explain_shows_the_pull_back_that_came_with_a_stun_or_a_push(evening, name, y, cause):
+    report = replay_json("explain", evening, "--player", name)
     [pull_back] = report["pull_backs"]
-    assert report["refusal_count"] == 0 and pull_back["client"] == [6_265, 3_000]
-    assert pull_back["distance_cm"] == 6_265 - pull_back["put_at"][0] > 500
-    out = replay("explain", evening, "--player", "stunned")[1]
-    assert "pulled back by apply_gate gate=sleep" in out and "Nothing arrived for 2.1 s" in out
+    assert report["refusal_count"] == 0 and pull_back["client"] == [6_265, y]
+    assert pull_back["distance_cm"] == round(math.dist((6_265, y), pull_back["put_at"])) > 500
+    out = replay("explain", evening, "--player", name)[1]
+    assert f"pulled back by {cause}" in out and "Nothing arrived for 2.1 s" in out
 
 
 def test_exports_name_the_zone(evening):
