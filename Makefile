@@ -1,19 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := kernel machines maps sim protocol replay server client game lab viewer node testing cli
+<<<<<<< HEAD
 GDSCRIPT := sdk/godot cli/templates tests
+=======
+GDSCRIPT := sdk/godot
+PIP_INSTALL := $(BIN)/pip install -q --disable-pip-version-check --config-settings editable_mode=strict -e
+>>>>>>> ef27036 (Add a tutorial, an overview and a glossary, and build the manual as a site)
 
 # A strict editable install links files one by one, so it is redone when the list changes.
 FILES := $(shell find *.py $(PACKAGES) -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
 INSTALLED := .venv/installed-$(FILES)
 
-.PHONY: demo test lint lint-clients reach install clean
+.PHONY: demo test docs lint lint-clients reach install clean
 
 demo: install
 	$(BIN)/truestep demo --config examples/wolfwood/server.toml --script examples/wolfwood/bots.py
 
 test: install
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+docs: $(INSTALLED)-docs
+	$(BIN)/sphinx-build -q -E --fail-on-warning -d build/doctrees docs build/docs
+	@echo "Open build/docs/index.html"
 
 lint: install
 	$(BIN)/ruff check .
@@ -37,8 +46,12 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --disable-pip-version-check -e '.[dev]' --config-settings editable_mode=strict
+	$(PIP_INSTALL) '.[dev]'
 	rm -f .venv/installed-*
+	touch $@
+
+$(INSTALLED)-docs: $(INSTALLED)
+	$(PIP_INSTALL) '.[docs]'
 	touch $@
 
 clean:

@@ -1,4 +1,4 @@
-"""A Locust user that plays through the client library. It needs ``pip install truestep[locust]``.
+"""A Locust user that plays through the client library. It needs the extra ``locust``.
 
 Locust runs on gevent, which asyncio cannot share a thread with, so this drives the sans-I/O
 ``Session`` from a greenlet. Importing Locust patches the standard library for the whole process:
@@ -22,7 +22,7 @@ try:
     import gevent.event  # type: ignore[import-untyped]
     from locust import User
 except ImportError:
-    raise InputError("this needs Locust: pip install 'truestep[locust]'") from None
+    raise InputError("this needs Locust: pip install locust") from None
 
 from ..protocol import ProtocolError, messages
 from ..sim import Cause

@@ -35,7 +35,7 @@ def _import_nats() -> Any:
     try:
         import nats
     except ImportError:
-        raise InputError("a cluster needs nats-py: pip install 'truestep[cluster]'") from None
+        raise InputError("a cluster needs nats-py: pip install nats-py") from None
     return nats
 
 

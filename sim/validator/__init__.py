@@ -1,1 +1,1 @@
-"""Judging clients' movement packets. ``judge`` is the way in; see docs/concepts/validation.md."""
+"""Judging clients' movement packets. ``judge`` is the way in; see docs/internals/validator.md."""

@@ -139,7 +139,7 @@ async def test_a_server_that_cannot_be_used_is_named_without_the_password(needs_
 
 def test_without_nats_py_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "nats", None)
-    with pytest.raises(InputError, match=r"pip install 'truestep\[cluster\]'"):
+    with pytest.raises(InputError, match="pip install nats-py"):
         Bucket(ClusterConfig(urls=("nats://127.0.0.1:1",)))
 
 
