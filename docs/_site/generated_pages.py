@@ -9,6 +9,7 @@ import importlib
 import inspect
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 import typer.main
 from plain_markdown import toctree
 from sphinx.application import Sphinx
+from sphinx.pycode import ModuleAnalyzer
 
 from truestep.cli.app import app as command_line
 
@@ -44,6 +46,10 @@ def _class_options(name: str, kind: type, surface: dict[str, list[str]]) -> list
     return [f":members: {members}", ":inherited-members:"] if members else []
 
 
+def _is_public_class_of(module: Any, item: Any) -> bool:
+    return inspect.isclass(item) and item.__module__ == module.__name__ and item.__name__[0] != "_"
+
+
 def _entry(name: str, value: Any, surface: dict[str, list[str]]) -> str:
     short = name.rpartition(".")[2]
     if inspect.isclass(value):
@@ -51,25 +57,33 @@ def _entry(name: str, value: Any, surface: dict[str, list[str]]) -> str:
         head = f".. autoclass:: {name}{'' if surface[name] else '()'}"
         return "\n   ".join([head, *_class_options(name, value, surface)])
     if inspect.ismodule(value):
-        return f".. automodule:: {value.__name__}\n   :members:\n   :undoc-members:"
+        classes = [key for key, item in vars(value).items() if _is_public_class_of(value, item)]
+        return f".. automodule:: {value.__name__}\n   :members: {', '.join(classes)}"
     if callable(value):
         return f".. autofunction:: {name}"
-    return f".. autodata:: {_home_of(short, value)}.{short}\n   :no-value:"
+    return f".. data:: {short}\n\n{textwrap.indent(_constants_docstring(short, value), '   ')}"
 
 
-def _home_of(short: str, value: Any) -> str:
-    """The module that has a constant's docstring, which an import leaves behind."""
-    modules = (module for key, module in list(sys.modules.items()) if key.startswith("truestep"))
-    holders = (module for module in modules if vars(module).get(short) is value)
-    return next(each.__name__ for each in holders if f"\n{short} = " in inspect.getsource(each))
+def _constants_docstring(short: str, value: Any) -> str:
+    """An import leaves it behind, so it is sought in the modules that have the constant."""
+    ours = {key: module for key, module in sys.modules.items() if key.startswith("truestep")}
+    holders = (key for key, module in ours.items() if vars(module).get(short) is value)
+    found = (ModuleAnalyzer.for_module(key).find_attr_docs().get(("", short)) for key in holders)
+    return "\n".join(next(filter(None, found)))
 
 
-def package_page(package: str, surface: dict[str, list[str]]) -> str:
+def package_page(package: str, surface: dict[str, list[str]], homes: dict[int, str]) -> str:
+    """``homes`` gathers where each class is described, since some are in two packages."""
     module = importlib.import_module(package)
     parts = [f"{package}\n{'=' * len(package)}", f".. automodule:: {package}"]
     for short in sorted(module.__all__, key=str.lower):
-        if (name := f"{package}.{short}") in surface:
-            parts += [f".. currentmodule:: {package}", _entry(name, vars(module)[short], surface)]
+        name, value = f"{package}.{short}", getattr(module, short)
+        if name not in surface:
+            continue
+        home = homes.setdefault(id(value), name) if inspect.isclass(value) else name
+        alias = f".. class:: {short}\n\n   The same as :class:`{home}`."
+        parts += [f".. currentmodule:: {package}"]
+        parts += [_entry(name, value, surface) if home == name else alias]
     return "\n\n".join(parts) + "\n"
 
 
@@ -96,9 +110,9 @@ def command_sections(command: Any, words: list[str]) -> Iterator[str]:
 def _write_pages(_app: Sphinx) -> None:
     shutil.rmtree(_FOLDER, ignore_errors=True)
     _FOLDER.mkdir()
-    surface = _surface()
+    surface, homes = _surface(), {}
     for package in _packages(surface):
-        (_FOLDER / f"{package}.rst").write_text(package_page(package, surface), "utf-8")
+        (_FOLDER / f"{package}.rst").write_text(package_page(package, surface, homes), "utf-8")
     sections = command_sections(typer.main.get_command(command_line), ["truestep"])
     (_FOLDER / "commands.md").write_text("\n\n".join(["# Commands", *sections]), "utf-8")
 

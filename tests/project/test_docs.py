@@ -2,7 +2,9 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = ROOT / "docs"
+MANUAL = sorted(page for page in DOCS.rglob("*.md") if page.parent.name != "generated")
+PAGES = [ROOT / "README.md", *MANUAL, *ROOT.glob("examples/*/*.md"), *ROOT.glob("sdk/*/*.md")]
 
 
 def prose(page):
@@ -24,6 +26,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+def test_the_index_lists_every_page():
+    index = (DOCS / "index.md").read_text()
+    names = [page.relative_to(DOCS).as_posix() for page in MANUAL]
+    assert [name for name in names if f"({name})" not in index] == ["index.md"]
