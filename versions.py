@@ -2,7 +2,7 @@
 
 A recording's header gives a version, and its replay has exactly the differences up to that one.
 Code asks for a name, as in ``if state.limits.differences.some_name:``, and never compares numbers.
-The entries of a released version never change. The manual's "Recordings" says how to add one.
+The entries of a released version never change. docs/internals/architecture.md says how to add one.
 """
 
 from typing import Self

@@ -6,15 +6,16 @@ from commandline import truestep_json
 from games import EXAMPLES
 
 
-def run_examples(page):
+def run_examples(*pages):
     """Gives the names that they define."""
-    text, names = (EXAMPLES.parent / "docs/reference/game" / page).read_text(), {}
+    folder, names = EXAMPLES.parent / "docs/reference/game", {}
+    text = "".join((folder / page).read_text() for page in pages)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
     return names
 
 
 def test_the_examples_of_the_manual_run(caplog):
-    assert {"main", "swamp", "newer_setup"} <= set(run_examples("api.md"))
+    assert {"main", "swamp", "newer_setup"} <= set(run_examples("api.md", "saving.md"))
     assert "Traceback" not in caplog.text
 
 
