@@ -7,7 +7,7 @@ from pathlib import Path
 from truestep.replay import verify
 
 ADVICE = """The simulation no longer gives a released recording's results. Put the new behaviour
-behind a new rules version, as docs/reference/tools/recordings.md describes."""
+behind a new rules version, as docs/internals/architecture.md describes."""
 
 
 def main():

@@ -17,7 +17,11 @@ from truestep.sim import PlatformerRules
 from truestep.sim.codes import CommandKind
 from truestep.sim.platformer.views import BODY_FIELDS, PLATFORM_FIELDS, body_words
 
-PAGE = (Path(__file__).parents[3] / "docs/concepts/platformer.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+PAGE = "".join(
+    (DOCS / folder / "platformer.md").read_text("utf-8")
+    for folder in ("concepts", "reference/clients")
+)
 
 
 def test_the_pages_programs_run():
