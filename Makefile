@@ -1,12 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := kernel machines maps sim protocol replay server client game lab viewer node testing cli
-<<<<<<< HEAD
 GDSCRIPT := sdk/godot cli/templates tests
-=======
-GDSCRIPT := sdk/godot
 PIP_INSTALL := $(BIN)/pip install -q --disable-pip-version-check --config-settings editable_mode=strict -e
->>>>>>> ef27036 (Add a tutorial, an overview and a glossary, and build the manual as a site)
 
 # A strict editable install links files one by one, so it is redone when the list changes.
 FILES := $(shell find *.py $(PACKAGES) -type f -not -name '*.pyc' | sort | cksum | cut -d' ' -f1)
