@@ -11,6 +11,7 @@ from ...sim.commands import ARGUMENTS, decode_name
 
 FIRST_ARGUMENT = 3
 _TRAITS = FIRST_ARGUMENT + ARGUMENTS[CommandKind.SPAWN].index("traits")
+_SPAWN, _NAME = int(CommandKind.SPAWN), int(CommandKind.NAME)  # numpy compares an enum slowly
 _KIND_NAMES = {int(kind): kind.name.lower() for kind in CommandKind}
 _VERDICT_NAMES = {int(verdict): verdict.name.lower() for verdict in Verdict}
 _SPARE_NAMES = tuple(f"argument_{at}" for at in range(COMMAND_WIDTH - FIRST_ARGUMENT))
@@ -33,8 +34,7 @@ class Roster:
     def apply(self, commands: I64, verdicts: Sequence[int]) -> None:
         """Take in one tick's spawns and names."""
         kinds = commands[:, 0]
-        relevant = (kinds == CommandKind.SPAWN) | (kinds == CommandKind.NAME)
-        for index in np.flatnonzero(relevant).tolist():
+        for index in ((kinds == _SPAWN) | (kinds == _NAME)).nonzero()[0].tolist():
             if verdicts[index] != Verdict.ACCEPTED:
                 continue
             row = commands[index].tolist()
