@@ -66,7 +66,7 @@ class Board(Plugin):
             " server judges every move and records it. Nobody tells it who cheats."
         )
         if self._heroes:
-            say(f"{self._heroes.count} more play the game. The viewer's menu has each zone.")
+            say(f"{self._heroes.count} more play the game. The viewer lists each zone.")
         say(Text.assemble("\n  Watch and play  ", (url, "bold cyan")), soft_wrap=True)
         say(f"  Server          {plan.host}:{node.port}")
         if node.config.websocket.port is not None:

@@ -6,17 +6,25 @@ import numpy as np
 
 from ..kernel.intmath import SUB_BITS
 from ..sim import World
-from ..sim.codes import NAME_BYTES_MAX
+from .people import NAME_WORDS, name_words
 
 _CORRECTED, _VIOLATED = 1, 2
-_NAME_WORDS = NAME_BYTES_MAX // 8
+_HIDDEN, _IN_OTHER_LAYERS = 1, 2
+
+
+def _unseen(world: World) -> np.ndarray:
+    """By id: why others may not see an actor, if there is a reason."""
+    sights, unseen = world.state.sights, np.zeros(world.state.actors.rows.top, "u1")
+    ids = np.flatnonzero(sights.rows.live[: min(sights.rows.top, len(unseen))])
+    unseen[ids] = np.where(np.asarray(sights.hidden)[ids], _HIDDEN, _IN_OTHER_LAYERS)
+    return unseen
 
 
 class Census:
     """One page's picture of one world. A name is sent only when the page does not have it."""
 
     def __init__(self) -> None:
-        self._names = np.zeros((0, _NAME_WORDS), np.uint64)
+        self._names = np.zeros((0, NAME_WORDS), np.uint64)
 
     def take(self, world: World) -> dict[str, Any]:
         """Little-endian columns, in ascending order of id."""
@@ -36,14 +44,14 @@ class Census:
             "gates": of(actors.gates).astype("<u2"),
             "radius": of(actors.radius_cm).astype("<u2"),
             "blame": flags.astype("u1"),
+            "unseen": _unseen(world)[ids],
         }
         return {name: column.tobytes() for name, column in columns.items()} | self._renamed(world)
 
     def _renamed(self, world: World) -> dict[str, bytes]:
-        names = np.asarray(world.state.names.text).view(np.uint64).reshape(-1, _NAME_WORDS)
-        names = names[: world.state.actors.rows.top]
+        names = name_words(world)
         if len(names) > len(self._names):
             self._names = np.pad(self._names, ((0, len(names) - len(self._names)), (0, 0)))
-        changed = np.unique(np.flatnonzero(names != self._names[: len(names)]) // _NAME_WORDS)
+        changed = np.unique(np.flatnonzero(names != self._names[: len(names)]) // NAME_WORDS)
         self._names[changed] = names[changed]
         return {"named": changed.astype("<u4").tobytes(), "names": names[changed].tobytes()}

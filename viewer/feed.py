@@ -13,6 +13,7 @@ import numpy as np
 from ..kernel.compiler import prepare
 from ..maps import GameMap
 from ..maps.terrain import HEIGHT_SCALE_BITS
+from ..replay.suspects import compile_watch
 from ..sim import Gate, World
 from ..sim.codes import ACTORS_MAX
 from ..sim.platformer.platforms import is_there, platform_at
@@ -21,6 +22,9 @@ from ..sim.platformer.views import platform_boxes
 from ..sim.validator.speeds import allowance_sub
 from .census import Census
 from .inspector import inspect_actor
+from .lists import Row, Topic
+from .overlays import routes_in
+from .people import Choice, People
 from .witness import TRAIL_TICKS, Witness
 
 _HEIGHT_SAMPLES_MAX = 5_000
@@ -30,17 +34,24 @@ class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What the page wants to see. A live server has no use for ``seek`` and ``speed``."""
 
     zone: str = ""
+    player: str = ""
     actor: Annotated[int, msgspec.Meta(ge=0, lt=ACTORS_MAX)] = 0
+    serial: Annotated[int, msgspec.Meta(ge=-1, le=2**53)] = 0
     seek: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
     speed: Annotated[float, msgspec.Meta(ge=0, le=1_000)] = 0
     """Times real time; 0 is paused."""
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.player) if self.player else Choice("", self.actor, self.serial)
 
 
 class Feed(abc.ABC):
     """One page's view of a source."""
 
-    def __init__(self) -> None:
-        self.witness = Witness()
+    def begin(self, people: People) -> None:
+        """Start on a world, before its first frame."""
+        self.witness = Witness(people)
         self.census = Census()
 
     @abc.abstractmethod
@@ -61,6 +72,8 @@ class Feed(abc.ABC):
             "now_ms": world.now_ms,
             "actors": self.census.take(world),
             "platforms": _platforms(world),
+            "routes": routes_in(world, self.witness.actor),
+            "choice": self.witness.choice._asdict(),
             "chosen": self.witness.actor,
             "inspected": inspect_actor(world, self.witness),
         }
@@ -81,6 +94,9 @@ class Source(Protocol):
 
     def find_map(self, digest: str) -> GameMap | None: ...
 
+    async def listing(self, topic: Topic, text: str) -> Row:
+        """Its ``rows``, and a ``note`` if any may be missing. With ``more``, ask again at once."""
+
 
 def _platforms(world: World) -> list[tuple[float, ...]]:
     """Each moving platform's middle, width and depth."""
@@ -91,8 +107,9 @@ def _platforms(world: World) -> list[tuple[float, ...]]:
 
 
 def compile_kernels() -> None:
-    """Those that frames call, so that no tick has to wait for a compiler."""
+    """Those that the viewer calls, so that no tick has to wait for a compiler."""
     prepare(allowance_sub, now_beat, is_there, platform_at)
+    compile_watch()
 
 
 def describe_scene(zone: str, game_map: GameMap, world: World) -> dict[str, Any]:

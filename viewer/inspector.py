@@ -6,9 +6,11 @@ from typing import Any
 
 from ..kernel.intmath import SUB
 from ..sim import BodyView, PlatformerRules, Trait, World
+from ..sim.codes import FIRST_LAYER, LAYERS
 from ..sim.validator.speeds import allowance_sub
 from ..sim.views import ActorView, TrackView
-from .witness import Witness
+from .overlays import is_in, route_of
+from .witness import Witness, latency_of
 
 Rows = dict[str, str]
 
@@ -18,13 +20,14 @@ def inspect_actor(world: World, witness: Witness) -> dict[str, Any] | None:
     if witness.actor not in world:
         return None
     actor = world.actor(witness.actor)
-    sections = {"Motion": _motion(actor, witness.velocity_cm_s)}
+    sections = {"Motion": _motion(actor, witness.pace(averaged=actor.track is not None))}
     if actor.body is not None:
         sections["Motion"] |= _body(actor.body, world.rules.platformer)
     budget = None
     if actor.track is not None:
-        sections["Validator"] = _validator(actor.track, witness.latency_ms)
+        sections["Validator"] = _validator(actor.track, _latency(world, witness))
         budget = actor.track.credit_cm, allowance_sub(world.state, actor.id) / SUB
+    sections["Orders"] = _route(world, actor) | _guarding(world, actor.id)
     sections["Constants"] = _constants(actor)
     if actor.body is not None:
         sections["Constants"] |= _body_constants(world.rules.platformer)
@@ -36,7 +39,9 @@ def inspect_actor(world: World, witness: Witness) -> dict[str, Any] | None:
         "gates": [(int(gate), left and left / hz) for gate, left in actor.gates.items()],
         "goal": actor.goal,
         "budget": budget,
-        "sections": sections,
+        "sight": _sight(world, actor.id),
+        "guard": _guard_circles(world, actor.id),
+        "sections": {title: rows for title, rows in sections.items() if rows},
     }
 
 
@@ -52,7 +57,7 @@ def _yaw(current_degrees: float, target_degrees: float) -> Rows:
     }
 
 
-def _motion(actor: ActorView, velocity_cm_s: Sequence[float]) -> Rows:
+def _motion(actor: ActorView, pace: tuple[Sequence[float], float] | None) -> Rows:
     target_degrees = actor.heading_degrees
     if actor.goal and actor.goal != (actor.x, actor.y):
         target_degrees = math.degrees(math.atan2(actor.goal[0] - actor.x, actor.goal[1] - actor.y))
@@ -60,8 +65,8 @@ def _motion(actor: ActorView, velocity_cm_s: Sequence[float]) -> Rows:
         "State": actor.state,
         "Position": _vector((actor.x, actor.y, actor.z), "cm"),
         "Destination": _vector(actor.goal, "cm") if actor.goal else "none",
-        "Velocity": _vector(velocity_cm_s, "cm/s"),
-        "Speed": f"{math.hypot(*velocity_cm_s[:2]):.0f} cm/s",
+        "Velocity": _vector(pace[0], "cm/s") if pace else "measuring",
+        "Speed": f"{pace[1]:.0f} cm/s" if pace else "measuring",
         "Grounded": "always",
         **_yaw(actor.heading_degrees, target_degrees),
     }
@@ -90,16 +95,62 @@ def _body_constants(rules: PlatformerRules) -> Rows:
     }
 
 
-def _latency(latency_ms: int | None) -> str:
+def _sight(world: World, actor: int) -> list[str]:
+    """Why others may not see it."""
+    sights = world.state.sights
+    if not is_in(sights.rows, actor):
+        return []
+    bits = int(sights.layers[actor])
+    layers = ", ".join(str(layer) for layer in range(LAYERS) if bits >> layer & 1) or "none"
+    return ["hidden"] * bool(sights.hidden[actor]) + [f"layers: {layers}"] * (bits != FIRST_LAYER)
+
+
+def _route(world: World, actor: ActorView) -> Rows:
+    routes = world.state.routes
+    if not is_in(routes.rows, actor.id):
+        return {}
+    purpose, corners = route_of(world, actor.id)
+    left_cm = sum(map(math.dist, [(actor.x, actor.y), *corners], corners))
+    return {
+        "Route": f"{purpose}, {left_cm / 100:,.1f} m planned" if corners else f"{purpose}, no plan",
+        "Route's end": _vector((routes.goal_x_cm[actor.id], routes.goal_y_cm[actor.id]), "cm"),
+    }
+
+
+def _guard_circles(world: World, actor: int) -> dict[str, Any] | None:
+    guards = world.state.guards
+    if not is_in(guards.rows, actor):
+        return None
+    return {
+        "sight_cm": int(guards.sight_cm[actor]),
+        "leash_cm": int(guards.leash_cm[actor]),
+        "home": (int(guards.home_x_cm[actor]), int(guards.home_y_cm[actor])),
+    }
+
+
+def _guarding(world: World, actor: int) -> Rows:
+    if (guard := _guard_circles(world, actor)) is None:
+        return {}
+    return {
+        "Guard": "chasing" if world.state.guards.is_chasing[actor] else "watching",
+        "Sight, leash": _vector((guard["sight_cm"], guard["leash_cm"]), "cm"),
+    }
+
+
+def _latency(world: World, witness: Witness) -> str:
+    """The validator remembers the packet before the player was chosen, however old it is."""
+    tracks, actor, latency_ms = world.state.tracks, witness.actor, witness.latency_ms
+    if latency_ms is None and tracks.has_stamp[actor]:
+        latency_ms = latency_of(int(tracks.arrival_ms[actor]), int(tracks.stamp_ms[actor]))
     if latency_ms is None:
-        return "no packet seen yet"
+        return "unknown until it moves"
     return f"{latency_ms} ms one way" if latency_ms >= 0 else f"stamped {-latency_ms} ms ahead"
 
 
-def _validator(track: TrackView, latency_ms: int | None) -> Rows:
+def _validator(track: TrackView, latency: str) -> Rows:
     traits = [t.name.lower() for t in Trait if track.traits & t and t != Trait.CLIENT]
     return {
-        "Latency": _latency(latency_ms),
+        "Latency": latency,
         "Delay over its best": f"{max(0, track.lateness_ms)} ms",
         "Track": _vector((track.x, track.y), "cm"),
         "Distance": f"{track.distance_cm / 100:,.1f} m",

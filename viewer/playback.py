@@ -1,7 +1,8 @@
 """A recording as the page's source. Each page has its own replayer, and so its own place."""
 
-import itertools
+import contextlib
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,42 +11,51 @@ import numpy as np
 from ..errors import InputError
 from ..maps import GameMap
 from ..replay import Replayer, Span
-from ..sim import Verdict
+from ..replay.suspects import Suspects, Watch
 from ..sim.codes import CommandKind
+from .catalogue import TALLIES_MAX, Catalogue
 from .feed import Feed, Request, describe_scene
+from .lists import Row, Topic, best_matches, suspect_rows
+from .overlays import areas_of
+from .people import Choice, People
 from .witness import TRAIL_TICKS, Witness
 
-MARKS_MAX = 50_000
-"""Refusals on the timeline. The page says so if a recording has more."""
 _FROM_CLIENTS = np.array([CommandKind.PACKET, CommandKind.ACK, CommandKind.INPUT])
 _PLAY_S_MAX = 0.05
 """Of work for one frame. A speed that the machine cannot reach plays as fast as it can."""
+_READ_S_MAX = 0.1
+"""Of work on the suspects, for each time that a page asks for them."""
+_STAYS_MAX = 1_000
 _ABSENCE_S_MAX = 0.5
 """A page that has not asked for longer, such as a hidden one, misses nothing."""
 
 
 class Playback:
-    """Reads the whole file once for its refusals. Raises InputError if it cannot be replayed."""
+    """Reads the whole file once. Raises InputError if it cannot be replayed."""
 
     def __init__(self, path: Path, game_map: GameMap) -> None:
         self.path = path
         self.game_map = game_map
         with Replayer(path, game_map) as replayer:
-            found = list(itertools.islice(replayer.refusals(), MARKS_MAX + 1))
-            self._refusals, recording = found[:MARKS_MAX], replayer.recording
+            self._catalogue = catalogue = Catalogue(replayer)
+            recording, tallies = replayer.recording, catalogue.tallies
             self.zone, self.damage = recording.header.zone, replayer.damage
+            self._ticks = replayer.first_tick, replayer.last_tick
             self.timeline = {
                 "file": path.name,
                 "first_tick": replayer.first_tick,
                 "last_tick": replayer.last_tick,
                 "first_utc_ms": recording.first_utc_ms,
                 "last_utc_ms": recording.last_utc_ms,
-                "marks": [
-                    (one.tick, one.actor, one.reason != Verdict.LAG) for one in self._refusals
-                ],
-                "more_marks": len(found) > MARKS_MAX,
+                "marks": catalogue.marks,
+                "more_marks": catalogue.refusals > len(catalogue.marks),
+                "tallies": tallies[:TALLIES_MAX],
+                "more_tallies": len(tallies[TALLIES_MAX:]),
                 "damaged": self.damage is not None,
             }
+        self._suspects = Suspects()
+        self._reading = self._read_for_suspects()
+        self._reading_fault = ""
 
     def open_feed(self) -> Feed:
         return _PlaybackFeed(self)
@@ -55,20 +65,50 @@ class Playback:
 
     def find_player(self, player: str, span: Span) -> tuple[int, int]:
         """The tick and actor of a player's first refusal in a span, or else its first sighting."""
-        for one in self._refusals:
-            if span.first <= one.tick <= span.last and player in (one.name, f"#{one.actor}"):
-                return one.tick, one.actor
-        with Replayer(self.path, self.game_map) as replayer:
-            if found := replayer.find_player(player, span):
-                return found
-        raise InputError(f"{self.path}: no player is named {player!r} in these ticks")
+        for tick, actor, _, name in self._catalogue.marks:
+            if span.first <= tick <= span.last and player in (name, f"#{actor}"):
+                return tick, actor
+        if stays := self._catalogue.stays.get(player):
+            found = next(((max(s[0], span.first), s[2]) for s in stays if s[1] >= span.first), None)
+        else:  # an id, or one that no client moves
+            with Replayer(self.path, self.game_map) as replayer:
+                found = replayer.find_player(player, span)
+        if found is None or found[0] > span.last:
+            raise InputError(f"{self.path}: no player is named {player!r} in these ticks")
+        return found
+
+    async def listing(self, topic: Topic, text: str) -> Row:
+        if topic == "suspects":
+            return self._read_on()
+        stays = self._catalogue.stays
+        names = best_matches(stays, text) if topic == "players" else []
+        return {"rows": [{"name": name, "stays": stays[name][:_STAYS_MAX]} for name in names]}
+
+    def _read_on(self) -> Row:
+        """The suspects so far. The file is simulated only while a page is asking for them."""
+        until_s, (first, last) = time.monotonic() + _READ_S_MAX, self._ticks
+        tick = next((tick for tick in self._reading if time.monotonic() > until_s), last)
+        note = f"Reading the recording: {100 * (tick - first) // max(1, last - first)}%."
+        rows, more = suspect_rows(self._suspects), tick < last
+        return {"rows": rows, "more": more, "note": note if more else self._reading_fault}
+
+    def _read_for_suspects(self) -> Iterator[int]:
+        try:
+            with contextlib.closing(Replayer(self.path, self.game_map)) as replayer:
+                watch = Watch(self._suspects, replayer.world, self.zone)
+                for tick, _ in replayer.play(*self._ticks, skip_sleep=True):
+                    watch.see(tick, replayer.utc_ms)
+                    yield tick.number
+        except (InputError, OSError) as error:
+            self._reading_fault = f"Not all of the recording could be read: {error}."
 
 
 class _PlaybackFeed(Feed):
     def __init__(self, playback: Playback) -> None:
-        super().__init__()
         self._playback = playback
         self._replayer = Replayer(playback.path, playback.game_map)
+        self._people = People(self._replayer.world)
+        self.begin(self._people)
         self._introduced = False
         self._asked_s, self._speed = time.monotonic(), 0.0
         self._owed_ticks = 0.0
@@ -79,9 +119,10 @@ class _PlaybackFeed(Feed):
         replayer, playback = self._replayer, self._playback
         target = replayer.tick if request.seek is None else request.seek
         self._load = []
-        jumped = request.actor != self.witness.actor or target - replayer.tick not in (0, 1)
+        is_near = target - replayer.tick in (0, 1)
+        jumped = not is_near or self.witness.would_change_for(request.choice)
         if jumped:
-            self._jump(target, request.actor)
+            self._jump(target, request.choice)
         elif target > replayer.tick:
             self._step()
         self._play(request.speed, stay=request.seek is not None)
@@ -94,19 +135,23 @@ class _PlaybackFeed(Feed):
         if not self._introduced:
             scene = describe_scene(playback.zone, playback.game_map, replayer.world)
             frame["scene"], self._introduced = scene | {"timeline": playback.timeline}, True
+            frame["areas"] = areas_of(playback.game_map)
         return frame
 
-    def _jump(self, target: int, actor: int) -> None:
+    def _jump(self, target: int, choice: Choice) -> None:
         """Come to a tick from some way before it, so that the trail leading there is known."""
         replayer = self._replayer
         target = min(target, replayer.last_tick)
-        self.witness = Witness(actor)
+        if choice.actor and not choice.serial:  # an id means its holder at that tick
+            replayer.seek(target)
+            choice = self._people.pinned(choice)
         replayer.seek(target - TRAIL_TICKS)
+        self.witness = Witness(self._people, choice)
         while replayer.tick < target and self._step():
             pass
         if replayer.tick != target:  # it lies among ticks that the file has lost
             replayer.seek(target)
-            self.witness, self._load = Witness(actor), []
+            self.witness, self._load = Witness(self._people, choice), []
 
     def _play(self, speed: float, *, stay: bool) -> None:
         now_s = time.monotonic()
@@ -128,7 +173,7 @@ class _PlaybackFeed(Feed):
         players = int(np.count_nonzero(world.state.tracks.rows.live))
         totals = {"players": players, "packets": self._packets}
         self._load.append({"now_ms": tick.now_ms, "tick_ms": gap_ms, **totals})
-        self.witness.note(world, tick)
+        self.witness.note(tick)
         return True
 
     def close(self) -> None:

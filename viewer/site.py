@@ -1,4 +1,4 @@
-"""The viewer's HTTP listener: the page, a map's chunks, and the feed.
+"""The viewer's HTTP listener: the page, a map's chunks, lists, and the feed.
 
 The page's own files hold nothing of the world, and need no token.
 """
@@ -9,6 +9,7 @@ import importlib.resources
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from importlib.resources.abc import Traversable
+from typing import cast
 
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -19,6 +20,7 @@ from ..server.transport.http import serve_http
 from ..server.transport.listening import Entry
 from .access import Access
 from .feed import Frames, Request, Source, compile_kernels
+from .lists import JOINS, Topic
 
 PAGES_MAX = 8
 """Open at once. A further one is told to try later."""
@@ -74,6 +76,7 @@ class _Site:
             [
                 web.get("/access", self._check_token),
                 web.get("/feed", self._feed),
+                web.get(f"/lists/{{topic:{'|'.join(JOINS)}}}", self._list),
                 web.get("/chunks/{digest}/{column:[0-9]{1,3}}/{row:[0-9]{1,3}}", self._chunk),
                 web.get("/{name:.*}", self._file),
             ]
@@ -117,6 +120,19 @@ class _Site:
         headers = _HEADERS | {"Cache-Control": "private, max-age=3600"}
         return web.Response(status=200 if blob else 204, body=blob, headers=headers)
 
+    async def _list(self, request: web.Request) -> web.Response:
+        self._require_token(request)
+        topic, text = cast(Topic, request.match_info["topic"]), request.query.get("text", "")
+        await self._take_turn()
+        body = msgspec.json.encode(await self._source.listing(topic, text))
+        headers = _HEADERS | {"Cache-Control": "no-store"}
+        return web.Response(body=body, content_type="application/json", headers=headers)
+
+    async def _take_turn(self) -> None:
+        """So that a tick that is due waits for one frame or list at most."""
+        async with self._turn:
+            await asyncio.sleep(0)
+
     async def _feed(self, request: web.Request) -> web.WebSocketResponse:
         self._require_token(request)
         socket = web.WebSocketResponse(
@@ -149,10 +165,8 @@ class _Site:
             if message.type != WSMsgType.TEXT:
                 raise msgspec.DecodeError("a request is JSON text")
             request = msgspec.json.decode(message.data, type=Request)
-            async with self._turn:  # so that a tick that is due waits for one frame at most
-                frame = await feed.encoded(request)
-                await asyncio.sleep(0)
-            await socket.send_bytes(frame)
+            await self._take_turn()
+            await socket.send_bytes(await feed.encoded(request))
             await asyncio.sleep(FRAME_GAP_S)
 
     async def _close_sockets(self, _app: web.Application) -> None:

@@ -1,5 +1,7 @@
 """The browser viewer, as a feature. It has a listener of its own."""
 
+import functools
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...server import Zone
@@ -7,10 +9,17 @@ from ...server.service import is_loopback
 from ...viewer import Access
 from ..config import Config
 from ..feature import Feature, Opening
+from .gameplay import Games
 from .guards import Guards
+from .recording import Recordings
 
 if TYPE_CHECKING:
     from ...viewer.feed import Source
+
+
+def _file_of(recordings: Recordings | None, zone: str) -> Path | None:
+    recorder = recordings.recorders.get(zone) if recordings else None
+    return recorder.path if recorder else None
 
 
 class Viewer(Feature):
@@ -23,12 +32,11 @@ class Viewer(Feature):
 
     async def setup(self) -> None:
         """The port is taken now, so that a failure to have it leaves no recording behind."""
-        from ...viewer.live import Live
         from ...viewer.site import serve_viewer
 
         node, config = self.node, self.node.config.viewer
         assert config.port is not None
-        self._live = Live(node.server)
+        self._make_live()
         proxied = bool(node.config.proxy.trusted)
         access = Access(config.host, config.token, config.names, proxied=proxied)
         guards = node.find(Guards)
@@ -39,13 +47,21 @@ class Viewer(Feature):
         node.addresses["viewer"] = config.host, port
         self.url = access.url(port, tls=config.tls)
 
+    def _make_live(self) -> None:
+        from ...viewer.live import Live
+
+        self._live = Live(self.node.server)
+        if games := self.node.find(Games):
+            self._live.game_in = games.by_zone.get
+
     def _source(self) -> "Source":
         return self._live
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
-        from ...viewer.live import DemoTricks, RefusalLog
+        from ...viewer.live import DemoTricks
 
-        zone.add_plugin(RefusalLog())
+        recording = functools.partial(_file_of, self.node.find(Recordings), zone.name)
+        self._live.watch(zone, recording)
         if self.node.config.viewer.demo:
             zone.add_plugin(DemoTricks())
 

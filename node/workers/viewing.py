@@ -1,5 +1,9 @@
-"""The viewer with workers: the front has its port, and a zone's own worker makes the frames."""
+"""The viewer with workers: the front has its port, and a zone's own worker makes the frames.
 
+A list is every worker's rows, joined.
+"""
+
+import asyncio
 import itertools
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +17,10 @@ from .operating import leading_of
 
 if TYPE_CHECKING:
     from ...viewer.feed import Feed, Frames, Request, Source
+    from ...viewer.lists import Row, Topic
 
 FRAME_S = 2
-"""A page waits this long for a worker's frame."""
+"""A page waits this long for a worker's frame or list."""
 
 
 class Watched(Viewer):
@@ -23,10 +28,9 @@ class Watched(Viewer):
 
     async def setup(self) -> None:
         from ...viewer.feed import compile_kernels
-        from ...viewer.live import Live
 
         compile_kernels()
-        self._live = Live(self.node.server)
+        self._make_live()
         self._feeds: dict[int, Feed] = {}
 
     async def start(self) -> None:
@@ -41,6 +45,9 @@ class Watched(Viewer):
         if page not in self._feeds:
             self._feeds[page] = self._live.open_feed()
         return self._feeds[page].answer(asked)
+
+    def rows(self, topic: "Topic", text: str) -> "list[Row]":
+        return self._live.rows(topic, text)
 
     def close(self, page: int) -> None:
         if feed := self._feeds.pop(page, None):
@@ -61,6 +68,26 @@ class FrontViewer(Viewer):
         config = self.node.config
         maps = map(self.node.map_of, (*config.zones, *config.instances))
         return next((game_map for game_map in maps if game_map.digest == digest), None)
+
+    async def listing(self, topic: "Topic", text: str) -> "Row":
+        from ...viewer.lists import JOINS
+
+        leading, faults = leading_of(self), []
+
+        async def rows_of(worker: WorkerProcess) -> "list[Row]":
+            try:
+                found = await worker.call("view_rows", topic, text, wait_s=FRAME_S)
+            except Unavailable as error:
+                faults.append(str(error))
+                return []
+            return [row | {"worker": worker.number} for row in found]
+
+        answers = await asyncio.gather(*map(rows_of, leading.workers))
+        rows = JOINS[topic](list(itertools.chain(*answers)), text)
+        if topic == "zones":
+            order = {zone: at for at, zone in enumerate(leading.open_zones())}
+            rows.sort(key=lambda row: order.get(row["name"], len(order)))
+        return {"rows": rows, "note": f"Some may be missing: {'; '.join(faults)}." * bool(faults)}
 
     @property
     def play(self) -> dict[str, Any] | None:
@@ -94,7 +121,7 @@ class _Relay:
             self._worker = worker
         asked = msgspec.structs.replace(request, zone=zone)
         frame: dict[str, Any] = await worker.call("view", self._page, asked, wait_s=FRAME_S)
-        return frame | {"zones": leading.open_zones(), "play": self._viewer.play}
+        return frame | {"play": self._viewer.play}
 
     def close(self) -> None:
         if self._worker is not None:

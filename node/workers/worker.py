@@ -49,6 +49,7 @@ class _Working(LocalCluster):
             handlers["metrics"] = lambda: plain_families(monitoring.registry)
         if watched := node.find(Watched):
             handlers |= {"view": watched.answer, "view_closed": watched.close}
+            handlers["view_rows"] = watched.rows
         node.spawn(self._report_forever())
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:

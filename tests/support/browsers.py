@@ -29,9 +29,9 @@ async def chromium():
 
 
 @contextlib.asynccontextmanager
-async def open_page(browser, url, size=(1000, 600)):
+async def open_page(browser, url, size=(1000, 600), **options):
     """A page with no history. A script's error, or a request to elsewhere, fails the test."""
-    page = await browser.new_page(viewport={"width": size[0], "height": size[1]})
+    page = await browser.new_page(viewport={"width": size[0], "height": size[1]}, **options)
     faults = []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("request", lambda sent: sent.url.startswith(url[:17]) or faults.append(sent.url))
@@ -47,7 +47,9 @@ async def open_page(browser, url, size=(1000, 600)):
 async def ask(page, expression):
     """The value of an expression over the page's `stage`, `feed` and `playMode`."""
     parts = "{ stage, feed, playMode }"
-    return await page.evaluate(f"import('/main.js').then(({parts}) => {expression})")
+    return await page.evaluate(
+        f"import(new URL('main.js', location)).then(({parts}) => {expression})"
+    )
 
 
 async def until(page, condition):

@@ -97,6 +97,11 @@ def test_a_bad_setting_is_named(key, value):
         load_config(flags={f"viewer.{key}": value}, environment={})
 
 
+async def test_a_list_needs_the_token():
+    async with viewing(access=Access(token="a-token+of/enough=length")) as url:
+        assert await status_of(f"{url}lists/players") == 401
+
+
 async def test_only_the_pages_files_and_the_maps_chunks_are_served():
     async with viewing() as url:
         for path in ("site.py", "%2e%2e/site.py", "chunks/nothing/1/1", "play"):

@@ -183,8 +183,8 @@ def test_a_seek_brings_the_trail_and_the_refusals_that_led_there(played):
     assert [tick for tick, *_, fate in frame["trail"]["claims"] if fate == "refused"] == [120]
     assert {"name": "ghost", "reason": "blocked"}.items() <= frame["refusals"][-1].items()
     marks = frame["scene"]["timeline"]["marks"]
-    assert (120, IDS["ghost"], True) in marks
-    assert IDS["honest"] not in [actor for _, actor, _ in marks]
+    assert (120, IDS["ghost"], True, "ghost") in marks
+    assert IDS["honest"] not in [actor for _, actor, *_ in marks]
 
 
 def test_a_recordings_chart_shows_where_the_server_stalled(played):

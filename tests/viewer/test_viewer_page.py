@@ -5,26 +5,19 @@ import io
 
 import pytest
 from browsers import ask, open_page, shows, until
-from grids import open_map
 from PIL import Image
 from recordings import TICKS, Scene, demo_map, with_damage
 from viewers import running_node, still_server, viewing
 
 from truestep.sim import Func, Gate, Kind, Move, Spawn, Trait
 from truestep.viewer import Access
-from truestep.viewer.live import Live, RefusalLog
+from truestep.viewer.live import Live
 from truestep.viewer.playback import Playback
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PLAYER_BLUE = (0x5F, 0xD0, 0xFF)
-
-
-@pytest.fixture(scope="module")
-def flat(tmp_path_factory):
-    """A map that is quick to shade."""
-    return open_map(tmp_path_factory.mktemp("flat"))
 
 
 async def colour_at(page, point):
@@ -62,31 +55,6 @@ async def test_a_name_is_text_in_the_search_the_inspector_and_the_log(browser, f
         assert await page.locator("img").count() == 1  # the logo
 
 
-async def test_a_refusal_leads_to_its_player_and_not_to_a_later_holder_of_the_id(browser, flat):
-    server = still_server(flat)
-    zone = server.zones["main"]
-    zone.add_plugin(RefusalLog())
-    ada = Spawn(kind=Kind.PLAYER, name="ada", traits=Trait.CLIENT)
-    zone.commands.spawn(1, 3_000, 4_000, ada)
-    server.tick()
-    for x in (3_000, 12_000):
-        zone.commands.packet(1, Move(Func.WAIT, 0, x, 4_000, zone.world.now_ms))
-    server.tick()
-    zone.commands.remove(1)
-    server.tick()
-    zone.commands.spawn(1, 20_000, 20_000, Spawn(kind=Kind.PLAYER, name="bystander"))
-    server.tick()
-    async with viewing(Live(server)) as url, open_page(browser, url) as page:
-        await page.click("#refusals button")
-        await until(page, "Math.abs(stage.camera.x - 3000) < 50")
-        assert await ask(page, "stage.chosen") == 0
-        zone.commands.spawn(2, 9_000, 9_000, ada)
-        server.tick()
-        await shows(page, "#clock", "2 actors")
-        await page.click("#refusals button")
-        await shows(page, "#tags", "player #2")
-
-
 async def test_the_map_can_be_clicked_zoomed_and_dragged(browser):
     server = still_server()
     zone = server.zones["main"]
@@ -112,6 +80,8 @@ async def test_the_map_can_be_clicked_zoomed_and_dragged(browser):
         await find(page, "ada")
         await until(page, f"stage.camera.scale > 0.11 && Math.abs(stage.camera.x - {place[0]}) < 9")
         assert await colour_at(page, place) == PLAYER_BLUE
+        await until(page, f"stage.terrain.describe({list(place)}).includes('safe')")
+        assert min(await colour_at(page, (place[0] + 430, place[1] + 430))) > 30  # lit ground
 
 
 async def test_5000_actors_are_shown_between_their_frames(browser):
@@ -141,8 +111,8 @@ async def test_a_replay_can_be_played_stepped_and_taken_to_a_refusal(browser, sc
         for key, tick in (("ArrowRight", 51), ("ArrowLeft", 50), ("]", 120)):
             await page.keyboard.press(key)
             await shows(page, "#clock", f"tick {tick} ")
-        await shows(page, "#refusals li", "ghostblocked")
-        await until(page, lambda: page.url.endswith(f"#actor={ghost}&tick=120"))
+        await shows(page, "#refusals .marked", "ghostblocked")
+        await until(page, lambda: page.url.endswith("#player=ghost&tick=120"))
         await page.fill("#position", "200")
         await shows(page, "#clock", "tick 200 ")
         await page.select_option("#speed", "16")
@@ -152,21 +122,13 @@ async def test_a_replay_can_be_played_stepped_and_taken_to_a_refusal(browser, sc
         await shows(page, "#status", "in sync")
 
 
-async def test_the_page_takes_its_token_typed_or_from_the_address_and_sees_its_server_go(
-    browser, flat
-):
+async def test_the_page_takes_its_token_from_the_address_and_sees_its_server_go(browser, flat):
     token = "a-token+of/enough=length"
     async with contextlib.AsyncExitStack() as serving:
         url = await serving.enter_async_context(
             viewing(Live(still_server(flat)), Access(token=token))
         )
-        async with open_page(browser, url) as page:
-            for typed, status in (("a guess", "wrong token"), (token, "live")):
-                await page.fill("#token", typed)
-                await page.keyboard.press("Enter")
-                await shows(page, "#status", status)
         async with open_page(browser, f"{url}#token={token}") as page:
-            await shows(page, "#status", "live")
             await until(page, "stage.terrain.describe([5000, 5000]).includes('terrain')")
             assert page.url == url
             await serving.aclose()

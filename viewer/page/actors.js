@@ -7,6 +7,7 @@ const PLAYER = 0;
 const FIRST_SOLID = 3;
 const DEAD = 1;
 const VIOLATED = 2;
+const UNSEEN = ["", "hidden", "other layers"];
 const BODY_CM = 55;
 /** With more in view, each is a plain square, which is several times quicker to draw. */
 const DETAILED_MAX = 600;
@@ -88,7 +89,7 @@ function drawKind(context, camera, actors, indexes, kind, detailed) {
     if (actors.kind[index] !== kind) continue;
     const x = camera.screenX(actors.x[index]);
     const y = camera.screenY(actors.y[index]);
-    context.globalAlpha = actors.gates[index] & DEAD ? 0.35 : 1;
+    context.globalAlpha = actors.gates[index] & DEAD ? 0.35 : actors.unseen[index] ? 0.55 : 1;
     if (kind >= FIRST_SOLID) {
       drawRing(context, [x, y], Math.max(size, actors.radius[index] * camera.scale), INK.outline);
       context.fill();
@@ -113,7 +114,7 @@ function drawNames(context, camera, actors, indexes, gateNames) {
   let left = LABELS_MAX;
   for (const index of indexes.slice(0, DETAILED_MAX)) {
     const gate = gateNames.find((_, bit) => (actors.gates[index] >> bit) & 1);
-    const text = [actors.nameOf(index), gate].filter(Boolean).join(" · ");
+    const text = [actors.nameOf(index), gate, UNSEEN[actors.unseen[index]]].filter(Boolean).join(" · ");
     const [x, y] = pixelOf(actors, index, camera);
     const pixel = [x, y - bodyPixels(camera) - 11];
     if (!text || !claimRoom(taken, pixel, text.length)) continue;
@@ -129,11 +130,15 @@ export function drawActors(context, camera, actors, options) {
     drawKind(context, camera, actors, indexes, kind, indexes.length <= DETAILED_MAX);
   }
   const size = bodyPixels(camera);
-  const marked = indexes.filter((index) => actors.blame[index] || actors.gates[index]).slice(0, RINGS_MAX);
+  const marked = indexes.filter((index) => actors.blame[index] || actors.gates[index] || actors.unseen[index]).slice(0, RINGS_MAX);
   for (const index of marked) {
     const [pixel, blame, gates] = [pixelOf(actors, index, camera), actors.blame[index], actors.gates[index]];
     if (blame) drawRing(context, pixel, size + 2.5, blame & VIOLATED ? INK.violation : INK.correction);
     if (gates && !(gates & DEAD)) drawRing(context, pixel, size + (blame ? 5.5 : 2.5), INK.gate);
+    if (!actors.unseen[index]) continue;
+    context.setLineDash([3, 3]);
+    drawRing(context, pixel, size + 4, INK.unseen, 1.5);
+    context.setLineDash([]);
   }
   const chosen = indexes.filter((index) => actors.id[index] === options.chosen);
   const near = camera.scale >= (indexes.length <= FEW_MAX ? FEW_NAMES_SCALE_MIN : NAMES_SCALE_MIN);

@@ -1,4 +1,4 @@
-// The address's fragment, which holds the zone, the actor and a paused recording's tick.
+// The address's fragment, which holds the zone, the player or actor, and a paused recording's tick.
 // It never reaches a server. A token in it is taken out as the page opens.
 
 import { rememberToken } from "./feed.js";
@@ -11,10 +11,13 @@ export function readAddress() {
     history.replaceState(null, "", location.pathname);
   }
   const whole = (name, digits) => (new RegExp(`^\\d{1,${digits}}$`).test(values.get(name)) ? Number(values.get(name)) : null);
-  return { zone: (values.get("zone") ?? "").slice(0, 64), actor: whole("actor", 6) ?? 0, tick: whole("tick", 15) };
+  const [zone, player] = ["zone", "player"].map((name) => (values.get(name) ?? "").slice(0, 64));
+  const serial = values.get("serial") === "-1" ? -1 : whole("serial", 15) ?? 0;
+  const choice = player ? { player } : { actor: whole("actor", 6) ?? 0, serial };
+  return { zone, choice, tick: whole("tick", 15) };
 }
 
 export function writeAddress(values) {
-  const fragment = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value)));
+  const fragment = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value))).replaceAll("+", "%20");
   if (fragment !== location.hash.slice(1)) history.replaceState(null, "", fragment ? `#${fragment}` : location.pathname);
 }

@@ -60,7 +60,7 @@ export class Charts {
 
   constructor(scene) {
     this.#charts = {
-      work: new Chart(scene.timeline ? "Longest gap between ticks" : "Longest tick", "#5ddc9a", (ms) => `${ms.toFixed(ms < 10 ? 2 : 0)} ms`),
+      work: new Chart(scene.timeline ? "Longest tick gap" : "Longest tick", "#5ddc9a", (ms) => `${ms.toFixed(ms < 10 ? 2 : 0)} ms`),
       players: new Chart("Players", "#5fd0ff", formatCount),
       packets: new Chart("Packets in", "#ffc14d", (rate) => `${formatCount(rate)}/s`),
       ...(scene.timeline ? {} : { sent: new Chart("Traffic out", "#c792ff", formatBytes) }),

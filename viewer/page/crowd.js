@@ -4,7 +4,7 @@ import { clamp } from "./dom.js";
 
 const COLUMNS = {
   id: Uint32Array, x: Int32Array, y: Int32Array, heading: Uint8Array,
-  kind: Uint8Array, gates: Uint16Array, radius: Uint16Array, blame: Uint8Array,
+  kind: Uint8Array, gates: Uint16Array, radius: Uint16Array, blame: Uint8Array, unseen: Uint8Array,
 };
 const NAME_BYTES = 32;
 const FRAMES_KEPT = 6;
@@ -48,14 +48,6 @@ export class Crowd {
 
   label(id) {
     return this.names.get(id) || `#${id}`;
-  }
-
-  /** The id that a name has now, or 0. Ids are reused, so `formerId` is only tried first. */
-  idOf(name, formerId) {
-    const ids = this.latest.id;
-    const named = (id) => (this.names.get(id) ?? "") === name;
-    if (ids.includes(formerId) && named(formerId)) return formerId;
-    return (name && ids.find(named)) || 0;
   }
 
   /** Where an actor is shown, if it is. */

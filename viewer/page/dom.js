@@ -15,9 +15,26 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+const keysOfItems = new WeakMap();
+
+/** Give a list one item for each key, in order. Items are kept, and the one with the focus is never moved. */
+export function syncList(list, keys, makeItem, fillItem) {
+  const items = new Map(Array.from(list.children, (item) => [keysOfItems.get(item), item]));
+  const wanted = new Set(keys);
+  for (const [key, item] of items) if (!wanted.has(key)) item.remove();
+  let next = list.firstElementChild;
+  for (const key of keys) {
+    const item = items.get(key) ?? makeItem(key);
+    keysOfItems.set(item, key);
+    if (item === next || item.contains(document.activeElement)) next = item.nextElementSibling;
+    else list.insertBefore(item, next);
+    fillItem(item, key);
+  }
+}
+
 export const isPressed = (button) => button.getAttribute("aria-pressed") === "true";
 export const setPressed = (button, pressed) => button.setAttribute("aria-pressed", pressed);
-export const isTyping = (event) => event.target.matches("select, input:not([type=checkbox], [type=range])");
+export const isTyping = (event) => event.target.matches("input:not([type=checkbox], [type=range])");
 export const isShortcut = (event) => event.ctrlKey || event.metaKey || event.altKey;
 
 /** A cleared context that draws in CSS pixels, and its size in them. */
@@ -33,4 +50,6 @@ export function freshContext(canvas) {
 
 export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 export const formatCount = (value) => Math.round(value).toLocaleString("en");
+export const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const inWords = (name) => name.replaceAll("_", " ");
 export const formatTime = (utcMs) => new Date(utcMs).toLocaleTimeString("en-GB");

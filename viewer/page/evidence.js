@@ -1,13 +1,14 @@
 // What explains a verdict on the map: recent refusals, and the chosen actor's two paths.
 
 import { drawLabel, drawRing } from "./actors.js";
+import { inWords } from "./dom.js";
 import { INK } from "./palette.js";
 
 const FADE_S = 4;
 const FLASHES_MAX = 200;
 const CAPTIONS_MAX = 6;
 
-function drawLine(context, pixels, colour, width, dashes = []) {
+export function drawLine(context, pixels, colour, width, dashes = []) {
   context.beginPath();
   for (const pixel of pixels) context.lineTo(...pixel);
   context.setLineDash(dashes);
@@ -20,6 +21,22 @@ function drawLine(context, pixels, colour, width, dashes = []) {
 
 function drawCross(context, [x, y], colour) {
   for (const side of [-4, 4]) drawLine(context, [[x - 4, y - side], [x + 4, y + side]], colour, 2);
+}
+
+/** A refusal or a finding that stays on the map. A finding has a track and no claim. */
+export function drawMark(context, camera, { track, claim, reason, violation }) {
+  const colour = violation ? INK.violation : INK.correction;
+  const [from, to] = [track, claim ?? track].map((point) => camera.toScreen(point));
+  const [above, below] = from[1] <= to[1] ? [-34, 24] : [36, -14];
+  if (claim) {
+    drawLine(context, [from, to], INK.outline, 4.5);
+    drawLine(context, [from, to], colour, 2);
+    drawCross(context, to, colour);
+    drawLabel(context, `claim: ${inWords(reason)}`, [to[0], to[1] + below], "#ffd6da");
+  }
+  drawRing(context, from, 20, colour);
+  drawRing(context, from, 1.5, colour, 3);
+  drawLabel(context, claim ? "track" : "here", [from[0], from[1] + above], "#ffd6da");
 }
 
 export class Evidence {
@@ -58,19 +75,20 @@ export class Evidence {
   }
 
   /** Each actor's latest is a ripple at the server's position, joined to a cross at the claim. */
-  drawRefusals(context, camera, tick) {
+  drawRefusals(context, camera, tick, mark) {
     const seen = new Set();
     for (const refusal of this.#refusals.toReversed()) {
       const age = (tick - refusal.tick) / this.#scene.tick_hz / FADE_S;
       if (age < 0 || age >= 1 || seen.has(refusal.actor)) continue;
       seen.add(refusal.actor);
+      if (refusal.tick === mark?.tick && refusal.actor === mark.actor) continue;
       const colour = refusal.violation ? INK.violation : INK.correction;
       const [track, claim] = [camera.toScreen(refusal.track), camera.toScreen(refusal.claim)];
       context.globalAlpha = 1 - age;
       drawRing(context, track, 12 + 26 * Math.sqrt(age), colour);
       drawLine(context, [track, claim], colour, 2);
       drawCross(context, claim, colour);
-      if (seen.size <= CAPTIONS_MAX) drawLabel(context, refusal.reason.replaceAll("_", " "), [claim[0], claim[1] + 24], "#ffd6da");
+      if (seen.size <= CAPTIONS_MAX) drawLabel(context, inWords(refusal.reason), [claim[0], claim[1] + 24], "#ffd6da");
     }
     context.globalAlpha = 1;
   }

@@ -26,6 +26,9 @@ export const INK = {
   claim: "#ffe066",
   dropped: "#c3ccd8",
   own: "#5ddc9a",
+  unseen: "#e8f4ff",
+  area: "#6ff0dc",
+  route: "#ffb385",
 };
 
 /** By the simulation's number for each kind. */
@@ -39,25 +42,45 @@ export const KINDS = [
 
 export function fillKey() {
   const rgb = (colour) => `rgb(${colour})`;
-  const entries = [
-    ...KINDS.map(({ name, colour }) => [name, colour]),
-    ["under a gate", INK.gate],
-    ["has violations", INK.violation],
-    ["corrected for lag", INK.correction],
-    ["server's path", INK.server],
-    ["claimed path", INK.claim],
-    ["stale claim", INK.dropped],
-    ["open ground", rgb(GROUND.lowGrass)],
-    ["blocked", rgb(GROUND.lowRock)],
-    ["safe zone", rgb(GROUND.safe)],
-    ["floor", INK.floor],
-    ["deep water", rgb(GROUND.shallow)],
-    ["wadeable", rgb(GROUND.wadeable)],
-    ["solid shape", INK.shapeEdge],
-  ];
-  for (const [name, colour] of entries) {
-    const swatch = make("i");
-    swatch.style.background = colour;
-    byId("key").append(make("li", "", swatch, name));
+  /** Each entry's last part is the shape of its swatch. */
+  const groups = {
+    Actors: [
+      ...KINDS.map(({ name, colour }) => [name, colour, "disc"]),
+      ["under a gate", INK.gate, "ring"],
+      ["has violations", INK.violation, "ring"],
+      ["corrected for lag", INK.correction, "ring"],
+      ["hidden, or other layers", INK.unseen, "ring dashed"],
+      ["route", INK.route, "line dashed"],
+    ],
+    "A refusal (amber if for lag)": [
+      ["track: where the server had the player", INK.violation, "target wide"],
+      ["claim: the point that was refused", INK.violation, "cross wide"],
+    ],
+    "The chosen actor": [
+      ["server's path", INK.server, "line"],
+      ["claimed path", INK.claim, "line dashed"],
+      ["accepted claim", INK.claim, "dot"],
+      ["stale claim", INK.dropped, "ring"],
+      ["refused claim", INK.violation, "cross"],
+      ["way to its destination", INK.server, "line dotted"],
+    ],
+    Ground: [
+      ["open", rgb(GROUND.lowGrass)],
+      ["blocked", rgb(GROUND.lowRock)],
+      ["safe zone", rgb(GROUND.safe)],
+      ["floor", INK.floor],
+      ["deep water", rgb(GROUND.shallow)],
+      ["wadeable", rgb(GROUND.wadeable)],
+      ["solid shape", INK.shapeEdge],
+      ["area or warp", INK.area, "ring"],
+    ],
+  };
+  for (const [title, entries] of Object.entries(groups)) {
+    const items = entries.map(([name, colour, shape]) => {
+      const swatch = make("i");
+      swatch.style.color = colour;
+      return make("li", shape, swatch, name);
+    });
+    byId("key").append(make("h3", "", title), make("ul", "", ...items));
   }
 }

@@ -10,10 +10,10 @@ const RELIEF_CM_MIN = 1000;
 const SUNKEN_FLOOR_CM = 50;
 
 /** Each vertex's brightness, lit from the north-west. Level ground comes out at 1. */
-function lighting({ heights, cmPerRaw }) {
+function lighting({ heights }) {
   const slope = (at, place, stride) => {
     const [back, on] = [Number(place > 0), Number(place < VERTICES - 1)];
-    return ((heights[at + on * stride] - heights[at - back * stride]) * cmPerRaw) / ((back + on) * TILE_CM);
+    return (heights[at + on * stride] - heights[at - back * stride]) / ((back + on) * TILE_CM);
   };
   return Float32Array.from(heights, (_, at) => {
     const east = slope(at, at % VERTICES, 1);

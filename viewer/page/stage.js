@@ -5,23 +5,32 @@ import { Camera, watchGestures } from "./camera.js";
 import { CHUNK_CM } from "./truestep-client.js";
 import { Crowd } from "./crowd.js";
 import { byId, freshContext, isPressed, setPressed, setText } from "./dom.js";
-import { Evidence } from "./evidence.js";
+import { Evidence, drawMark } from "./evidence.js";
+import { drawAreas, drawGuard, drawRoutes } from "./overlays.js";
 import { INK } from "./palette.js";
 import { Terrain, drawPlatforms } from "./terrain.js";
 
 const CLOSE_SCALE = 0.12;
+/** A mark's track and claim take at most this part of the map's width or height. */
+const MARK_SHARE = 0.45;
 const SCALE_BAR_PIXELS_MAX = 130;
 
 export class Stage {
   camera = new Camera();
   crowd = new Crowd();
   scene = null;
+  /** The id that the chosen actor has at present, or 0. */
   chosen = 0;
+  /** The refusal or finding on show. While there is one, the camera follows nobody. */
+  mark = null;
+  areas = [];
+  routes = {};
   /** Play mode, while the user is in it. */
   player = null;
   #canvas = byId("map");
   #layers = {};
   #platforms = [];
+  #guard = null;
   #pointer = null;
   #dirty = true;
   #groundView = "";
@@ -42,7 +51,7 @@ export class Stage {
       },
       zoom: (factor, pixel) => {
         const { camera } = this;
-        camera.zoom(factor, this.following ? [camera.width / 2, camera.height / 2] : pixel);
+        camera.zoom(factor, this.following && !this.mark ? [camera.width / 2, camera.height / 2] : pixel);
         this.redraw();
       },
     });
@@ -72,7 +81,12 @@ export class Stage {
     this.crowd = new Crowd();
     this.evidence = new Evidence(scene);
     this.redraw();
-    if (sameMap) return;
+    if (!sameMap) this.#enterMap(scene);
+    if (this.mark?.zone === scene.zone) this.#frameMark();
+    else if (this.following) this.approach();
+  }
+
+  #enterMap(scene) {
     this.terrain = new Terrain(scene, () => this.redraw());
     this.#measure();
     this.fit();
@@ -83,7 +97,10 @@ export class Stage {
     this.crowd.add(frame, still);
     this.evidence.add(frame);
     this.#platforms = frame.platforms;
-    this.#dirty ||= frame.trail.fresh;
+    this.#guard = frame.inspected?.guard;
+    this.routes = frame.routes;
+    this.areas = frame.areas ?? this.areas;
+    this.#dirty ||= frame.trail.fresh || Boolean(frame.areas?.length);
   }
 
   fit() {
@@ -98,6 +115,22 @@ export class Stage {
   approach() {
     this.following = true;
     this.camera.glide({ scale: Math.max(this.camera.scale, CLOSE_SCALE) });
+  }
+
+  /** Go to a mark, now or once its zone is on show. Null takes it away. */
+  show(mark) {
+    this.mark = mark;
+    this.redraw();
+    if (mark && mark.zone === this.scene.zone) this.#frameMark();
+  }
+
+  #frameMark() {
+    const { camera } = this;
+    const [[x, y], [toX, toY]] = [this.mark.track, this.mark.claim ?? this.mark.track];
+    const fitting = MARK_SHARE * Math.min(camera.width / Math.abs(toX - x), camera.height / Math.abs(toY - y));
+    const scale = Math.min(fitting, Math.max(camera.scale, CLOSE_SCALE));
+    const underCardCm = byId("mark").offsetHeight / 2 / scale;
+    camera.glide({ x: (x + toX) / 2, y: (y + toY) / 2 + underCardCm, scale });
   }
 
   #readLayers() {
@@ -116,7 +149,7 @@ export class Stage {
     if (!this.scene) return;
     this.player?.update();
     const stirred = this.crowd.advance(elapsedMs);
-    const point = this.following && (this.player?.pointOf(this.chosen) ?? this.crowd.pointOf(this.chosen));
+    const point = this.following && !this.mark && (this.player?.pointIfChosen() ?? this.crowd.pointOf(this.chosen));
     if (point) this.camera.glide({ x: point[0], y: point[1] });
     if (this.camera.advance(elapsedMs) || stirred || this.#dirty || this.player) this.draw();
     setText(byId("pointer"), this.#pointer ? this.terrain.describe(this.camera.toMap(this.#pointer)) : "");
@@ -131,14 +164,21 @@ export class Stage {
     const point = crowd.pointOf(this.chosen);
     this.#drawGround(known?.chunks);
     drawPlatforms(context, camera, this.#platforms);
-    if (!known) {
-      this.evidence.drawTrail(context, camera, crowd.tick, point);
-      this.evidence.drawRefusals(context, camera, crowd.tick);
-      if (point) drawRing(context, camera.toScreen(point), bodyPixels(camera) + 8, INK.server, 1.5);
-    }
-    const options = { ...this.#layers, gateNames: this.scene.gates, chosen: this.chosen, omitted: player?.actor };
+    if (!known) this.#drawUnderActors(context, point);
+    const options = { ...this.#layers, gateNames: this.scene.gates, chosen: known ? 0 : this.chosen, omitted: player?.actor };
     drawActors(context, camera, known?.actors ?? crowd.shown, options);
     player?.draw(context, camera);
+    if (this.mark?.zone === this.scene.zone) drawMark(context, camera, this.mark);
+  }
+
+  #drawUnderActors(context, point) {
+    const { camera, crowd } = this;
+    if (this.#layers.areas) drawAreas(context, camera, this.areas, crowd);
+    drawRoutes(context, camera, this.routes, crowd, { chosen: this.chosen, all: this.#layers.routes });
+    if (point && this.#guard) drawGuard(context, camera, this.#guard, point);
+    this.evidence.drawTrail(context, camera, crowd.tick, point);
+    this.evidence.drawRefusals(context, camera, crowd.tick, this.mark);
+    if (point) drawRing(context, camera.toScreen(point), bodyPixels(camera) + 8, INK.server, 1.5);
   }
 
   /** It has a canvas of its own, which is left alone while nothing but actors move. */

@@ -43,7 +43,8 @@ export class Terrain {
   /** `held` is a client's own chunks by key, to draw instead of the whole map. */
   draw(context, camera, layers, held) {
     const deadlineMs = performance.now() + SHADING_MS_MAX;
-    for (const [column, row] of this.#inView(camera)) {
+    const places = held ? Array.from(held.keys(), (key) => key.split("/").map(Number)) : this.#inView(camera);
+    for (const [column, row] of places) {
       const key = chunkKey(column, row);
       const chunk = held ? held.get(key) : this.#chunk(key);
       if (chunk && this.#pictures.get(chunk)?.markBlocked !== layers.blocked) {

@@ -7,6 +7,9 @@ const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 64];
 const BAND_PIXELS = 26;
 const TIME_LABEL_PIXELS = 150;
 
+/** Whom a refusal is of. A player with no name is labelled with its id. */
+export const choiceOf = (name, actor) => (name && name !== `#${actor}` ? { player: name } : { actor });
+
 export class Timeline {
   /** The scene's account of the recording; null for a live server. */
   recording = null;
@@ -18,7 +21,7 @@ export class Timeline {
   #feed;
   #visit;
 
-  /** `visit(id)` follows an actor. */
+  /** `visit(choice)` follows a player or an actor. */
   constructor(feed, visit) {
     this.#feed = feed;
     this.#visit = visit;
@@ -31,6 +34,17 @@ export class Timeline {
     byId("previous-mark").onclick = () => this.toMark(-1);
     byId("position").oninput = (event) => this.seek(Number(event.target.value));
     new ResizeObserver(() => this.#draw()).observe(byId("track"));
+  }
+
+  /** Whether the latest frame is of the tick that was last asked for. */
+  get settled() {
+    return !this.#seeking;
+  }
+
+  /** As the marks name it; empty if nobody is chosen. */
+  get #chosen() {
+    const { player, actor } = this.#feed.wish;
+    return player || (actor ? `#${actor}` : "");
   }
 
   enter({ timeline }) {
@@ -48,7 +62,7 @@ export class Timeline {
     if (this.playing && this.#tick >= this.recording.last_tick) this.play(false);
     byId("next-mark").disabled = !this.#mark(1);
     byId("previous-mark").disabled = !this.#mark(-1);
-    if (this.#drawnFor !== this.#feed.wish.actor) this.#draw();
+    if (this.#drawnFor !== this.#chosen) this.#draw();
   }
 
   play(on) {
@@ -63,17 +77,28 @@ export class Timeline {
   }
 
   seek(tick) {
-    this.#tick = clamp(tick, this.recording.first_tick, this.recording.last_tick);
-    this.#seeking = true;
-    this.#feed.want({ seek: this.#tick });
+    this.#aim(tick);
+    this.#feed.want({});
   }
 
-  /** Pause at a tick, following an actor. */
-  show(tick, actor) {
-    Object.assign(this.#feed.wish, { speed: 0, actor });
-    this.seek(tick);
+  #aim(tick) {
+    this.#feed.wish.seek = this.#tick = clamp(tick, this.recording.first_tick, this.recording.last_tick);
+    this.#seeking = true;
+  }
+
+  /** Pause at a tick, following somebody. Both go in one request, since an id means its holder then. */
+  show(tick, choice) {
+    this.#aim(tick);
+    this.#feed.wish.speed = 0;
+    this.#visit(choice);
     this.play(false);
-    if (actor) this.#visit(actor);
+  }
+
+  /** Go to the nearest tick at which a player is there, given its stays. */
+  toStay(stays, choice) {
+    const nearest = stays.map(([first, last]) => clamp(this.#tick, first, last));
+    const [tick] = nearest.sort((a, b) => Math.abs(a - this.#tick) - Math.abs(b - this.#tick));
+    if (tick !== this.#tick) this.show(tick, choice);
   }
 
   step(ticks) {
@@ -84,7 +109,7 @@ export class Timeline {
 
   toMark(direction) {
     const mark = this.#mark(direction);
-    if (mark) this.show(mark[0], mark[1]);
+    if (mark) this.show(mark[0], choiceOf(mark[3], mark[1]));
   }
 
   /** The next or the previous refusal: the chosen actor's, or else anyone's. */
@@ -92,18 +117,19 @@ export class Timeline {
     const { marks } = this.recording;
     const beyond = ([tick]) => (tick - this.#tick) * direction > 0;
     const find = (test) => (direction > 0 ? marks.find(test) : marks.findLast(test));
-    return find((mark) => mark[1] === this.#feed.wish.actor && beyond(mark)) ?? find(beyond);
+    const chosen = this.#chosen;
+    return find((mark) => mark[3] === chosen && beyond(mark)) ?? find(beyond);
   }
 
   #draw() {
     if (!this.recording) return;
     const { first_tick: first, last_tick: last, marks } = this.recording;
     const { context, width } = freshContext(byId("marks"));
-    const chosen = (this.#drawnFor = this.#feed.wish.actor);
+    const chosen = (this.#drawnFor = this.#chosen);
     context.fillStyle = "#232d3a";
     context.fillRect(0, 0, width, BAND_PIXELS);
-    for (const [tick, actor, violation] of marks) {
-      const inset = actor === chosen ? 0 : chosen ? 10 : 5;
+    for (const [tick, , violation, name] of marks) {
+      const inset = name === chosen ? 0 : chosen ? 10 : 5;
       context.fillStyle = violation ? INK.violation : INK.correction;
       context.fillRect(Math.round(((tick - first) / Math.max(1, last - first)) * (width - 2)), inset, 2, BAND_PIXELS - 2 * inset);
     }

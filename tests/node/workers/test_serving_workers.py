@@ -17,7 +17,7 @@ import trustme
 from classic_client import Client, SocketLine
 from market import Guest
 from nodes import Served, ask, eventually, hosted, invoke
-from viewers import feed_socket, next_frame
+from viewers import feed_socket, fetch_list, next_frame
 
 from truestep.cli.worker import COMMAND
 from truestep.node.workers.crew import START_S
@@ -146,11 +146,23 @@ class Story:
         assert (await join(redirect.ports["websocket"])).zone == "main.2"
 
     async def view_each_zone(self):
-        async with feed_socket(f"http://127.0.0.1:{self.server.ports['viewer']}/") as socket:
+        url = f"http://127.0.0.1:{self.server.ports['viewer']}/"
+        zones = [(row["name"], row["worker"]) for row in (await fetch_list(url, "zones"))["rows"]]
+        assert zones == list(self.places().items()) and zones[-1][0] == self.crypt
+        with self.guest("vi", "main") as vi:
+            for zone in market.ZONES:
+                if zone != vi.zone:
+                    vi.go("warp", zone)
+                (row,) = (await fetch_list(url, "players", "vi"))["rows"]
+                assert (row["zone"], row["worker"]) == (zone, self.places()[zone])
+                vi.caller.send(m.Move(0, 0, 0, 0, 0, 0, 900))  # a change that was never sent
+                vi.say("count")
+        (suspect,) = (await fetch_list(url, "suspects"))["rows"]
+        assert {finding["zone"] for finding in suspect["findings"]} == set(market.ZONES)
+        async with feed_socket(url) as socket:
             for zone in ("main.2", "main", "main.2"):
                 frame = await next_frame(socket, zone=zone)
                 assert frame["scene"]["zone"] == zone
-                assert frame["zones"] == [*market.ZONES, self.crypt]
                 assert frame["play"]["port"] == self.server.ports["websocket"]
 
     def lose_a_worker(self):

@@ -2,7 +2,7 @@
 
 import { bodyPixels, drawBody, drawLabel, drawRing } from "../actors.js";
 import { columnsOf } from "../crowd.js";
-import { byId, formatCount, isPressed, setPressed, setText } from "../dom.js";
+import { byId, formatCount, inWords, isPressed, setPressed, setText } from "../dom.js";
 import { INK } from "../palette.js";
 import { Client, KINDS, bindKeyboard } from "../truestep-client.js";
 
@@ -12,8 +12,6 @@ const HELP = "Move with W, A, S and D, or click on the ground. Shift-click inspe
 const NORTH_DEGREES = 180;
 /** The figures of another reason may be a distance or a time. */
 const IN_CM = ["too fast", "blocked", "gated"];
-
-const inWords = (gate) => gate.replace("_", " ");
 
 function say(text, tone = "") {
   setText(byId("answer"), text);
@@ -27,9 +25,11 @@ export class PlayMode {
   #stage;
   #play;
   #visit;
+  #isChosen;
 
-  /** `visit(zone, actor)` is told where the player has come to be. */
-  constructor(stage, visit) {
+  /** `visit(zone, name)` is told where the player has come to be. `chosen()` gives the chosen player's name. */
+  constructor(stage, visit, chosen) {
+    this.#isChosen = () => chosen() === this.client.zone.playerName;
     this.#stage = stage;
     this.#visit = visit;
     byId("login-name").value = `guest${Math.floor(Math.random() * 9000) + 1000}`;
@@ -54,6 +54,11 @@ export class PlayMode {
     byId("sleep").hidden = byId("cheat").hidden = !play?.demo;
   }
 
+  /** What was said of an outage, once that is over or has been read. */
+  forgetProblem() {
+    for (const id of ["login-problem", "ended"]) setText(byId(id), "");
+  }
+
   leave() {
     this.client?.close();
   }
@@ -70,16 +75,19 @@ export class PlayMode {
     this.client.player.click(...point);
   }
 
-  /** Where the player believes it is, if `actor` is the player. */
-  pointOf(actor) {
-    if (actor !== this.actor || !this.client.ready) return null;
+  pointIfChosen() {
+    return this.#isChosen() && this.client.ready ? this.#point() : null;
+  }
+
+  /** Where the player believes it is. */
+  #point() {
     const { x, y } = this.client.player.pose;
     return [x, y];
   }
 
-  /** The client's own chunks and actors, if the user wants to see no more than those. */
+  /** The client's own chunks and actors, if the user wants to see no more, or its zone is not the one on show. */
   knowledge() {
-    if (!byId("blinkers").checked) return null;
+    if (!byId("blinkers").checked && this.client.zone.name === this.#stage.scene.zone) return null;
     const maskOf = (gates) => gates.reduce((mask, gate) => mask | (1 << this.#stage.scene.gates.indexOf(inWords(gate))), 0);
     const actors = Array.from(this.client.others.values(), ({ id, name, kind, gates, radiusCm, pose }) => {
       const heading = (pose.headingDegrees * 256) / 360;
@@ -91,7 +99,7 @@ export class PlayMode {
   draw(context, camera) {
     const { player, zone, ready } = this.client;
     if (!ready) return;
-    const [pixel, size] = [camera.toScreen(this.pointOf(this.actor)), bodyPixels(camera) + 1];
+    const [pixel, size] = [camera.toScreen(this.#point()), bodyPixels(camera) + 1];
     drawRing(context, pixel, zone.viewCm * camera.scale, `${INK.own}70`, 1);
     if (player.goal) drawRing(context, camera.toScreen(player.goal), 5, INK.own);
     drawBody(context, pixel, size, player.pose.headingDegrees / 360, INK.own);
@@ -110,6 +118,7 @@ export class PlayMode {
     const login = { name: byId("login-name").value, token: byId("login-token").value.trim(), zone, reconnectS: 0 };
     const url = play.url ?? `${play.scheme}://${location.hostname}:${play.port}/`;
     byId("login").hidden = true;
+    this.forgetProblem();
     try {
       this.client = new Client(url, login);
     } catch (error) {
@@ -127,7 +136,7 @@ export class PlayMode {
   #joined() {
     this.#stage.player = this;
     this.#cheat(false);
-    this.#visit(this.client.zone.name, this.actor);
+    this.#visit(this.client.zone.name, this.client.zone.playerName);
     byId("playing").hidden = false;
     byId("map").focus();
   }
@@ -142,13 +151,18 @@ export class PlayMode {
     else if (cause === "gates") say("You are free to move again.", "good");
   }
 
+  /** Only a failure to join brings the form back: a player's fingers may be on the keys. */
   #ended({ reason, detail }) {
+    const hasPlayed = Boolean(this.#stage.player);
     this.client = this.#stage.player = null;
     this.#unbindKeyboard();
     this.#stage.redraw();
     byId("playing").hidden = true;
     setText(byId("join"), "Play");
-    if (reason !== "left") this.#ask(`Not playing: ${detail || reason}.`);
+    if (reason === "left") return;
+    const problem = `Not playing: ${detail || reason}.`;
+    if (hasPlayed) setText(byId("ended"), problem);
+    else this.#ask(problem);
   }
 
   #cheat(on) {
@@ -162,7 +176,8 @@ export class PlayMode {
     const pressed = this.client.player.keys & ~this.#keys;
     this.#keys = this.client.player.keys;
     if (!pressed) return;
-    if (!this.#stage.chosen) this.#visit(this.client.zone.name, this.actor);
-    if (this.#stage.chosen === this.actor) this.#stage.following = true;
+    const { name, playerName } = this.client.zone;
+    const isAway = this.#isChosen() ? !this.#stage.following : !this.#stage.chosen;
+    if (isAway) this.#visit(name, playerName);
   }
 }
