@@ -43,9 +43,9 @@ def settings(*lines, game=__file__, channels=(1, 2)):
 class Guest:
     """`hops` has each Redirect that it has followed."""
 
-    def __init__(self, port, name, zone="", *, token="", tls=None):
+    def __init__(self, port, name, zone="", *, token="", tls=None, offers=()):
         self._join, self._token, self._tls = m.Join(name, zone, None), token, tls
-        self.hops = []
+        self.hops, self._offers = [], list(offers)
         self._dial(port, token)
         self.arrive()
 
@@ -57,7 +57,7 @@ class Guest:
 
     def _dial(self, port, token):
         self.port, self.caller = port, Caller(port, self._tls)
-        self.caller.send(m.Hello(1, [], token), self._join)
+        self.caller.send(m.Hello(1, self._offers, token), self._join)
 
     def arrive(self):
         while isinstance(told := self.caller.next(m.Joined, m.Redirect, m.Bye), m.Redirect):
@@ -66,7 +66,7 @@ class Guest:
             self._dial(told.port, told.ticket or self._token)
         assert isinstance(told, m.Joined), told
         self.zone = told.zone
-        self.caller.next(m.Change)
+        self.placed = self.caller.next(m.Change)
 
     def say(self, topic, value=None):
         self.caller.send(m.GameMessage(topic, value))

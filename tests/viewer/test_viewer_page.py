@@ -129,7 +129,7 @@ async def test_the_page_takes_its_token_from_the_address_and_sees_its_server_go(
             viewing(Live(still_server(flat)), Access(token=token))
         )
         async with open_page(browser, f"{url}#token={token}") as page:
-            await until(page, "stage.terrain.describe([5000, 5000]).includes('terrain')")
+            await until(page, "stage.terrain?.describe([5000, 5000]).includes('terrain')")
             assert page.url == url
             await serving.aclose()
             await shows(page, "#status", "offline")

@@ -58,8 +58,8 @@ class Story:
         )
         self.settings = market.settings(f"auth.secret = '{SECRET}'", game=self.game)
 
-    def guest(self, name, zone=""):
-        return Guest(self.server.port, name, zone, token=token(name), tls=self.tls)
+    def guest(self, name, zone="", **more):
+        return Guest(self.server.port, name, zone, token=token(name), tls=self.tls, **more)
 
     def admin(self, path, order=None):
         return ask(self.server.ports["http"], f"/admin/{path}", order, ADMIN)
@@ -149,14 +149,15 @@ class Story:
         url = f"http://127.0.0.1:{self.server.ports['viewer']}/"
         zones = [(row["name"], row["worker"]) for row in (await fetch_list(url, "zones"))["rows"]]
         assert zones == list(self.places().items()) and zones[-1][0] == self.crypt
-        with self.guest("vi", "main") as vi:
+        with self.guest("vi", "main", offers=["acks"]) as vi:
             for zone in market.ZONES:
                 if zone != vi.zone:
                     vi.go("warp", zone)
                 (row,) = (await fetch_list(url, "players", "vi"))["rows"]
                 assert (row["zone"], row["worker"]) == (zone, self.places()[zone])
-                vi.caller.send(m.Move(0, 0, 0, 0, 0, 0, 900))  # a change that was never sent
-                vi.say("count")
+                vi.caller.send(m.Move(0, 0, 0, 0, 0, 0, vi.placed.number))  # to the map's corner
+                while not vi.caller.next(m.Change).reason:
+                    pass
         (suspect,) = (await fetch_list(url, "suspects"))["rows"]
         assert {finding["zone"] for finding in suspect["findings"]} == set(market.ZONES)
         async with feed_socket(url) as socket:
