@@ -8,7 +8,7 @@ import contextlib
 import multiprocessing
 import runpy
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -110,18 +110,24 @@ def _work(bots: ScriptedBots, address: tuple[str, int], pipe: Connection) -> Non
 async def _play_all(bots: ScriptedBots, address: tuple[str, int], pipe: Connection) -> None:
     play, tally, login = _load(bots.script), _Tally(), Login(cache=ChunkCache())
 
-    async def run(number: int, tried: asyncio.Event) -> None:
+    @contextlib.contextmanager
+    def noting_failure() -> Iterator[None]:
         try:
+            yield
+        except Exception as error:
+            tally.failures.add(_describe(bots.script, error))
+
+    async def run(number: int, tried: asyncio.Event) -> None:
+        with noting_failure():
             async with connect(*address, f"hero-{number + 1}", Walker(), login) as client:
                 tally.connected += 1
                 tried.set()
                 try:
-                    await play(client, number)
+                    with noting_failure():  # at once, since the leaving may be cancelled
+                        await play(client, number)
                 finally:
                     tally.corrections += client.session.corrections
-        except Exception as error:
-            tally.failures.add(_describe(bots.script, error))
-            tried.set()
+        tried.set()
 
     tries = [asyncio.Event() for _ in range(bots.count)]
     tasks = [asyncio.create_task(run(*each)) for each in enumerate(tries)]
