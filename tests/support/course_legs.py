@@ -17,6 +17,7 @@ _TRIES = 60
 _STEP_CM = 18
 _FEELER_CM = 30
 _SLIDE_CM = 100
+_THICK_CM = 600
 _STONE_CM = 150
 _STONE_KNOWN_TICKS = 80
 """Until then the server lets a client through a new stone."""
@@ -129,6 +130,17 @@ def slide(runner, kind, place):
             runner.covered[f"{kind}_slide_cm"] += round(slid_cm)
             return True
     return False
+
+
+def dead_end(runner):
+    """Hold a key at a wall with no short way round, which the server could take for a slide."""
+    if not (way := runner.places.through_wall(runner.dice, _THICK_CM)):
+        return False
+    yield from start_at(runner, way[0])
+    runner.hold(degrees := bearing(*way))
+    is_met = yield from until(lambda: hindrance(runner.map, runner.at, degrees), 50)
+    yield from pause(30)
+    return is_met
 
 
 def bridge(runner):
@@ -258,6 +270,7 @@ LEGS = {
     "stone": stone,
     "wall": functools.partial(slide, kind="wall", place="wall"),
     "barrier": functools.partial(slide, kind="barrier", place="scenery"),
+    "dead_end": dead_end,
     "wander": wander,
     "warp": warp,
     "speeds": speeds,

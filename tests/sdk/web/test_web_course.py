@@ -58,7 +58,7 @@ FIREFOX_SETTINGS = {
 }
 """It reaches nothing but loopback, and spends little on starting and drawing."""
 FAULTS = {
-    "wall": ("Chunk.prototype.blocked = () => false", "obstacle"),
+    "dead_end": ("Chunk.prototype.blocked = () => false", "obstacle"),
     "speeds": ("c.player.throttle = 3", "allowed"),
     "bridge": ("Chunk.prototype.height = Chunk.prototype.terrainHeight", "rests at"),
     "gate.sleep": (
