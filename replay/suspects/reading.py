@@ -82,7 +82,7 @@ def _measure(lookout: Lookout, state: State, accepted: bool) -> None:
     time_lap(lookout)
     look_for_dash(lookout)
     if accepted:
-        look_for_lean(lookout, state.terrain)
+        look_for_lean(lookout, state)
     begin_leg(lookout)
     if not counts or report.func > Func.MOVE:  # a fight motion carries its player
         forget_way(lookout, actor)

@@ -1,10 +1,11 @@
 """The four measurements: laps, a clock's gain, positions in walls, and dashes after silences."""
 
 from ...kernel import kernel
-from ...kernel.intmath import SUB, TURN, clamp, toward
+from ...kernel.intmath import SUB, TURN, clamp, length, toward
 from ...maps.query.blocking import point_blocked
 from ...maps.terrain import Terrain
 from ...sim.codes import DESTINATION_CM_MAX
+from ...sim.state import State
 from .legs import SILENCE_MS, LegKind, has_moved
 from .state import Lookout, Report, Said, Sign, emit, legal_sub
 
@@ -16,6 +17,7 @@ _CLOCK_WINDOW_MS = 10_000
 _WALL_DEPTH_CM = 5  # rounding puts a client no deeper in a wall
 _PROBE_STEP_CM = 25
 _LEAD_CM_MAX = DESTINATION_CM_MAX + 100  # and the open ground behind a runner who meets a wall
+_FAR_CLICK_CM_MIN = DESTINATION_CM_MAX - 100
 _HEADING_ERROR = TURN // 144  # half of a packet's five degrees
 _DASH_MS = 1_000
 _DASH_CM_MIN, _DASH_TRAVEL_MS_MIN = 200, 300
@@ -102,11 +104,19 @@ def _runs_in_wall(report: Report, terrain: Terrain) -> bool:
 
 
 @kernel
-def look_for_lean(lookout: Lookout, terrain: Terrain) -> None:
-    report = lookout.report
+def _is_far_click(report: Report, state: State) -> bool:
+    """Its runner keeps the heading of the click while it slides, so that says nothing of where."""
+    x_cm, y_cm = state.tracks.x_cm[report.actor], state.tracks.y_cm[report.actor]
+    return length(report.x_cm - x_cm, report.y_cm - y_cm) >= _FAR_CLICK_CM_MIN
+
+
+@kernel
+def look_for_lean(lookout: Lookout, state: State) -> None:
+    report, terrain = lookout.report, state.terrain
     if report.said == Said.HEADS_FOR:
         straight = report.heading == lookout.followed.heading[report.actor]
-        leans = lookout.leg.kind == LegKind.STEADY and straight and _runs_in_wall(report, terrain)
+        steers = lookout.leg.kind == LegKind.STEADY and straight
+        leans = steers and not _is_far_click(report, state) and _runs_in_wall(report, terrain)
     else:
         leans = has_moved(lookout) and _deep_in_wall(terrain, report.x_cm, report.y_cm)
     if leans:

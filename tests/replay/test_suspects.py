@@ -143,6 +143,11 @@ def test_running_inside_a_wall_is_named_and_aiming_into_it_is_not(field):
     assert play.visit("bob", aslant, start).named == {"ann": ["walls"]}
 
 
+def test_sliding_toward_a_far_click_with_its_first_heading_is_no_lean(field):
+    script = running(14, y=WALL_Y + 150, lead=lambda _ms: 985)
+    assert Play(field).visit("bob", script, (1_000, WALL_Y - 5)).suspects.ranked() == []
+
+
 def blinking(func):
     """Stand silent, and then be 5 m away. A fight motion may carry one that far."""
     for number, ms in enumerate(range(200, 120_000, 10_000)):
