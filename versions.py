@@ -80,6 +80,8 @@ class Differences(MapDifferences):
     keeps_detours: int = 2
     """A track that lacks the credit to finish a way round keeps to it. In version 1 the next hint
     draws it straight on, perhaps into the same dead end."""
+    exemptions_wait: int = 2
+    """An exemption from a solid does not run out while its player repeats one hint."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

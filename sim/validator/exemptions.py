@@ -11,7 +11,7 @@ from ..collision.solids import covers, is_exempt, must_be_known, next_covering
 from ..state import State
 from ..tables import close_row, has_row, open_row
 from . import tuning
-from .client import is_guessed
+from .client import is_guessed, is_hint
 from .tables import EXEMPTIONS_MAX
 
 
@@ -47,9 +47,23 @@ def _exempt(state: State, actor: int, solid: int) -> None:
 
 
 @kernel
+def _wait_while_held_up(state: State, actor: int) -> None:
+    """A client that repeats one hint may be held up inside the solid for any time.
+
+    A cheater gains nothing by this, since it could as well have waited inside.
+    """
+    tracks, packet = state.tracks, state.packet
+    repeats = packet.x_cm == tracks.named_x_cm[actor] and packet.y_cm == tracks.named_y_cm[actor]
+    if repeats and is_hint(state) and has_row(state.exemptions.rows, actor):
+        state.exemptions.until_ms[actor] += max(0, packet.arrival_ms - tracks.arrival_ms[actor])
+
+
+@kernel
 def update_exemptions(state: State, actor: int) -> None:
     """Begin and end exemptions, by the state that the previous packet left."""
     now_ms = state.totals.now_ms
+    if state.limits.differences.exemptions_wait != 0:
+        _wait_while_held_up(state, actor)
     if now_ms > state.exemptions.until_ms[actor]:
         close_row(state.exemptions.rows, actor)
     if state.solid_index.size == 0:

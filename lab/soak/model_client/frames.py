@@ -5,6 +5,7 @@ import math
 
 from ....kernel import kernel
 from ....kernel.intmath import SUB
+from ....maps.query.blocking import segment_clear
 from ....protocol.classic.players import FALL_CM, SLIDE_MS
 from ....sim.codes import Cause, Func
 from .collision import count_slips, walk_among_stones
@@ -203,15 +204,23 @@ def _takes_place(crowd: ModelCrowd, who: int, cause: int) -> bool:
 
 
 @kernel
+def _is_slid(crowd: ModelCrowd, who: int, cause: int, x: float, y: float) -> bool:
+    """Whether the classic wire would leave a placement to a slide."""
+    from_x, from_y = crowd.clients.x[who], crowd.clients.y[who]
+    off_cm = math.hypot(x - from_x, y - from_y)
+    if cause != Cause.CORRECTION:
+        return off_cm <= _SLIDE_CM_MAX and (cause == Cause.STOP or cause == Cause.PUSH)
+    is_clear = segment_clear(crowd.terrain, int(from_x), int(from_y), int(x), int(y))
+    return off_cm <= FALL_CM and is_clear
+
+
+@kernel
 def _go_to(crowd: ModelCrowd, who: int, cause: int, x: float, y: float) -> None:
     """Jump to a placement, or begin to slide there."""
     clients = crowd.clients
     dx, dy = x - clients.x[who], y - clients.y[who]
     off_cm = math.hypot(dx, dy)
-    slides = off_cm <= _SLIDE_CM_MAX and (cause == Cause.STOP or cause == Cause.PUSH)
-    slides = clients.slides[who] != 0 and (
-        slides or (cause == Cause.CORRECTION and off_cm <= FALL_CM)
-    )
+    slides = clients.slides[who] != 0 and _is_slid(crowd, who, cause, x, y)
     clients.slide_left_ms[who] = SLIDE_MS * slides
     clients.slide_x[who], clients.slide_y[who] = dx, dy
     clients.placed_x[who], clients.placed_y[who] = x, y

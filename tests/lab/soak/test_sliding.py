@@ -1,7 +1,7 @@
 """The model of the stock client's slide, with the classic wire's two aids and without them."""
 
 import pytest
-from grids import open_map
+from grids import map_from_rows, open_map
 
 from truestep.lab.soak.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.rig import Rig
@@ -20,3 +20,13 @@ def test_a_short_push_leaves_a_runner_behind_unless_its_wire_helps(tmp_path, una
     rig.run(2_800)
     assert bot.disagreement_cm > 1_000 if unaided else bot.disagreement_cm < 60
     assert bot.corrections == 0
+
+
+def test_a_correction_across_a_wall_is_not_left_to_a_slide(tmp_path):
+    rig = Rig(map_from_rows(tmp_path, ["#####", "#.###", "##.##", "#####"]))
+    bot = ModelBot(rig, "ann", (190, 190), Profile(manner=Manner.OBEYS, slides=True))
+    rig.run(4_000)
+    bot.set(x=205, y=240)
+    bot.rest()
+    rig.run(2_000)
+    assert bot.corrections == 1 and bot.disagreement_cm < 2

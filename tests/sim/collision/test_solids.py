@@ -6,7 +6,19 @@ from grids import map_from_rows, open_map
 from hypothesis import given
 from hypothesis import strategies as st
 
-from truestep.sim import Commands, Func, Gate, Kind, Move, Refused, Spawn, Trait, Verdict, World
+from truestep.sim import (
+    Commands,
+    Func,
+    Gate,
+    Kind,
+    Move,
+    Refused,
+    Rules,
+    Spawn,
+    Trait,
+    Verdict,
+    World,
+)
 from truestep.sim.collision.obstacles import way_clear
 from truestep.sim.collision.solids import SOLIDS_MAX
 
@@ -135,8 +147,20 @@ def test_an_excuse_from_a_solid_runs_out(field, hinting, seconds, verdict):
     world, commands = scene(field, (6_100, 6_400), Kind.PLAYER, Trait.CLIENT)
     for second in range(seconds):
         if hinting or second == 0:
-            claim(world, 6_100, 6_400, Func.MOVE)
+            claim(world, 6_100, 6_400 + second % 2, Func.MOVE)
         path(world, commands, 24)
+    assert claim(world, 6_400, 6_400).verdicts[0] == Verdict[verdict]
+
+
+@pytest.mark.parametrize(("version", "verdict"), [(1, "BLOCKED"), (2, "ACCEPTED")])
+def test_an_excuse_lasts_while_its_client_is_held_up(field, version, verdict):
+    world, commands = World(field, Rules(version=version)), Commands()
+    commands.spawn(MOVER, 6_400, 6_400, Spawn(kind=Kind.PLAYER, traits=Trait.CLIENT))
+    for second in range(50):
+        path(world, commands, 24)
+        claim(world, 6_100, 6_400, Func.MOVE)
+        if second == 5:
+            commands.spawn(STONE, *CENTRE, Spawn(kind=Kind.STONE, radius_cm=200))
     assert claim(world, 6_400, 6_400).verdicts[0] == Verdict[verdict]
 
 
