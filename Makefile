@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/truestep demo --config examples/wolfwood/server.toml --script examples/wolfwood/bots.py
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile
 
 docs: $(INSTALLED)-docs
 	$(BIN)/sphinx-build -q -E --fail-on-warning -d build/doctrees docs build/docs
