@@ -10,6 +10,8 @@ from .solids import solid_at
 _RIM_POINTS = 16
 _RIMS_MAX = 4
 _ROUNDING_CM = 2
+_SIDES = (1, 1), (-1, -1), (1, -1), (-1, 1), (1, 0), (-1, 0), (0, 1), (0, -1)
+_DIAGONALS = 4
 _NEARBY_CM = 4
 _STAND_OFF_CM = 3
 _STAND_OFF_CM_MAX = 15
@@ -19,7 +21,8 @@ _STAND_OFF_CM_MAX = 15
 @kernel
 def across_wall(state: State, actor: int, x: int, y: int) -> tuple[bool, int, int]:
     """A free point just across a thin wall from this one, within a client's rounding error."""
-    for dx, dy in ((1, 1), (-1, -1), (1, -1), (-1, 1)):
+    for index in range(len(_SIDES) if state.limits.differences.room_for_a_body else _DIAGONALS):
+        dx, dy = _SIDES[index]
         to_x, to_y = x + dx * _ROUNDING_CM, y + dy * _ROUNDING_CM
         hidden = not way_clear(state, actor, x, y, to_x, to_y)
         if hidden and not spot_blocked(state, actor, to_x, to_y):

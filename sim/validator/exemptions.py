@@ -62,7 +62,7 @@ def _wait_while_held_up(state: State, actor: int) -> None:
 def update_exemptions(state: State, actor: int) -> None:
     """Begin and end exemptions, by the state that the previous packet left."""
     now_ms = state.totals.now_ms
-    if state.limits.differences.exemptions_wait != 0:
+    if state.limits.differences.held_up_clients != 0:
         _wait_while_held_up(state, actor)
     if now_ms > state.exemptions.until_ms[actor]:
         close_row(state.exemptions.rows, actor)

@@ -27,7 +27,7 @@ from .anchor import move_anchor
 from .appeals import appeal_claim, appeal_hint
 from .budget import is_crowded, refill_budgets
 from .claims import follow_claim
-from .client import claimed_point, is_hint, remember_packet
+from .client import claimed_point, is_guessed, is_hint, remember_packet
 from .clock import (
     ahead_ms,
     ahead_ms_max,
@@ -149,6 +149,15 @@ def _judge_free(state: State, actor: int) -> int:
 
 
 @kernel
+def _allow_for_guess(state: State, actor: int, from_track_cm: int) -> None:
+    """The first claim after hints shows how wrong their guess was, if a wall held the client up."""
+    ends_guess = is_guessed(state, actor) and not is_hint(state)
+    if ends_guess and state.limits.differences.held_up_clients != 0:
+        error_sub = min(from_track_cm, DESTINATION_CM_MAX) * SUB
+        set_trail(state, actor, max(state.tracks.trail_sub[actor], error_sub))
+
+
+@kernel
 def _judge_gated(state: State, actor: int) -> int:
     """The position does not move, whatever the packet says."""
     actors, tracks, packet = state.actors, state.tracks, state.packet
@@ -171,6 +180,7 @@ def _judge_gated(state: State, actor: int) -> int:
     strayed_cm = min(length(x_cm - stop_x, y_cm - stop_y), from_track)
     standing_cm = tuning.STANDING_CM
     if tracks.placement[actor] == Placement.OFFERED:
+        _allow_for_guess(state, actor, from_track)
         standing_cm += min(tracks.trail_sub[actor] // SUB, DESTINATION_CM_MAX)
     # A MOVE is how a client turns, and a fight motion has a displacement of its own.
     if strayed_cm <= standing_cm or may_act or (may_turn and packet.func == Func.MOVE):
