@@ -103,7 +103,7 @@ class Server:
         """The rest of the cluster, if there is one."""
         self.zones: dict[str, Zone] = {}
         self.expected_zones: Collection[str] = ()
-        """Zones that are about to be added, which a game that starts earlier may name."""
+        """Zones that a game may name, though the server has yet to add them, or has closed them."""
         self.instances = Instances(self)
         self.post = Post()
         self.doormen: dict[str, Doorman] = {}
@@ -333,5 +333,6 @@ class Server:
             if connection.player is not None:
                 connection.player.leave_reason = "shutdown"
             connection.drop("shutdown")
+        self.expected_zones = {*self.expected_zones, *self.zones}  # what is sent to them is saved
         while self.zones:  # a game may open an instance as its players leave
             self.remove_zone(next(iter(self.zones)))

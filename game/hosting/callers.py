@@ -15,11 +15,12 @@ from ..core import Game
 from ..events import Closing, InstanceClosed, JoinAnswer, Joining, ZoneMessage
 from ..instances import Place, destination_of
 from ..saving.formats import character_json
+from .courier import Courier
 
 
 class Callers:
-    def __init__(self, server: Server, zone: Zone, game: Game) -> None:
-        self._server, self._zone, self._game = server, zone, game
+    def __init__(self, server: Server, zone: Zone, game: Game, courier: Courier) -> None:
+        self._server, self._zone, self._game, self._courier = server, zone, game, courier
         server.post.listen(zone, self._read)
         server.doormen[zone.name] = self._screen
         server.instances.on_closing(zone.name, lambda: self._emit(Closing()))
@@ -27,6 +28,7 @@ class Callers:
     def _emit(self, event: object) -> None:
         self._game._start()
         self._game._handlers.emit(event)
+        self._courier.send_messages()  # its players may be sent out before its next tick
         self._zone.wake()
 
     def _read(self, letter: Letter) -> None:

@@ -14,16 +14,21 @@ class Courier:
         self._roster = game._roster
         """A restore replaces it, and with it all that clients were told."""
 
-    def deliver(self) -> None:
-        """Call it after the game's part of every tick."""
-        game, board = self._game, self._zone.board
-        while game._mail.outgoing:
-            actors, topic, packed = game._mail.outgoing.popleft()
+    def send_messages(self) -> None:
+        """Call it before a player can lose its connection to the zone, as by a warp."""
+        outgoing = self._game._mail.outgoing
+        while outgoing:
+            actors, topic, packed = outgoing.popleft()
             letter = Letter(topic, packed)
             for actor in actors:
                 player = self._zone.players.get(actor.id) if actor.exists else None
                 if player and player.link:
                     player.link.send_letter(letter)
+
+    def deliver(self) -> None:
+        """Call it after the game's part of every tick."""
+        game, board = self._game, self._zone.board
+        self.send_messages()
         if game._roster is not self._roster:
             self._roster = game._roster
             board.remove_all()

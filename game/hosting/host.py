@@ -59,13 +59,14 @@ class _Host(Plugin):
         self._server, self._zone, self._game, self._losses = server, zone, game, losses
         self._lateness = lateness_of(server)
         game._shield.stopwatch = game.machines._shield.stopwatch = self._lateness.stopwatch
-        self._courier = Courier(game, zone)
+        self.courier = Courier(game, zone)
         self._received: list[tuple[int, str, object]] = []
         self._handles: dict[Player, Actor | None] = {}
         """None for a player whose character the game could not take."""
 
     def warp(self, actor: Actor, zone: str, place: tuple[int, int] | None) -> None:
         if player := self._zone.players.get(actor.id):
+            self.courier.send_messages()
             self._server.warp(player, zone, place)
 
     def save_game(self) -> bytes:
@@ -149,7 +150,7 @@ class _Host(Plugin):
         game._after_tick(tick)
         game._rewind.after_handlers()
         self._lateness.check(self._server, zone)
-        self._courier.deliver()
+        self.courier.deliver()
 
 
 def host_game(
@@ -178,7 +179,7 @@ def host_game(
             host.welcome(player)
     zone.game_part, zone.saved_parts["game"] = host.save_character, host.save_game
     zone.fingerprints["game"] = lambda: fingerprint(game)
-    Callers(server, zone, game)
+    Callers(server, zone, game, host.courier)
     # First, so that a recorder finds the game up to date with the world whenever it was added.
     zone.plugins.insert(0, host)
     zone.add_plugin(BlowRelay(game))

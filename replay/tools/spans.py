@@ -67,6 +67,9 @@ def recordings_at(
     if files := [file for file in listed if _is_readable(file, warn, strict)]:
         return files
     if (zones := list_zones(path)) and zone not in (None, *zones):
+        zones += [
+            f"instances such as {file.parent.name}" for file in list_instance_segments(path)[:1]
+        ]
         raise InputError(f"{path}: has no zone {zone}; its zones are {', '.join(zones)}")
     if not zones and (single := min(path.glob(f"*{SUFFIX}"), default=None)):
         raise InputError(f"{path}: holds no server's numbered files; name one, such as {single}")
