@@ -74,8 +74,8 @@ class Differences(MapDifferences):
     """A track passes between two blocked cells that touch at a corner if the two sides are
     connected anyway, and a slip to elsewhere is no violation. In version 1 both are ``blocked``."""
     room_for_a_body: int = 2
-    """A push or a teleport leaves no player in a gap that is narrower than its client's body,
-    and a thin wall is also felt for along the axes, which finds it beside a blocked cell."""
+    """A push or a teleport leaves no player in a gap that is narrower than its client's body.
+    A thin wall is also felt for along the axes, and an exact claim in a wedge has 4 cm of play."""
     lunges_lead: int = 2
     """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
     keeps_detours: int = 2
@@ -83,7 +83,8 @@ class Differences(MapDifferences):
     draws it straight on, perhaps into the same dead end."""
     held_up_clients: int = 2
     """A client may be held up short of its hint: its exemption from a solid lasts while it repeats
-    the hint, and it may say where it is under a gate. In version 1 either can cost a correction."""
+    the hint, and it may say where it is under a gate. It may also run on from a WAIT at a wall, to
+    where a solid then appears. In version 1 each can cost a correction."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

@@ -127,8 +127,11 @@ def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
 
 @kernel
 def _examine_beside(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
-    """A* misses very narrow gaps, so accept a reachable point within 50 cm."""
-    for index in range(len(tuning.BESIDE_CM) * tuning.BESIDE_HEADINGS):
+    """A* misses very narrow gaps, so accept a reachable point within 50 cm, or 4 cm if exact."""
+    rings = len(tuning.BESIDE_CM)
+    if has_trait(state, actor, Trait.EXACT):
+        rings = int(state.limits.differences.room_for_a_body)
+    for index in range(rings * tuning.BESIDE_HEADINGS):
         found, to_x, to_y = _beside(state, actor, x_cm, y_cm, index)
         if found and _examine(state, actor, to_x, to_y) == _Finding.TRACKS_WAY:
             return True
@@ -161,8 +164,7 @@ def appeal_claim(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     if not found:
         return False
     finding = _examine(state, actor, x_cm, y_cm)
-    in_doubt = finding != _Finding.TRACKS_WAY and not has_trait(state, actor, Trait.EXACT)
-    if in_doubt and _examine_beside(state, actor, x_cm, y_cm):
+    if finding != _Finding.TRACKS_WAY and _examine_beside(state, actor, x_cm, y_cm):
         finding = _Finding.TRACKS_WAY.value
     return _decide(state, actor, finding, x_cm, y_cm)
 

@@ -5,14 +5,30 @@ lasts until a claim shows where the client is, the track has left the solid behi
 """
 
 from ...kernel import kernel
-from ...kernel.intmath import SUB
-from ..codes import DESTINATION_CM_MAX
+from ...kernel.intmath import SUB, toward
+from ...maps.query.blocking import segment_clear
+from ..codes import DESTINATION_CM_MAX, Func
+from ..collision.obstacles import terrain_for
 from ..collision.solids import covers, is_exempt, must_be_known, next_covering
 from ..state import State
 from ..tables import close_row, has_row, open_row
 from . import tuning
 from .client import is_guessed, is_hint
+from .speeds import peak_speed_sub_s
 from .tables import EXEMPTIONS_MAX
+
+
+@kernel
+def _run_on_cm(state: State, actor: int) -> int:
+    """A WAIT at a wall need not end a run, which may go on for a send interval with no packet."""
+    tracks = state.tracks
+    if state.limits.differences.held_up_clients == 0 or tracks.named_func[actor] != Func.WAIT:
+        return 0
+    x, y = tracks.x_cm[actor], tracks.y_cm[actor]
+    ahead_x, ahead_y = toward(x, y, tracks.named_heading[actor], tuning.WALL_AHEAD_CM)
+    if segment_clear(terrain_for(state, actor), x, y, ahead_x, ahead_y):
+        return 0
+    return peak_speed_sub_s(state, actor) * tuning.MOVE_INTERVAL_MS_MAX // 1000 // SUB
 
 
 @kernel
@@ -20,7 +36,7 @@ def _unsure_cm(state: State, actor: int) -> int:
     """How far from its track a client may have been since its previous packet."""
     tracks = state.tracks
     unsure_cm = tracks.trail_sub[actor] // SUB + tuning.GUESS_ERROR_CM * is_guessed(state, actor)
-    return int(min(unsure_cm, 2 * DESTINATION_CM_MAX))
+    return int(min(unsure_cm + _run_on_cm(state, actor), 2 * DESTINATION_CM_MAX))
 
 
 @kernel

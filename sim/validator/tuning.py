@@ -34,6 +34,7 @@ ADOPT_RADIUS_CM = 300  # when only observing, a claim is adopted at a free spot 
 EXEMPTION_MS_MAX = 20_000  # how long one lasts, and how old a solid near the track may be for one
 EXEMPTION_SOLIDS_MAX = 16  # further solids near one track are not considered
 GUESS_ERROR_CM = 300  # how far a guessed track may be from its client
+WALL_AHEAD_CM = 80  # a client that a wall holds up is this near it: a body and a frame's step
 BODY_RADIUS_CM = 20  # a push or a teleport ends where a body of this radius fits
 ROOM_STEP_CM, ROOM_REACH_CM = 30, 300  # or one step from there; a teleport looks this far for it
 

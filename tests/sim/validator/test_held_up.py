@@ -2,10 +2,10 @@
 
 import pytest
 from fairness import EAST, Hand
-from grids import open_map
+from grids import map_from_rows, open_map
 
 from truestep.maps import load_map
-from truestep.sim import Gate, Rules, Trait, Verdict
+from truestep.sim import Gate, Kind, Rules, Spawn, Trait, Verdict
 
 
 @pytest.mark.parametrize(("version", "is_refused"), [(1, True), (2, False)])
@@ -28,3 +28,21 @@ def test_a_stop_steps_back_from_where_a_fence_meets_a_blocked_cell(samples, vers
     player.commands.apply_gate(player.actor, Gate.LOCK)
     player.step()
     assert (player.position != tip) == steps_back and town.can_walk(tip, player.position)
+
+
+@pytest.mark.parametrize(("rot", "is_refused"), [(EAST, False), (0, True)])
+def test_a_solid_may_appear_where_a_client_ran_on_from_a_wait_at_a_wall(tmp_path, rot, is_refused):
+    player = Hand(map_from_rows(tmp_path, ["." * 50 + "#"] * 60), (4_990, 3_000))
+    player.wait(4_995, 3_000, rot=rot)
+    player.commands.spawn(9, 4_900, 2_750, Spawn(kind=Kind.STONE, radius_cm=200))
+    player.wait(4_995, 2_850, after_ms=8_000)
+    assert bool(player.refusals) == is_refused
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [(1, True), (2, False)])
+def test_an_exact_claim_may_be_rounded_out_of_a_wedge(samples, version, is_refused):
+    town = load_map(samples / "client/maps/metin2_map_a1", assets=[samples / "client/assets"])
+    player = Hand(town, (73_209, 85_548), Trait.EXACT, Rules(version=version))
+    player.wait(73_224, 85_571)
+    player.wait(73_253, 85_590, after_ms=120)
+    assert bool(player.refusals) == is_refused
