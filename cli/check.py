@@ -26,6 +26,10 @@ if TYPE_CHECKING:
     from ..lab.check.reports import PlayerReport, Watchers
     from ..lab.check.timeline import Moment, Timeline
 
+CaptureConfigOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="For a capture: a TOML file with classic packet sizes."),
+]
 Reports = dict[str, "PlayerReport"]
 REFUSALS_SHOWN_MAX = 10
 """For each player, unless one is chosen, and as many ignored rows. The JSON holds them all."""
@@ -51,10 +55,7 @@ def check(  # noqa: PLR0913
     lag_window_ms: Annotated[
         int | None, typer.Option(help="Judge under this lag window instead of the default.")
     ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="For a capture: a TOML file with classic packet sizes."),
-    ] = None,
+    config: CaptureConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Judge clients' packets, and say what each client does wrong. Exits with 1 on a violation."""

@@ -13,7 +13,6 @@ Topic = Literal["zones", "players", "suspects"]
 Row = dict[str, Any]
 MATCHES_MAX = 10
 SUSPECTS_MAX = 100
-_LEAD_TICKS = 125
 
 
 def best_matches(names: Iterable[str], text: str) -> list[str]:
@@ -41,7 +40,7 @@ def suspect_rows(suspects: Suspects) -> list[Row]:
 def _finding_row(name: str, finding: Finding) -> Row:
     moment, command = finding.moment, ""
     if moment.file:
-        span = "--from", str(max(0, moment.tick - _LEAD_TICKS)), "--to", str(moment.tick)
+        span = "--from", str(moment.lead_in_tick), "--to", str(moment.tick)
         file = str(moment.file.absolute())
         command = shlex.join(["truestep", "replay", "view", file, "--player", name, *span])
     return {

@@ -10,7 +10,7 @@ from rich.progress import track
 
 from ...errors import InputError
 from ...limits import within_memory
-from ..check import is_recording, judge_trace
+from ..check import CaptureConfigOption, is_recording, judge_trace
 from ..common import EXIT_FINDING, AssetsOption, JsonOption, compile_progress, print_json, stderr
 from .files import FromOption, Maps, ToOption, ZoneOption, choose, warn
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 Showing = Callable[[str, "Finding"], dict[str, Any]]
 """Gives the keys that say where a player's finding is, and how to see it."""
-_LEAD_TICKS = 125
-"""The viewer opens this long before the moment: 5 s at the usual rate."""
 
 
 def suspects(  # noqa: PLR0913
@@ -37,10 +35,7 @@ def suspects(  # noqa: PLR0913
         typer.Option("--map", metavar="MAP", help="A trace's map, or where a recording's is now."),
     ] = None,
     assets: AssetsOption = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="For a capture: a TOML file with classic packet sizes."),
-    ] = None,
+    config: CaptureConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank the players who seem to have cheated, lag left out. Exits with 1 if there are any."""
@@ -124,11 +119,9 @@ def _in_recording(options: list[str]) -> Showing:
 
     def showing(name: str, finding: "Finding") -> dict[str, Any]:
         moment, is_refusal = finding.moment, finding.kind == REFUSALS
-        tool, first = (
-            ("explain", moment.tick) if is_refusal else ("view", moment.tick - _LEAD_TICKS)
-        )
+        tool, first = ("explain", moment.tick) if is_refusal else ("view", moment.lead_in_tick)
         words = ["truestep", "replay", tool, _argument(moment.file), "--player", name]
-        words += ["--from", str(max(0, first)), "--to", str(moment.tick), *options]
+        words += ["--from", str(first), "--to", str(moment.tick), *options]
         time = format_time(moment.utc_ms or 0)
         return {
             "zone": moment.zone,

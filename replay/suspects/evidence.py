@@ -16,6 +16,9 @@ REFUSALS = "refusals"
 """The kind of a finding that the validator made, and not the statistics."""
 
 
+_LEAD_TICKS = 125
+
+
 class Moment(NamedTuple):
     """Where and when something can be seen."""
 
@@ -30,6 +33,11 @@ class Moment(NamedTuple):
     file: Path | None = None
     line: int | None = None
     """Of a trace; for a capture, the frame."""
+
+    @property
+    def lead_in_tick(self) -> int:
+        """Where a viewer should open: 5 s earlier, at the usual rate."""
+        return max(0, self.tick - _LEAD_TICKS)
 
 
 @dataclass(frozen=True)

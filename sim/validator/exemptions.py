@@ -14,7 +14,7 @@ from ..state import State
 from ..tables import close_row, has_row, open_row
 from . import tuning
 from .client import is_guessed, is_hint
-from .speeds import peak_speed_sub_s
+from .speeds import unreported_sub
 from .tables import EXEMPTIONS_MAX
 
 
@@ -28,7 +28,7 @@ def _run_on_cm(state: State, actor: int) -> int:
     ahead_x, ahead_y = toward(x, y, tracks.named_heading[actor], tuning.WALL_AHEAD_CM)
     if segment_clear(terrain_for(state, actor), x, y, ahead_x, ahead_y):
         return 0
-    return peak_speed_sub_s(state, actor) * tuning.MOVE_INTERVAL_MS_MAX // 1000 // SUB
+    return unreported_sub(state, actor) // SUB
 
 
 @kernel

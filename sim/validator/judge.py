@@ -50,7 +50,7 @@ from .fights import allow_for_motion, start_fight_motion
 from .hints import follow_hint
 from .pockets import slip_explains
 from .refusals import refuse, refuse_as, refuse_overdue
-from .speeds import base_sub, peak_speed_sub_s
+from .speeds import base_sub, unreported_sub
 from .track import from_track_sub
 from .waiting import is_obstructed
 
@@ -89,8 +89,7 @@ def _follow(state: State, actor: int) -> int:
                 set_lagged(state, actor, False)  # whatever the lag cost has been earned back
     if verdict == Verdict.ACCEPTED and packet.func == Func.MOVE:
         # Allow one send interval of unreported movement, which a stun may hide.
-        unreported_sub = peak_speed_sub_s(state, actor) * tuning.MOVE_INTERVAL_MS_MAX // 1000
-        set_trail(state, actor, tracks.trail_sub[actor] + unreported_sub)
+        set_trail(state, actor, tracks.trail_sub[actor] + unreported_sub(state, actor))
     return verdict
 
 

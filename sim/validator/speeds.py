@@ -30,6 +30,12 @@ def peak_speed_sub_s(state: State, actor: int) -> int:
 
 
 @kernel
+def unreported_sub(state: State, actor: int) -> int:
+    """How far a client can run in one send interval."""
+    return peak_speed_sub_s(state, actor) * tuning.MOVE_INTERVAL_MS_MAX // 1000
+
+
+@kernel
 def base_sub(state: State, actor: int) -> int:
     speed = peak_speed_sub_s(state, actor)
     if has_trait(state, actor, Trait.EXACT):
