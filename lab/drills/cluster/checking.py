@@ -51,26 +51,26 @@ class Books:
         self.trades = 0
         self.audits = 0
         self.errors: list[str] = []
+        self.purses: dict[str, int] = {}
         self._total = players * PURSE
         self._entries = players, zones
         self._since_s = 0.0
-        self._purses: dict[str, int] = {}
         self._chests: dict[str, int] = {}
 
     def begin_audit(self, now_s: float) -> None:
-        self._since_s, self._purses, self._chests = now_s, {}, {}
+        self._since_s, self.purses, self._chests = now_s, {}, {}
 
     def enter(self, at_s: float, zone: str, chest: int, purses: dict[str, int]) -> None:
         if at_s > self._since_s:
             self._chests[zone] = chest
-            self._purses |= purses
+            self.purses |= purses
 
     @property
     def complete(self) -> bool:
-        return (len(self._purses), len(self._chests)) == self._entries
+        return (len(self.purses), len(self._chests)) == self._entries
 
     def end_audit(self, when: str) -> None:
-        total = sum(self._purses.values()) + sum(self._chests.values())
+        total = sum(self.purses.values()) + sum(self._chests.values())
         if total != self._total:
             self.errors.append(f"the gold went from {self._total} to {total} {when}")
         self.audits, self._total = self.audits + 1, total  # one error is counted once

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 from truestep.client import Login, Walker, connect
+from truestep.game.saving.formats import character_json
 from truestep.lab.drills.cluster.checking import (
     PURSE,
     Books,
@@ -19,9 +20,21 @@ from truestep.server.storage.characters import Character
 TOWN, FIELD, CAVE = (State(zone, (1, 1), 120, ("sleep",)) for zone in ("town", "field", "cave"))
 
 
+async def let_key_rest(drill, name):
+    """End the trading, and wait until a character's key has all its gold."""
+    await drill.audit("before a planted fault")
+    drill.books.trading = False
+    while True:
+        record, _ = await drill.bucket.read(character_key(name), CharacterRecord)
+        if character_json(record.character.game)["character"]["gold"] == drill.books.purses[name]:
+            return
+        await asyncio.sleep(0.1)
+
+
 async def plant_duplicate(drill):
     """Free a character that is in play, as a faulty store might, and log in as it again."""
     victim = drill.residents[0]
+    await let_key_rest(drill, victim.name)  # its node's next save would fence it out of play
     other = next(r for r in drill.residents if r.process != victim.process)
     forged = CharacterRecord(character=Character(name=victim.name, zone=other.start.zone), new=True)
     key = character_key(victim.name)
