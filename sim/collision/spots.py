@@ -52,17 +52,40 @@ def _most_open_heading(state: State, actor: int, x: int, y: int) -> int:
 
 
 @kernel
+def _step_back(state: State, actor: int, x: int, y: int, most_cm: int) -> tuple[bool, int, int]:
+    """The nearest point along the most open heading that is clear of thin walls."""
+    heading = _most_open_heading(state, actor, x, y)
+    for back_cm in range(_STAND_OFF_CM, most_cm + 1, _STAND_OFF_CM):
+        to_x, to_y = toward(x, y, heading, back_cm)
+        is_clear = not across_wall(state, actor, to_x, to_y)[0]
+        if is_clear and way_clear(state, actor, x, y, to_x, to_y):
+            return True, to_x, to_y
+    return False, x, y
+
+
+@kernel
+def _step_out_of_tip(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
+    """The way out of a corner's very tip runs along a wall, so step back from a little way on."""
+    for along_cm in range(_STAND_OFF_CM, _STAND_OFF_CM_MAX, _STAND_OFF_CM):
+        for heading in range(0, TURN, TURN // (2 * _RIM_POINTS)):
+            by_x, by_y = toward(x, y, heading, along_cm)
+            if way_clear(state, actor, x, y, by_x, by_y):
+                left_cm = _STAND_OFF_CM_MAX - along_cm
+                found, to_x, to_y = _step_back(state, actor, by_x, by_y, left_cm)
+                if found:
+                    return to_x, to_y
+    return x, y
+
+
+@kernel
 def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
     """Move a point back from a thin wall, so that a client's floats put it on the same side."""
     if not across_wall(state, actor, x, y)[0]:
         return x, y
-    heading = _most_open_heading(state, actor, x, y)
-    for back_cm in range(_STAND_OFF_CM, _STAND_OFF_CM_MAX + 1, _STAND_OFF_CM):
-        to_x, to_y = toward(x, y, heading, back_cm)
-        is_clear = not across_wall(state, actor, to_x, to_y)[0]
-        if is_clear and way_clear(state, actor, x, y, to_x, to_y):
-            return to_x, to_y
-    return x, y
+    found, to_x, to_y = _step_back(state, actor, x, y, _STAND_OFF_CM_MAX)
+    if found or state.limits.differences.room_for_a_body == 0:
+        return to_x, to_y
+    return _step_out_of_tip(state, actor, x, y)
 
 
 @kernel

@@ -53,6 +53,7 @@ class _Method(enum.IntEnum):
 
 
 _METHODS = len(_Method)
+_SLIDES = tuple(method.value for method in _Method if method.name.startswith("SLIDE"))
 
 
 @kernel
@@ -191,6 +192,16 @@ def _follow_hidden(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
+def _slides_to(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """Regions miss a slit of a centimetre or two, through which a client with no body can slide."""
+    aim_search(state, x_cm, y_cm, tolerated_sub(state, actor) // SUB)
+    for method in _SLIDES:  # noqa: SIM110, as a kernel can have no generator
+        if _find_path(state, actor, method):
+            return True
+    return False
+
+
+@kernel
 def _refuse_blocked(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     if state.search.best_size > 0:
         tolerated_cm = tolerated_sub(state, actor) // SUB
@@ -216,7 +227,7 @@ def follow_claim(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     if track_sees(state, actor, x_cm, y_cm):
         set_trail(state, actor, max(0, cost - available_sub(state, actor)))
         walk_leg(state, actor, x_cm, y_cm, 0)
-    elif claims_pocket(state, actor):
+    elif claims_pocket(state, actor) and not _slides_to(state, actor, x_cm, y_cm):
         return Verdict.SLIP
     elif not _follow_hidden(state, actor, x_cm, y_cm):
         return _refuse_blocked(state, actor, x_cm, y_cm)

@@ -7,6 +7,8 @@ from grids import map_from_rows, open_map
 from truestep.maps import load_map
 from truestep.sim import Gate, Kind, Rules, Spawn, Trait, Verdict
 
+ROUNDINGS = (2, 0), (-2, 0), (0, 2), (0, -2)
+
 
 @pytest.mark.parametrize(("version", "is_refused"), [(1, True), (2, False)])
 def test_a_client_short_of_its_hint_may_say_so_under_a_gate(tmp_path, version, is_refused):
@@ -46,3 +48,24 @@ def test_an_exact_claim_may_be_rounded_out_of_a_wedge(samples, version, is_refus
     player.wait(73_224, 85_571)
     player.wait(73_253, 85_590, after_ms=120)
     assert bool(player.refusals) == is_refused
+
+
+@pytest.mark.parametrize(("version", "is_clear"), [(1, False), (2, True)])
+def test_a_push_into_the_tip_of_a_corner_ends_clear_of_its_walls(samples, version, is_clear):
+    town = load_map(samples / "client/maps/metin2_map_a1", assets=[samples / "client/assets"])
+    player = Hand(town, inside := (36_160, 97_790), Trait.OBEYS, Rules(version=version))
+    player.wait(36_092, 97_831)
+    player.wait(36_091, 97_833)
+    player.commands.knock_back(player.actor, -876, -483)
+    player.step()
+    x, y = player.position
+    assert all(town.can_walk(inside, (x + dx, y + dy)) for dx, dy in ROUNDINGS) == is_clear
+
+
+def test_a_client_may_slide_through_a_slit_into_ground_that_is_otherwise_closed(samples):
+    town = load_map(samples / "client/maps/metin2_map_c1", assets=[samples / "client/assets"])
+    player = Hand(town, (59_600, 71_700))
+    player.move(59_566, 71_302, 37)
+    player.wait(59_506, 71_600)
+    assert player.wait(59_499, 71_557, after_ms=120) == Verdict.ACCEPTED
+    assert player.position == (59_499, 71_557)
