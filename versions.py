@@ -79,8 +79,8 @@ class Differences(MapDifferences):
     lunges_lead: int = 2
     """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
     keeps_detours: int = 2
-    """A track that lacks the credit to finish a way round keeps to it. In version 1 the next hint
-    draws it straight on, perhaps into the same dead end."""
+    """A track that lacks the credit to finish a way round keeps to it, and takes no long one for
+    a packet that may predate a placement. In version 1 the next hint draws it straight on."""
     held_up_clients: int = 2
     """A client may be held up short of its hint: its exemption from a solid lasts while it repeats
     the hint, and it may say where it is under a gate. It may also run on from a WAIT at a wall, to

@@ -33,6 +33,7 @@ from .track import (
     drop_barred_waypoints,
     from_track_sub,
     lead_back,
+    leads_astray,
     track_sees,
     trail_along_path,
     walk_toward_client,
@@ -143,7 +144,7 @@ def _decide(state: State, actor: int, finding: int, x_cm: int, y_cm: int) -> boo
     """Set the track on its way if the appeal is upheld, and return whether it is."""
     lost = finding == _Finding.CLIENTS_WAY
     too_long = 0 < state.tracks.lost_since_ms[actor] < state.totals.now_ms - tuning.LOST_MS_MAX
-    if finding == _Finding.NO_WAY or (lost and too_long):
+    if finding == _Finding.NO_WAY or (too_long if lost else leads_astray(state, actor)):
         return False
     if lost:
         walk_toward_client(state, actor, x_cm, y_cm)

@@ -24,6 +24,7 @@ from .track import (
     aim_search,
     from_track_sub,
     keep_waypoints,
+    leads_astray,
     reach_toward,
     recent_waypoints,
     retrace,
@@ -138,7 +139,7 @@ def _find_detour(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
     search.path_size = search.best_size
     for at in range(search.path_size):
         search.path_x_cm[at], search.path_y_cm[at] = search.best_x_cm[at], search.best_y_cm[at]
-    return _has_way(state, tolerated_cm)
+    return _has_way(state, tolerated_cm) and not leads_astray(state, actor)
 
 
 @kernel

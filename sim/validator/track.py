@@ -169,6 +169,16 @@ def trail_along_path(state: State, actor: int) -> None:
 
 
 @kernel
+def leads_astray(state: State, actor: int) -> bool:
+    """Whether the search's path goes far round, for a packet that may be from an earlier place."""
+    search, last = state.search, state.search.path_size - 1
+    if state.limits.differences.keeps_detours == 0 or state.tracks.placement_unsure[actor] == 0:
+        return False
+    straight_sub = from_track_sub(state, actor, search.path_x_cm[last], search.path_y_cm[last])
+    return path_length_cm(search) > straight_sub // SUB + tuning.ASTRAY_CM
+
+
+@kernel
 def aim_search(state: State, x_cm: int, y_cm: int, length_cm_max: int) -> None:
     """Set the goal of the searches that follow, and the longest way that is of any use."""
     search = state.search

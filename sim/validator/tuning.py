@@ -29,6 +29,7 @@ CARRY_MS_MAX = 300  # the most that a position is carried on for its packet's ag
 # Placements, gates and solids
 TAKEN_CM = 20  # a packet that names a point this near a placement has taken it
 RESYNC_UNACKED_MS_MAX = 45_000  # a resync unacknowledged for longer counts as a violation
+ASTRAY_CM = 2_000  # a packet that may predate a placement leads its track no farther round
 STANDING_CM = 50  # a gated player's packet that names a point this near is standing still
 ADOPT_RADIUS_CM = 300  # when only observing, a claim is adopted at a free spot within this
 EXEMPTION_MS_MAX = 20_000  # how long one lasts, and how old a solid near the track may be for one

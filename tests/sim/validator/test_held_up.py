@@ -69,3 +69,16 @@ def test_a_client_may_slide_through_a_slit_into_ground_that_is_otherwise_closed(
     player.wait(59_506, 71_600)
     assert player.wait(59_499, 71_557, after_ms=120) == Verdict.ACCEPTED
     assert player.position == (59_499, 71_557)
+
+
+@pytest.mark.parametrize(("version", "stays"), [(1, False), (2, True)])
+def test_a_packet_from_an_earlier_teleport_leads_no_track_round_a_wall(tmp_path, version, stays):
+    rows = ["." * 30 + ("#" if row < 28 else ".") + "." * 29 for row in range(60)]
+    player = Hand(map_from_rows(tmp_path, rows), (2_000, 2_000), rules=Rules(version=version))
+    player.commands.set_speed(player.actor, 200)
+    player.wait(2_000, 2_000, after_ms=8_000)
+    for x in (3_300, 2_800):
+        player.commands.teleport(player.actor, x, 1_000)
+        player.step(10)
+    player.wait(3_300, 1_000)
+    assert (player.position == (2_800, 1_000), player.refusals) == (stays, [])
