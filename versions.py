@@ -84,7 +84,8 @@ class Differences(MapDifferences):
     held_up_clients: int = 2
     """A client may be held up short of its hint: its exemption from a solid lasts while it repeats
     the hint, and it may say where it is under a gate. It may also run on from a WAIT at a wall, to
-    where a solid then appears. In version 1 each can cost a correction."""
+    where a solid then appears, or be left in a solid by a push. In version 1 each can cost a
+    correction."""
 
 
 RULES_VERSION = max(Differences.versions().values(), default=1)

@@ -7,13 +7,13 @@ lasts until a claim shows where the client is, the track has left the solid behi
 from ...kernel import kernel
 from ...kernel.intmath import SUB, toward
 from ...maps.query.blocking import segment_clear
-from ..codes import DESTINATION_CM_MAX, Func
+from ..codes import DESTINATION_CM_MAX, Func, Trait
 from ..collision.obstacles import terrain_for
 from ..collision.solids import covers, is_exempt, must_be_known, next_covering
 from ..state import State
 from ..tables import close_row, has_row, open_row
 from . import tuning
-from .client import is_guessed, is_hint
+from .client import has_trait, is_guessed, is_hint
 from .speeds import unreported_sub
 from .tables import EXEMPTIONS_MAX
 
@@ -32,11 +32,19 @@ def _run_on_cm(state: State, actor: int) -> int:
 
 
 @kernel
+def _may_be_short(state: State, actor: int) -> bool:
+    """A client that slides to a placement may be held up on the way, and then reports nothing."""
+    unsure = state.tracks.placement_unsure[actor] != 0
+    return bool(unsure and state.limits.differences.held_up_clients != 0)
+
+
+@kernel
 def _unsure_cm(state: State, actor: int) -> int:
     """How far from its track a client may have been since its previous packet."""
     tracks = state.tracks
     unsure_cm = tracks.trail_sub[actor] // SUB + tuning.GUESS_ERROR_CM * is_guessed(state, actor)
-    return int(min(unsure_cm + _run_on_cm(state, actor), 2 * DESTINATION_CM_MAX))
+    unsure_cm += _run_on_cm(state, actor) + DESTINATION_CM_MAX * _may_be_short(state, actor)
+    return int(min(unsure_cm, 2 * DESTINATION_CM_MAX))
 
 
 @kernel
@@ -64,31 +72,21 @@ def _exempt(state: State, actor: int, solid: int) -> None:
 
 @kernel
 def _wait_while_held_up(state: State, actor: int) -> None:
-    """A client that repeats one hint may be held up inside the solid for any time.
+    """A client that repeats one hint, or was left by a slide, may be in the solid for any time.
 
     A cheater gains nothing by this, since it could as well have waited inside.
     """
     tracks, packet = state.tracks, state.packet
     repeats = packet.x_cm == tracks.named_x_cm[actor] and packet.y_cm == tracks.named_y_cm[actor]
-    if repeats and is_hint(state) and has_row(state.exemptions.rows, actor):
+    held_up = (repeats and is_hint(state)) or _may_be_short(state, actor)
+    if held_up and has_row(state.exemptions.rows, actor):
         state.exemptions.until_ms[actor] += max(0, packet.arrival_ms - tracks.arrival_ms[actor])
 
 
 @kernel
-def update_exemptions(state: State, actor: int) -> None:
-    """Begin and end exemptions, by the state that the previous packet left."""
-    now_ms = state.totals.now_ms
-    if state.limits.differences.held_up_clients != 0:
-        _wait_while_held_up(state, actor)
-    if now_ms > state.exemptions.until_ms[actor]:
-        close_row(state.exemptions.rows, actor)
-    if state.solid_index.size == 0:
-        return
-    tracks, exempt = state.tracks, state.exemptions.solid
+def _begin_exemptions(state: State, actor: int) -> None:
+    tracks, now_ms = state.tracks, state.totals.now_ms
     x, y, unsure_cm = tracks.x_cm[actor], tracks.y_cm[actor], _unsure_cm(state, actor)
-    for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
-        if exempt[at] != 0 and _has_left(state, actor, exempt[at]):
-            exempt[at] = 0
     solid, heard_ms = 0, max(tracks.arrival_ms[actor], now_ms - tuning.EXEMPTION_MS_MAX)
     for _ in range(tuning.EXEMPTION_SOLIDS_MAX):
         solid = next_covering(state, solid, x, y, unsure_cm)
@@ -99,6 +97,29 @@ def update_exemptions(state: State, actor: int) -> None:
         new = not must_be_known(state, solid, heard_ms)
         if (inside or new) and not is_exempt(state, solid, actor):
             _exempt(state, actor, solid)
+
+
+@kernel
+def update_exemptions(state: State, actor: int) -> None:
+    """Begin and end exemptions, by the state that the previous packet left."""
+    if state.limits.differences.held_up_clients != 0:
+        _wait_while_held_up(state, actor)
+    if state.totals.now_ms > state.exemptions.until_ms[actor]:
+        close_row(state.exemptions.rows, actor)
+    if state.solid_index.size == 0:
+        return
+    exempt = state.exemptions.solid
+    for at in range(actor * EXEMPTIONS_MAX, (actor + 1) * EXEMPTIONS_MAX):
+        if exempt[at] != 0 and _has_left(state, actor, exempt[at]):
+            exempt[at] = 0
+    _begin_exemptions(state, actor)
+
+
+@kernel
+def exempt_before_push(state: State, actor: int) -> None:
+    """Its client may be left behind, in a solid that the push takes its track out of."""
+    if state.limits.differences.held_up_clients != 0 and not has_trait(state, actor, Trait.ACKS):
+        _begin_exemptions(state, actor)
 
 
 @kernel

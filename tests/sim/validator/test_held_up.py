@@ -82,3 +82,41 @@ def test_a_packet_from_an_earlier_teleport_leads_no_track_round_a_wall(tmp_path,
         player.step(10)
     player.wait(3_300, 1_000)
     assert (player.position == (2_800, 1_000), player.refusals) == (stays, [])
+
+
+def push_beside_a_stone(ground, traits, version, stone_x):
+    player = Hand(ground, (5_000, 5_000), traits, Rules(version=version))
+    player.commands.spawn(9, stone_x, 5_000, Spawn(kind=Kind.STONE, radius_cm=150))
+    player.wait(5_000, 5_000, after_ms=4_000)
+    player.commands.knock_back(player.actor, 0, 400)
+    player.commands.acknowledge(player.actor, player.track.change_number + 1)
+    player.step()
+    return player
+
+
+@pytest.mark.parametrize("silent_ms", [4_000, 60_000])
+@pytest.mark.parametrize(
+    ("traits", "version", "stone_x", "returns"),
+    [
+        (Trait.OBEYS, 2, 5_040, True),
+        (Trait.OBEYS, 1, 5_040, False),
+        (Trait.ACKS, 2, 5_040, False),
+        (Trait.OBEYS, 2, 5_160, False),
+    ],
+)
+def test_a_push_may_leave_a_sliding_client_in_the_solid_that_it_was_in(
+    tmp_path, traits, version, stone_x, returns, silent_ms
+):
+    player = push_beside_a_stone(open_map(tmp_path), traits, version, stone_x)
+    player.wait(stone_x - 40, 5_000, after_ms=silent_ms)
+    player.wait(stone_x - 40, 5_000, after_ms=4_000)
+    assert (player.position == (stone_x - 40, 5_000)) == (not player.refusals) == returns
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [(1, True), (2, False)])
+def test_a_solid_may_appear_where_a_slide_was_held_up(tmp_path, version, is_refused):
+    player = push_beside_a_stone(open_map(tmp_path), Trait.OBEYS, version, 9_000)
+    player.commands.spawn(10, 5_000, 5_000, Spawn(kind=Kind.STONE, radius_cm=150))
+    player.wait(5_000, 5_000, after_ms=8_000)
+    player.wait(5_000, 5_000, after_ms=4_000)
+    assert bool(player.refusals) == is_refused
