@@ -75,7 +75,8 @@ class Differences(MapDifferences):
     connected anyway, and a slip to elsewhere is no violation. In version 1 both are ``blocked``."""
     room_for_a_body: int = 2
     """A push or a teleport leaves no player in a gap that is narrower than its client's body.
-    A thin wall is also felt for along the axes, and an exact claim in a wedge has 4 cm of play."""
+    A thin wall is also felt for along the axes, and an exact claim in a wedge has 4 cm of play.
+    An appeal first tries the map's graph, which leads out of such gaps."""
     lunges_lead: int = 2
     """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
     keeps_detours: int = 2

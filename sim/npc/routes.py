@@ -118,10 +118,14 @@ def _learn_solids(state: State, actor: int, within_cm: int) -> bool:
 
 
 @kernel
-def _search(state: State, actor: int, nodes_max: int) -> int:
-    """Most routes meet no solid, so a search hears only of those that its last answer ran into."""
-    space, start = state.router.space, position_cm(state, actor)
-    goal = state.routes.goal_x_cm[actor], state.routes.goal_y_cm[actor]
+def search_route(
+    state: State, actor: int, start: tuple[int, int], goal: tuple[int, int], nodes_max: int
+) -> int:
+    """Leave a route in the router's workspace, and give the ``Outcome``.
+
+    Most routes meet no solid, so a search hears only of those that its last answer ran into.
+    """
+    space = state.router.space
     space.disc_count = space.nodes_used = space.legs_tested = 0
     if spot_blocked(state, actor, goal[0], goal[1]):
         return _NO_WAY
@@ -136,6 +140,13 @@ def _search(state: State, actor: int, nodes_max: int) -> int:
             break
     # Past the limits, a route that starts clear will do: it is planned again where it is stopped.
     return _FOUND if _solid_on_leg(state, actor, 0) == 0 else _GAVE_UP
+
+
+@kernel
+def search_work(state: State) -> int:
+    """What the latest search cost."""
+    space = state.router.space
+    return _PLAN_WORK + _NODE_WORK * space.nodes_used + space.legs_tested
 
 
 @kernel
@@ -211,9 +222,10 @@ def _report_no_way(state: State, actor: int, gave_up: bool, wait_ms: int) -> Non
 @kernel
 def _plan(state: State, actor: int) -> int:
     """Run the search that a route waits for, and return the work that it took."""
-    space, queue = state.router.space, state.routes.queue[actor]
-    outcome = _search(state, actor, SEARCH_NODES[queue])
-    work = _PLAN_WORK + _NODE_WORK * space.nodes_used + space.legs_tested
+    routes, queue = state.routes, state.routes.queue[actor]
+    goal = routes.goal_x_cm[actor], routes.goal_y_cm[actor]
+    outcome = search_route(state, actor, position_cm(state, actor), goal, SEARCH_NODES[queue])
+    work = search_work(state)
     if outcome == _FOUND and _makes_headway(state, actor):
         _set_out(state, actor)
     elif outcome == _GAVE_UP and queue < _LAST_QUEUE:

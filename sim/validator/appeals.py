@@ -22,6 +22,7 @@ from .hints import guess_position
 from .search import (
     AT_GOAL,
     NOWHERE,
+    find_way_by_graph,
     find_way_to_waypoint,
     path_length_cm,
     reverse_path,
@@ -73,6 +74,18 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
 
 
 @kernel
+def _has_route(state: State, actor: int, x_cm: int, y_cm: int, length_cm_max: int) -> bool:
+    """Whether the map's graph has a short enough way from a point to the search's goal."""
+    search, left = state.search, appeal_nodes_left(state, actor)
+    if state.limits.differences.room_for_a_body == 0 or left < tuning.REGIONS_NODES:
+        return False
+    search.cells_max = min(left // tuning.GRAPH_NODE_COST, tuning.GRAPH_NODES_MAX)
+    found = find_way_by_graph(state, actor, (x_cm, y_cm))
+    pay_for_appeal(state, actor)
+    return found and path_length_cm(search) <= length_cm_max
+
+
+@kernel
 def _beside(state: State, actor: int, x_cm: int, y_cm: int, index: int) -> tuple[bool, int, int]:
     """One of the points round a point, nearest first, and whether it is free behind a wall."""
     ring, turn = divmod(index, tuning.BESIDE_HEADINGS)
@@ -111,18 +124,24 @@ def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     search, tracks, reach_cm = state.search, state.tracks, anchor_reach_cm(state, actor)
     too_far = from_anchor_cm(state, actor, x_cm, y_cm) > reach_cm
     trail_sub_max = tuning.TRAIL_SLACKS_MAX * slack_sub_max(state, actor) + tracks.lunged_sub[actor]
-    if too_far or from_track_sub(state, actor, x_cm, y_cm) > trail_sub_max:
+    straight_sub = from_track_sub(state, actor, x_cm, y_cm)
+    if too_far or straight_sub > trail_sub_max:
         return _Finding.NO_WAY.value
     if track_sees(state, actor, x_cm, y_cm):
         set_straight_path(search, tracks.x_cm[actor], tracks.y_cm[actor], x_cm, y_cm)
         return _Finding.TRACKS_WAY.value
     drop_barred_waypoints(state, actor)
-    if not _anchor_sees(state, actor, x_cm, y_cm):
-        aim_search(state, tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor], reach_cm)
+    aim_search(state, tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor], reach_cm)
+    if not (
+        _anchor_sees(state, actor, x_cm, y_cm) or _has_route(state, actor, x_cm, y_cm, reach_cm)
+    ):
         finding = _search_back(state, actor, x_cm, y_cm, True)
         if finding != _Finding.CLIENTS_WAY:
             return finding
     aim_search(state, tracks.x_cm[actor], tracks.y_cm[actor], _ANY_LENGTH_CM)
+    if _has_route(state, actor, x_cm, y_cm, straight_sub // SUB + tuning.ASTRAY_CM):
+        reverse_path(state)
+        return _Finding.TRACKS_WAY.value
     return max(_Finding.CLIENTS_WAY.value, _search_back(state, actor, x_cm, y_cm, False))
 
 

@@ -1,8 +1,9 @@
-"""Two ways to find a short path round an obstacle. Every leg of either has passed ``way_open``.
+"""Three ways to find a short path round an obstacle. Every leg of each has passed ``way_open``.
 
 Clients report every 300 ms, so an honest one often turns up where no straight line leads. A* on a
 lattice finds a way round, and straightening it gives a length that the client cannot have beaten
-by much. Sliding along walls, as a client does, finds gaps that no lattice would.
+by much. Sliding along walls, as a client does, finds gaps that no lattice would. The map's
+navigation graph leads out of a narrow place to one that is too far for a fine lattice.
 """
 
 import numpy as np
@@ -10,7 +11,9 @@ import numpy as np
 from ...kernel import kernel
 from ...kernel.heap import heap_pop, heap_push
 from ...kernel.intmath import SUB, length, scale
+from ...maps.navigation.search import Outcome
 from ..collision.sweep import SLIDES_MAX, sweep
+from ..npc.routes import search_route, search_work
 from ..state import Search, State, to_cm, to_sub
 from . import tuning
 from .slips import way_open
@@ -318,6 +321,23 @@ def slide_toward(
         x, y = to_x, to_y
     straighten(state, actor)
     return reached
+
+
+@kernel
+def find_way_by_graph(state: State, actor: int, start: tuple[int, int]) -> bool:
+    """Search from a point to the search's goal, and leave the path in it."""
+    search, space = state.search, state.router.space
+    goal = search.goal_x_cm, search.goal_y_cm
+    outcome = search_route(state, actor, start, goal, search.cells_max)
+    search.nodes_used = search_work(state)
+    if outcome != Outcome.FOUND or space.path_size > WAYPOINTS_MAX:
+        return False
+    search.path_x_cm[0], search.path_y_cm[0] = start
+    search.path_size = 1
+    for at in range(1, space.path_size):
+        if not _append_if_seen(state, actor, space.path_x_cm[at], space.path_y_cm[at]):
+            break
+    return search.path_size == space.path_size
 
 
 @kernel

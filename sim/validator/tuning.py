@@ -29,7 +29,7 @@ CARRY_MS_MAX = 300  # the most that a position is carried on for its packet's ag
 # Placements, gates and solids
 TAKEN_CM = 20  # a packet that names a point this near a placement has taken it
 RESYNC_UNACKED_MS_MAX = 45_000  # a resync unacknowledged for longer counts as a violation
-ASTRAY_CM = 2_000  # a packet that may predate a placement leads its track no farther round
+ASTRAY_CM = 2_000  # a way round that adds more is a long one
 STANDING_CM = 50  # a gated player's packet that names a point this near is standing still
 ADOPT_RADIUS_CM = 300  # when only observing, a claim is adopted at a free spot within this
 EXEMPTION_MS_MAX = 20_000  # how long one lasts, and how old a solid near the track may be for one
@@ -78,6 +78,7 @@ ON_THE_WAY_POINTS, AROUND_POINTS = 3, 16  # for a hint: on the way to its destin
 NODES_MAX = 400  # for one search, which then gives its closest approach
 HINT_NODES_MAX = 64
 APPEAL_NODES_MAX = 2_000
+GRAPH_NODES_MAX, GRAPH_NODE_COST = 100, 8  # of the map's graph; one is worth about this many
 SEARCH_NODES_PER_S, SEARCH_NODES_BURST = 1_500, 4_000  # past this, a hidden claim is blocked
 APPEAL_NODES_PER_S, APPEAL_NODES_BURST = 500, 12_000  # past this, an appeal's search fails
 TICK_NODES_PER_MS = 400  # since the previous tick, because a stall leaves more packets to judge

@@ -120,3 +120,13 @@ def test_a_solid_may_appear_where_a_slide_was_held_up(tmp_path, version, is_refu
     player.wait(5_000, 5_000, after_ms=8_000)
     player.wait(5_000, 5_000, after_ms=4_000)
     assert bool(player.refusals) == is_refused
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [(1, True), (2, False)])
+def test_a_track_finds_its_way_from_behind_pillars_to_a_far_claim(samples, version, is_refused):
+    town = load_map(samples / "client/maps/metin2_map_c1", assets=[samples / "client/assets"])
+    player = Hand(town, (42_789, 59_764), rules=Rules(version=version))
+    for _ in range(3):
+        player.move(*(claim := (42_173, 60_116)), 310)
+    player.wait(*claim)
+    assert bool(player.refusals) == (player.position != claim) == is_refused
