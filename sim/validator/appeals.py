@@ -38,6 +38,7 @@ from .track import (
     track_sees,
     trail_along_path,
     walk_toward_client,
+    waypoints_ahead,
 )
 
 _ANY_LENGTH_CM = 1 << 20
@@ -76,7 +77,7 @@ def _search_back(state: State, actor: int, x_cm: int, y_cm: int, goal_counts: bo
 @kernel
 def _has_route(state: State, actor: int, x_cm: int, y_cm: int, length_cm_max: int) -> bool:
     """Whether the map's graph has a short enough way from a point to the search's goal."""
-    search, left = state.search, appeal_nodes_left(state, actor)
+    search, left = state.search, appeal_nodes_left(state, actor) // 2
     if state.limits.differences.room_for_a_body == 0 or left < tuning.REGIONS_NODES:
         return False
     search.cells_max = min(left // tuning.GRAPH_NODE_COST, tuning.GRAPH_NODES_MAX)
@@ -119,30 +120,41 @@ def _anchor_sees(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
 
 
 @kernel
+def _seek_clients_way(state: State, actor: int, x_cm: int, y_cm: int, reach_cm: int) -> int:
+    """From the anchor. A search for it may come upon the track's way first."""
+    aim_search(state, state.tracks.anchor_x_cm[actor], state.tracks.anchor_y_cm[actor], reach_cm)
+    if _anchor_sees(state, actor, x_cm, y_cm) or _has_route(state, actor, x_cm, y_cm, reach_cm):
+        return _Finding.CLIENTS_WAY.value
+    return _search_back(state, actor, x_cm, y_cm, True)
+
+
+@kernel
+def _has_tracks_way(state: State, actor: int, x_cm: int, y_cm: int) -> bool:
+    """A track that is on its way round has a waypoint near the point, so it needs no graph."""
+    aim_search(state, state.tracks.x_cm[actor], state.tracks.y_cm[actor], _ANY_LENGTH_CM)
+    route_cm_max = from_track_sub(state, actor, x_cm, y_cm) // SUB + tuning.ASTRAY_CM
+    if waypoints_ahead(state, actor) == 0 and _has_route(state, actor, x_cm, y_cm, route_cm_max):
+        reverse_path(state)
+        return True
+    return _search_back(state, actor, x_cm, y_cm, False) == _Finding.TRACKS_WAY
+
+
+@kernel
 def _examine(state: State, actor: int, x_cm: int, y_cm: int) -> int:
     """The client's way must be short enough. Once that is shown, the track's may be any length."""
     search, tracks, reach_cm = state.search, state.tracks, anchor_reach_cm(state, actor)
     too_far = from_anchor_cm(state, actor, x_cm, y_cm) > reach_cm
     trail_sub_max = tuning.TRAIL_SLACKS_MAX * slack_sub_max(state, actor) + tracks.lunged_sub[actor]
-    straight_sub = from_track_sub(state, actor, x_cm, y_cm)
-    if too_far or straight_sub > trail_sub_max:
+    if too_far or from_track_sub(state, actor, x_cm, y_cm) > trail_sub_max:
         return _Finding.NO_WAY.value
     if track_sees(state, actor, x_cm, y_cm):
         set_straight_path(search, tracks.x_cm[actor], tracks.y_cm[actor], x_cm, y_cm)
         return _Finding.TRACKS_WAY.value
     drop_barred_waypoints(state, actor)
-    aim_search(state, tracks.anchor_x_cm[actor], tracks.anchor_y_cm[actor], reach_cm)
-    if not (
-        _anchor_sees(state, actor, x_cm, y_cm) or _has_route(state, actor, x_cm, y_cm, reach_cm)
-    ):
-        finding = _search_back(state, actor, x_cm, y_cm, True)
-        if finding != _Finding.CLIENTS_WAY:
-            return finding
-    aim_search(state, tracks.x_cm[actor], tracks.y_cm[actor], _ANY_LENGTH_CM)
-    if _has_route(state, actor, x_cm, y_cm, straight_sub // SUB + tuning.ASTRAY_CM):
-        reverse_path(state)
+    finding = _seek_clients_way(state, actor, x_cm, y_cm, reach_cm)
+    if finding == _Finding.CLIENTS_WAY and _has_tracks_way(state, actor, x_cm, y_cm):
         return _Finding.TRACKS_WAY.value
-    return max(_Finding.CLIENTS_WAY.value, _search_back(state, actor, x_cm, y_cm, False))
+    return finding
 
 
 @kernel

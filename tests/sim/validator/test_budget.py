@@ -10,7 +10,7 @@ from truestep.replay import RecordSettings, Replayer, verify
 from truestep.replay.tools.comparing import rejudge
 from truestep.replay.tools.explaining import explain
 from truestep.server.recording import Recording
-from truestep.sim import Func, Move, Rules, Trait, Verdict
+from truestep.sim import Func, Kind, Move, Rules, Spawn, Trait, Verdict
 from truestep.sim.validator.tuning import (
     APPEAL_NODES_BURST,
     SEARCH_NODES_BURST,
@@ -206,3 +206,16 @@ def test_a_version_1_recording_is_judged_again_tick_for_tick(tmp_path):
     record_a_mob(rig, tmp_path / "mob.tsr")
     result = rejudge(Replayer(tmp_path / "mob.tsr", rig.map, Rules()))
     assert result.recorded_refusals.total() < result.replayed_refusals.total() == 8
+
+
+def test_appeals_cost_next_to_nothing_while_the_track_is_on_its_way_round(tmp_path):
+    rows = ["." * 30 + ("#" if row < 45 else ".") + "." * 29 for row in range(60)]
+    player = Hand(map_from_rows(tmp_path, rows), (2_900, 1_000))
+    player.commands.spawn(9, 3_300, 3_000, Spawn(kind=Kind.STONE, radius_cm=400))
+    for _ in range(80):
+        player.move(2_950, 1_000, EAST)
+    debts = []
+    for _ in range(6):
+        assert player.wait(3_200, 1_000, after_ms=40) == Verdict.ACCEPTED
+        debts.append(player.world.state.tracks.appeal_debt_nodes[player.actor])
+    assert debts[0] > 0 and debts == sorted(debts, reverse=True)
