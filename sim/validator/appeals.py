@@ -80,7 +80,7 @@ def _has_route(state: State, actor: int, x_cm: int, y_cm: int, length_cm_max: in
     search, left = state.search, appeal_nodes_left(state, actor) // 2
     if state.limits.differences.room_for_a_body == 0 or left < tuning.REGIONS_NODES:
         return False
-    search.cells_max = min(left // tuning.GRAPH_NODE_COST, tuning.GRAPH_NODES_MAX)
+    search.cells_max = left // tuning.GRAPH_NODE_COST
     found = find_way_by_graph(state, actor, (x_cm, y_cm))
     pay_for_appeal(state, actor)
     return found and path_length_cm(search) <= length_cm_max

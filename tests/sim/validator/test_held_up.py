@@ -130,3 +130,17 @@ def test_a_track_finds_its_way_from_behind_pillars_to_a_far_claim(samples, versi
         player.move(*(claim := (42_173, 60_116)), 310)
     player.wait(*claim)
     assert bool(player.refusals) == (player.position != claim) == is_refused
+
+
+def test_an_appeal_finds_a_clients_way_between_a_stone_and_a_railing():
+    player = Hand(load_map(), (53_782, 38_558))
+    player.commands.set_speed(player.actor, 200)
+    player.commands.spawn(9, 53_433, 38_359, Spawn(kind=Kind.STONE, radius_cm=400))
+    for _ in range(2):
+        player.wait(53_782, 38_558, after_ms=4_000)
+    player.move(53_782, 38_558, 290)
+    hints = [(52_751, 38_370), (52_600, 38_404), (52_347, 38_350), (52_082, 38_256)]
+    for hint in [*hints, (51_823, 38_150), *[(51_589, 38_030)] * 4]:
+        player.move(*hint, 255)
+    assert player.position == (52_900, 38_800)  # a guess has led it outside the railing
+    assert player.wait(51_532, 38_322, after_ms=80) == Verdict.ACCEPTED
