@@ -74,7 +74,8 @@ class Differences(MapDifferences):
     """A track passes between two blocked cells that touch at a corner if the two sides are
     connected anyway, and a slip to elsewhere is no violation. In version 1 both are ``blocked``."""
     room_for_a_body: int = 2
-    """A push or a teleport leaves no player in a gap that is narrower than its client's body.
+    """A push or a teleport leaves no player in a gap that is narrower than its client's body,
+    and no placement on a solid's rim.
     A thin wall is also felt for along the axes, and an exact claim in a wedge has 4 cm of play.
     An appeal first tries the map's graph, which leads out of such gaps."""
     lunges_lead: int = 2

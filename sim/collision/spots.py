@@ -4,8 +4,9 @@ from ...kernel import kernel
 from ...kernel.intmath import TURN, heading_of, length, toward
 from ...maps.query.blocking import cell_blocked, nearest_free
 from ..state import State
+from ..tables import has_row
 from .obstacles import spot_blocked, terrain_for, way_clear
-from .solids import solid_at
+from .solids import covers, next_covering, solid_at
 
 _RIM_POINTS = 16
 _RIMS_MAX = 4
@@ -78,10 +79,24 @@ def _step_out_of_tip(state: State, actor: int, x: int, y: int) -> tuple[int, int
 
 
 @kernel
+def _step_off_rim(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
+    """A client that is put on a solid's rim runs along it, past corners that shut a track out."""
+    if state.limits.differences.room_for_a_body == 0 or not has_row(state.tracks.rows, actor):
+        return x, y
+    solid = next_covering(state, 0, x, y, _NEARBY_CM)
+    if solid == 0 or covers(state, solid, x, y, 0):
+        return x, y
+    outward = heading_of(x - state.solids.x_cm[solid], y - state.solids.y_cm[solid])
+    to_x, to_y = toward(x, y, outward, _STAND_OFF_CM_MAX)
+    is_clear = way_clear(state, actor, x, y, to_x, to_y)
+    return (to_x, to_y) if is_clear and not across_wall(state, actor, to_x, to_y)[0] else (x, y)
+
+
+@kernel
 def stand_off(state: State, actor: int, x: int, y: int) -> tuple[int, int]:
     """Move a point back from a thin wall, so that a client's floats put it on the same side."""
     if not across_wall(state, actor, x, y)[0]:
-        return x, y
+        return _step_off_rim(state, actor, x, y)
     found, to_x, to_y = _step_back(state, actor, x, y, _STAND_OFF_CM_MAX)
     if found or state.limits.differences.room_for_a_body == 0:
         return to_x, to_y

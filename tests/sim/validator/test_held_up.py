@@ -133,14 +133,24 @@ def test_a_track_finds_its_way_from_behind_pillars_to_a_far_claim(samples, versi
 
 
 def test_an_appeal_finds_a_clients_way_between_a_stone_and_a_railing():
-    player = Hand(load_map(), (53_782, 38_558))
+    player = Hand(load_map(), anchor := (53_782, 38_558))
     player.commands.set_speed(player.actor, 200)
-    player.commands.spawn(9, 53_433, 38_359, Spawn(kind=Kind.STONE, radius_cm=400))
+    for stone, x, y in ((8, 50_793, 38_103), (9, 53_433, 38_359)):
+        player.commands.spawn(stone, x, y, Spawn(kind=Kind.STONE, radius_cm=400))
     for _ in range(2):
-        player.wait(53_782, 38_558, after_ms=4_000)
-    player.move(53_782, 38_558, 290)
-    hints = [(52_751, 38_370), (52_600, 38_404), (52_347, 38_350), (52_082, 38_256)]
-    for hint in [*hints, (51_823, 38_150), *[(51_589, 38_030)] * 4]:
-        player.move(*hint, 255)
-    assert player.position == (52_900, 38_800)  # a guess has led it outside the railing
-    assert player.wait(51_532, 38_322, after_ms=80) == Verdict.ACCEPTED
+        player.wait(*anchor, after_ms=4_000)
+    for hint in ((54_100, 38_700), (54_100, 38_900), (53_800, 38_850), (53_400, 38_850)):
+        player.move(*hint, 270)
+    for _ in range(12):
+        player.move(52_950, 38_820, 270)
+    assert player.position == (52_950, 38_820)  # guesses have led it outside the railing
+    assert player.wait(51_532, 38_322) == Verdict.ACCEPTED
+
+
+@pytest.mark.parametrize(("version", "off_cm"), [(1, 0), (2, 15)])
+def test_a_push_against_a_solid_ends_off_its_rim(tmp_path, version, off_cm):
+    player = push_beside_a_stone(open_map(tmp_path), Trait.OBEYS, version, 9_000)
+    player.commands.knock_back(player.actor, 0, -400)
+    player.commands.knock_back(player.actor, 4_000, 0)
+    player.step()
+    assert player.position == pytest.approx((8_850 - off_cm, 5_000), abs=1)
