@@ -49,6 +49,9 @@ class Differences(MapDifferences):
     inputs_await_join: int = 2
     """A platformer's inputs are dropped until its client knows that it has joined. In version 1,
     those in flight during a warp are run in the new zone."""
+    dropped_inputs_excuse: int = 2
+    """A platformer's false prediction is no violation if an input came too late to be run after its
+    placement. In version 1 a long stall can end in one."""
     falls_go_on: int = 2
     """A player's body is run up to the present before it is removed, and ``RESTORE_BODY`` is
     carried out. In version 1 the beats that it was behind are never run."""
@@ -74,10 +77,10 @@ class Differences(MapDifferences):
     """A track passes between two blocked cells that touch at a corner if the two sides are
     connected anyway, and a slip to elsewhere is no violation. In version 1 both are ``blocked``."""
     room_for_a_body: int = 2
-    """A push or a teleport leaves no player in a gap that is narrower than its client's body,
-    and no placement on a solid's rim.
-    A thin wall is also felt for along the axes, and an exact claim in a wedge has 4 cm of play.
-    An appeal first tries the map's graph, which leads out of such gaps."""
+    """A push or a teleport leaves no player in a gap that is narrower than its client's body, and
+    an appeal first tries the map's graph, which leads out of such gaps. A placement keeps off a
+    solid's rim and a corner's tip. A thin wall is also felt for along the axes, and an exact claim
+    in a wedge has 4 cm of play."""
     lunges_lead: int = 2
     """A slowed fighter may lead its track by all that it has lunged. Version 1 allows 54 m."""
     keeps_detours: int = 2

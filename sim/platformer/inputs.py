@@ -58,6 +58,8 @@ def _judge_stamp(state: State, actor: int, beat: int, unknown: int) -> int:
         state.tracks.change_number[actor] - pilots.placed_number[actor]
     ) % CHANGE_NUMBERS
     if pilots.placing[actor] != 0 and (late or since_placed < unknown):
+        if late and state.limits.differences.dropped_inputs_excuse != 0:
+            pilots.excused[actor] = 1  # its client will run it again from the placement
         return Verdict.STALE.value
     if late:
         return _refuse(

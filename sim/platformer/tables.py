@@ -69,4 +69,5 @@ class Pilots(Table):
     placed_number: U16
     placed_beat: I64
     excused: U8
-    """Since its prediction last matched, it has met something that its client may not know."""
+    """Since its prediction last matched, it has met something that its client may not know, or
+    an input of its client has come too late to be run."""

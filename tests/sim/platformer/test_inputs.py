@@ -124,6 +124,20 @@ def test_a_burst_after_a_stall_is_run_and_a_longer_one_is_only_lag(flat, stall_t
     assert pilot.predictor.position == pilot.feet
 
 
+@pytest.mark.parametrize(("version", "violations"), [(1, 1), (2, 0)])
+def test_the_rest_of_a_late_burst_may_come_after_its_correction(flat, version, violations):
+    pilot, held = Pilot(flat, 5000, 5000, rules=Rules(version=version)), []
+    pilot.play(10)
+    for tick in range(75):
+        held += pilot.predictor.advance(pilot.beat, (1, 0))
+        pilot.send([held.pop(0)] if tick == 70 else [])
+    pilot.send(held)
+    pilot.listen()
+    pilot.play(20)
+    assert sum(refusal.is_violation for refusal in pilot.refusals) == violations
+    assert pilot.predictor.position == pilot.feet
+
+
 def test_a_silent_client_cannot_hang_in_the_air(flat):
     pilot = Pilot(flat, 5000, 5000, z=500)
     pilot.step(GRACE_BEATS + 30)
