@@ -86,7 +86,6 @@ def _platform_changes(bot: PlatformerBot, injector: FaultInjector, number: int) 
     while True:
         yield dice.expovariate(1 / 15_000)
         if injector.stopped:
-            rig.commands.remove_platform(number)
             return
         if bot.actor not in rig.world:
             continue
@@ -104,6 +103,13 @@ def _platform_changes(bot: PlatformerBot, injector: FaultInjector, number: int) 
             rig.commands.add_platform(number, platform, dice.choice((-1, 0)))
             rig.commands.place(bot.actor, shown.x, shown.y, at[2] + 400)
             injector.counts["platforms"] += 1
+
+
+def _platform_removal(rig: Rig, injector: FaultInjector, number: int) -> Script:
+    """As soon as faults stop, since nobody comes to rest on a platform that moves."""
+    while not injector.stopped:
+        yield 1_000
+    rig.commands.remove_platform(number)
 
 
 def _moved(item: messages.Input, dx_sub: float, dy_sub: float, dz_sub: float = 0) -> messages.Input:
@@ -131,7 +137,9 @@ def add_platformer(rig: Rig, places: Places, injector: FaultInjector, number: in
         bot.edit = functools.partial(_from_another_engine, bot)
     rig.start(injector.faults(bot))
     rig.start(injector.changes(bot))
-    rig.start(_platform_changes(bot, injector, 1 + number % (PLATFORMS_MAX - 1)))
+    platform = 1 + number % (PLATFORMS_MAX - 1)
+    rig.start(_platform_changes(bot, injector, platform))
+    rig.start(_platform_removal(rig, injector, platform))
     return bot
 
 

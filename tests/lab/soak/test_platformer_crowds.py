@@ -9,14 +9,17 @@ from wires import Stage
 
 from truestep.lab.load.behaviours import parse_mix
 from truestep.lab.soak.body_monitor import BodyMonitor
+from truestep.lab.soak.faults import FaultInjector
 from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.network import Route
 from truestep.lab.soak.places import Places
-from truestep.lab.soak.platformers import PLATFORMER_CHEATS, PlatformerBot
+from truestep.lab.soak.platformers import PLATFORMER_CHEATS, PlatformerBot, add_platformer
 from truestep.lab.soak.rig import Rig
 from truestep.lab.soak.rounds import Round, play_round
 from truestep.maps import load_map
 from truestep.sim import Gate, Platform
+from truestep.sim.platformer.platforms import is_there
+from truestep.sim.platformer.timing import now_beat
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +90,16 @@ def test_load_bots_jump_and_obey_and_only_their_cheaters_are_corrected(houses):
     assert {"air.up", "ground.run", "ground.idle"} <= {rehearsal.actor(b).state for b in range(38)}
     stage.tick()
     assert 0 <= rehearsal.tally.counts["packets"] - stage.zone.counts["packets"] <= 38
+
+
+def test_platforms_go_as_soon_as_faults_stop_however_long_a_pause_was_drawn(demo, monkeypatch):
+    rig = Rig(demo[0], monitor=BodyMonitor)
+    monkeypatch.setattr(rig.dice, "expovariate", lambda _rate: 600_000)
+    injector = FaultInjector(rig, demo[1])
+    add_platformer(rig, demo[1], injector, 0)
+    rig.commands.add_platform(1, Platform(at=(5_000, 5_000, 9_000), size=(400, 400, 30)), 0)
+    rig.run(4_000)
+    assert is_there(rig.world.state.platforms, 1, now_beat(rig.world.state))
+    injector.stopped = True
+    rig.run(8_000)
+    assert not is_there(rig.world.state.platforms, 1, now_beat(rig.world.state))
