@@ -27,7 +27,7 @@ from ..validator.credit import (
     slack_sub_max,
     spend,
 )
-from ..validator.exemptions import exempt_before_push
+from ..validator.exemptions import exempt_before_placement
 from ..validator.speeds import base_sub, end_acked_graces
 from ..validator.track import put_track
 from ..walking.classic import stand_clear
@@ -89,8 +89,7 @@ def catch_up_track(state: State, actor: int) -> None:
 def place(state: State, actor: int, cause: int) -> int:
     """Put the track at the position, free of charge, and tell the client to go there."""
     tracks = state.tracks
-    if cause == Cause.PUSH:
-        exempt_before_push(state, actor)
+    exempt_before_placement(state, actor, cause)
     make_room(state, actor, cause)
     x_cm, y_cm = position_cm(state, actor)
     put_track(state, actor, x_cm, y_cm)

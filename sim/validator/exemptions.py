@@ -7,7 +7,7 @@ lasts until a claim shows where the client is, the track has left the solid behi
 from ...kernel import kernel
 from ...kernel.intmath import SUB, toward
 from ...maps.query.blocking import segment_clear
-from ..codes import DESTINATION_CM_MAX, Func, Trait
+from ..codes import DESTINATION_CM_MAX, Cause, Func, Trait
 from ..collision.obstacles import terrain_for
 from ..collision.solids import covers, is_exempt, must_be_known, next_covering
 from ..state import State
@@ -71,16 +71,15 @@ def _exempt(state: State, actor: int, solid: int) -> None:
 
 
 @kernel
-def _wait_while_held_up(state: State, actor: int) -> None:
-    """A client that repeats one hint, or was left by a slide, may be in the solid for any time.
-
-    A cheater gains nothing by this, since it could as well have waited inside.
-    """
-    tracks, packet = state.tracks, state.packet
-    repeats = packet.x_cm == tracks.named_x_cm[actor] and packet.y_cm == tracks.named_y_cm[actor]
-    held_up = (repeats and is_hint(state)) or _may_be_short(state, actor)
-    if held_up and has_row(state.exemptions.rows, actor):
-        state.exemptions.until_ms[actor] += max(0, packet.arrival_ms - tracks.arrival_ms[actor])
+def _pass_time(state: State, actor: int, to_ms: int, held_up: bool) -> None:
+    """Time since the latest packet or placement does not count while a client may be held up."""
+    exemptions, tracks = state.exemptions, state.tracks
+    waits = held_up and state.limits.differences.held_up_clients != 0
+    if waits and has_row(exemptions.rows, actor):
+        from_ms = max(tracks.arrival_ms[actor], tracks.placed_at_ms[actor])
+        exemptions.until_ms[actor] += max(0, to_ms - from_ms)
+    if state.totals.now_ms > exemptions.until_ms[actor]:
+        close_row(exemptions.rows, actor)
 
 
 @kernel
@@ -102,10 +101,10 @@ def _begin_exemptions(state: State, actor: int) -> None:
 @kernel
 def update_exemptions(state: State, actor: int) -> None:
     """Begin and end exemptions, by the state that the previous packet left."""
-    if state.limits.differences.held_up_clients != 0:
-        _wait_while_held_up(state, actor)
-    if state.totals.now_ms > state.exemptions.until_ms[actor]:
-        close_row(state.exemptions.rows, actor)
+    tracks, packet = state.tracks, state.packet
+    repeats = packet.x_cm == tracks.named_x_cm[actor] and packet.y_cm == tracks.named_y_cm[actor]
+    held_up = (repeats and is_hint(state)) or _may_be_short(state, actor)
+    _pass_time(state, actor, packet.arrival_ms, held_up)
     if state.solid_index.size == 0:
         return
     exempt = state.exemptions.solid
@@ -116,9 +115,12 @@ def update_exemptions(state: State, actor: int) -> None:
 
 
 @kernel
-def exempt_before_push(state: State, actor: int) -> None:
-    """Its client may be left behind, in a solid that the push takes its track out of."""
-    if state.limits.differences.held_up_clients != 0 and not has_trait(state, actor, Trait.ACKS):
+def exempt_before_placement(state: State, actor: int, cause: int) -> None:
+    """A push may leave its client behind, in a solid that it takes the track out of."""
+    if state.limits.differences.held_up_clients == 0 or has_trait(state, actor, Trait.ACKS):
+        return
+    _pass_time(state, actor, state.totals.now_ms, _may_be_short(state, actor))
+    if cause == Cause.PUSH:
         _begin_exemptions(state, actor)
 
 

@@ -154,3 +154,45 @@ def test_a_push_against_a_solid_ends_off_its_rim(tmp_path, version, off_cm):
     player.commands.knock_back(player.actor, 4_000, 0)
     player.step()
     assert player.position == pytest.approx((8_850 - off_cm, 5_000), abs=1)
+
+
+def at_a_doorway(tmp_path):
+    rows = ["." * 30 + ("." if row == 30 else "#") + "." * 29 for row in range(60)]
+    return Hand(map_from_rows(tmp_path, rows), (2_750, 3_050), Trait.OBEYS)
+
+
+def shut_the_door(player):
+    player.commands.spawn(9, 3_050, 3_050, Spawn(kind=Kind.DOOR, radius_cm=150))
+
+
+def passes_the_door(player):
+    for _ in range(2):
+        player.wait(3_400, 3_050, after_ms=4_000)
+    return player.position[0] > 3_050
+
+
+@pytest.mark.parametrize(("hints", "passes"), [(10, True), (70, False)])
+def test_silence_before_a_push_adds_nothing_to_an_exemption(tmp_path, hints, passes):
+    player = at_a_doorway(tmp_path)
+    player.commands.knock_back(player.actor, 0, 10)
+    player.step(25 * 100)
+    shut_the_door(player)
+    player.step(25 * 10)
+    player.commands.knock_back(player.actor, 0, -10)
+    player.step(25 * 60)
+    for hint in range(hints):
+        player.move(2_750 + hint % 2, 3_050, EAST)
+    assert passes_the_door(player) == passes
+
+
+@pytest.mark.parametrize(("silent_s", "passes"), [(5, True), (60, False)])
+def test_a_placement_revives_no_exemption_that_has_run_out(tmp_path, silent_s, passes):
+    player = at_a_doorway(tmp_path)
+    player.move(2_800, 3_050, EAST)
+    shut_the_door(player)
+    player.move(2_810, 3_050, EAST)
+    player.move(2_820, 3_050, EAST, after_ms=3_000)
+    player.step(25 * silent_s)
+    player.commands.teleport(player.actor, 2_800, 3_050)
+    player.step()
+    assert passes_the_door(player) == passes
