@@ -27,6 +27,8 @@ _READINGS = 60
 _STAY_S_MAX = 20
 _BETWEEN_VISITS_S = 0.2
 _SETTLE_S = 15
+_CALM_READINGS = 4
+_BETWEEN_CALM_READINGS_S = 0.25
 
 
 class Reading(NamedTuple):
@@ -85,6 +87,15 @@ async def _read(server: DrillServer, report: ChurnReport, began: float) -> Readi
     )
 
 
+async def _handles_at_rest(server: DrillServer, report: ChurnReport) -> int:
+    """The fewest in several readings, since a save holds one more for a moment."""
+    counts = []
+    for _ in range(_CALM_READINGS):
+        await asyncio.sleep(_BETWEEN_CALM_READINGS_S)
+        counts.append((await _read(server, report, time.monotonic())).handles)
+    return min(counts)
+
+
 async def _keep_visiting(visit: Callable[[], Awaitable[None]], delay_s: float) -> None:
     await asyncio.sleep(delay_s)
     while True:
@@ -107,8 +118,8 @@ async def _churn(
     show: Callable[[Reading], None],
 ) -> None:
     stay_s = min(_STAY_S_MAX, report.seconds / 6)
+    report.handles_before = await _handles_at_rest(server, report)
     visitors, readings, began = Visitors(server, load_map(), stay_s, seed), [], time.monotonic()
-    report.handles_before = (await _read(server, report, began)).handles
     async with Players() as players:
         visits = _visits(visitors, clients)
         for number, visit in enumerate(visits):
@@ -123,10 +134,9 @@ async def _churn(
     report.handles_by_quarter = _by_quarter([reading.handles for reading in readings])
     deadline = time.monotonic() + _SETTLE_S
     while time.monotonic() < deadline:
-        report.handles_after = (await _read(server, report, began)).handles
+        report.handles_after = await _handles_at_rest(server, report)
         if report.handles_after <= report.handles_before:
             break
-        await asyncio.sleep(0.25)
 
 
 async def run_churn(

@@ -5,7 +5,7 @@ from pathlib import Path
 from nodes import invoke
 from worlds import Bench
 
-from truestep.lab.drills import game, gold
+from truestep.lab.drills import churn, game, gold
 from truestep.lab.drills.churn import ChurnReport, judge, run_churn
 from truestep.lab.drills.gold import Count, gold_server, run_gold
 from truestep.lab.drills.kills import STAND_OFF_CM_MAX, run_kills
@@ -29,6 +29,22 @@ def save(self, character):
     sound(self, character)
     self.store.write_now({}, self.store.unsaved.values())
 Storage.save = save
+"""
+LEAKY = """
+from truestep.game import Joined
+from truestep.lab.drills import game as sound
+from truestep.node.features.monitoring import Monitoring
+
+brief, leaked = open(__file__), []
+collect = Monitoring.collect
+def close_after_a_reading(self):
+    brief.close()
+    return collect(self)
+Monitoring.collect = close_after_a_reading
+
+def setup(game):
+    sound.setup(game)
+    game.on(Joined)(lambda event: leaked or leaked.append(open(__file__)))
 """
 
 
@@ -76,8 +92,15 @@ def test_the_gold_drill_finds_a_server_that_forgets_everything():
 async def test_churn_leaves_no_file_handle_and_logs_no_error(tmp_path):
     report = await run_churn(DrillServer(tmp_path, Path(game.__file__)), 2, 10, 0, print)
     assert report.visits["garbage"] and report.visits["stalled_readers"]
-    assert report.handles_after == report.handles_before
+    assert 0 < report.handles_after <= report.handles_before
     assert not [failure for failure in report.failures if "logged" in failure or "SIG" in failure]
+
+
+async def test_a_handle_that_is_held_at_the_first_reading_hides_no_leak(tmp_path, monkeypatch):
+    (tmp_path / "leaky.py").write_text(LEAKY)
+    monkeypatch.setattr(churn, "_SETTLE_S", 1)
+    report = await run_churn(DrillServer(tmp_path, tmp_path / "leaky.py"), 2, 10, 0, print)
+    assert "1 file handles were left" in report.failures
 
 
 def test_churn_is_judged_on_memory_handles_and_having_met_each_trouble():
