@@ -262,5 +262,8 @@ async def test_a_wrong_step_is_corrected_and_the_scene_shows_platforms_and_other
         await player.until("connection.session.corrections", doing=space)
         assert {name for name, _ in served.refusals} == {"ann"}
         await player.until(f"others.actors.has({hare.id})")
-        hare.launch(0, 0, 700)
-        await player.until(f"others.actors[{hare.id}].position.y > 1.5")
+        async with asyncio.timeout(30):  # one stall of the proxy can hide a whole flight
+            while not await player(f"others.actors[{hare.id}].position.y > 1.5"):
+                if hare.z == 0:
+                    hare.launch(0, 0, 700)
+                await asyncio.sleep(0.05)
