@@ -71,7 +71,7 @@ def _exempt(state: State, actor: int, solid: int) -> None:
 
 
 @kernel
-def _pass_time(state: State, actor: int, to_ms: int, held_up: bool) -> None:
+def _age_exemptions(state: State, actor: int, to_ms: int, held_up: bool) -> None:
     """Time since the latest packet or placement does not count while a client may be held up."""
     exemptions, tracks = state.exemptions, state.tracks
     waits = held_up and state.limits.differences.held_up_clients != 0
@@ -104,7 +104,7 @@ def update_exemptions(state: State, actor: int) -> None:
     tracks, packet = state.tracks, state.packet
     repeats = packet.x_cm == tracks.named_x_cm[actor] and packet.y_cm == tracks.named_y_cm[actor]
     held_up = (repeats and is_hint(state)) or _may_be_short(state, actor)
-    _pass_time(state, actor, packet.arrival_ms, held_up)
+    _age_exemptions(state, actor, packet.arrival_ms, held_up)
     if state.solid_index.size == 0:
         return
     exempt = state.exemptions.solid
@@ -119,7 +119,7 @@ def exempt_before_placement(state: State, actor: int, cause: int) -> None:
     """A push may leave its client behind, in a solid that it takes the track out of."""
     if state.limits.differences.held_up_clients == 0 or has_trait(state, actor, Trait.ACKS):
         return
-    _pass_time(state, actor, state.totals.now_ms, _may_be_short(state, actor))
+    _age_exemptions(state, actor, state.totals.now_ms, _may_be_short(state, actor))
     if cause == Cause.PUSH:
         _begin_exemptions(state, actor)
 
