@@ -130,7 +130,7 @@ def _cheats(findings: "Findings") -> dict[str, dict[str, int]]:
 
 
 def _slight_speed(findings: "Findings") -> dict[str, float | None]:
-    from ..lab.soak.cheats import SLIGHT_SPEED
+    from ..lab.soak.players.cheats import SLIGHT_SPEED
 
     named = [trial.named for trial in findings.trials if trial.cheat == SLIGHT_SPEED]
     share = round(sum(named) / len(named), 3) if named else None

@@ -8,8 +8,8 @@ import math
 from collections.abc import Callable, Sequence
 
 from ...sim import GAITS, Gate, Kind, Spawn
-from .bots import Bot, ModelBot
 from .places import Places
+from .players.bots import Bot, ModelBot
 from .rig import Rig, Script
 
 _FAULT_EVERY_MS = 12_000

@@ -14,8 +14,8 @@ from ...game import Actor, Attacked, Game, Joined, Kind, Message, Model, host_ga
 from ...maps import GameMap, load_map
 from ...protocol import messages
 from ...sim import Func, Tick
+from .checks.monitor import Monitor
 from .findings import Spread
-from .monitor import Monitor
 from .network import Route
 from .places import Places, Point
 from .rig import Rig, Script, Socket

@@ -17,11 +17,11 @@ from ...server.server import open_door
 from ...sim import Rules, Trait
 from ...sim.codes import ABSENT
 from ...sim.world import compile_kernels
-from .audit import check_movement, check_views
-from .model_client.frames import obey, play, take_change
-from .model_client.state import ACK_ONLY, SENT_WIDTH, make_crowd
-from .monitor import Monitor
+from .checks.audit import check_movement, check_views
+from .checks.monitor import Monitor
 from .network import Route, Stream, Traffic
+from .players.model_client.frames import obey, play, take_change
+from .players.model_client.state import ACK_ONLY, SENT_WIDTH, make_crowd
 
 Script = Iterator[float]
 """Something that happens over time. It yields how many ms to wait before it goes on."""

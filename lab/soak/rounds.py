@@ -12,21 +12,21 @@ from ...protocol.stamps import STAMPS
 from ...replay import RecordSettings, verify
 from ...server.recording import Recording
 from ...sim import Refused, Rules, Verdict
-from .body_monitor import BodyMonitor
-from .bots import Bot
-from .cheats import CHEATS, TRIAL_MS, AnyCheat
-from .deviations import Deviations
+from .checks.body_monitor import BodyMonitor
+from .checks.deviations import Deviations
+from .checks.monitor import BrokenInvariant, Monitor
+from .checks.suspicions import Suspicions
+from .checks.travel_monitor import TravelMonitor
 from .faults import FaultInjector
 from .findings import Failure, Findings, Trial, keep
-from .honest import add_laggard, add_player
-from .model_client.state import STONES_MAX
-from .monitor import BrokenInvariant, Monitor
 from .places import Places
-from .platformers import PLATFORMER_CHEATS, add_lagging_platformer, add_platformer
+from .players.bots import Bot
+from .players.cheats import CHEATS, TRIAL_MS, AnyCheat
+from .players.honest import add_laggard, add_player
+from .players.model_client.state import STONES_MAX
+from .players.platformers import PLATFORMER_CHEATS, add_lagging_platformer, add_platformer
+from .players.travellers import TRAVEL_CHEATS, TravelRig, add_traveller
 from .rig import Rig
-from .suspicions import Suspicions
-from .travel_monitor import TravelMonitor
-from .travellers import TRAVEL_CHEATS, TravelRig, add_traveller
 
 AddPlayer = Callable[[Rig, Places, FaultInjector, int], Bot]
 """Adds the crowd's player of a number, and starts the faults that it meets."""

@@ -6,10 +6,10 @@ import pytest
 from grids import open_map
 
 from truestep.client import Login, Session, Walker
-from truestep.lab.soak.library import SessionBot
+from truestep.lab.soak.checks.travel_monitor import TravelMonitor
 from truestep.lab.soak.network import Route
-from truestep.lab.soak.travel_monitor import TravelMonitor
-from truestep.lab.soak.travellers import TravelRig
+from truestep.lab.soak.players.library import SessionBot
+from truestep.lab.soak.players.travellers import TravelRig
 
 HOME = (10_000, 10_000)
 

@@ -19,11 +19,11 @@ from melee import PLANS, Melee  # noqa: E402
 from recordings import record_scene, start_recorder  # noqa: E402
 from yards import make_maps  # noqa: E402
 
-from truestep.lab.soak.cheats import CHEATS  # noqa: E402
 from truestep.lab.soak.faults import FaultInjector  # noqa: E402
-from truestep.lab.soak.honest import add_player  # noqa: E402
-from truestep.lab.soak.model_client.state import STONES_MAX  # noqa: E402
 from truestep.lab.soak.places import Places  # noqa: E402
+from truestep.lab.soak.players.cheats import CHEATS  # noqa: E402
+from truestep.lab.soak.players.honest import add_player  # noqa: E402
+from truestep.lab.soak.players.model_client.state import STONES_MAX  # noqa: E402
 from truestep.lab.soak.rig import Rig  # noqa: E402
 from truestep.maps import load_map, load_packed_map  # noqa: E402
 from truestep.maps.generator import generate_world  # noqa: E402

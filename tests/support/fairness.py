@@ -2,8 +2,8 @@
 
 from worlds import Bench
 
-from truestep.lab.soak.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.network import Route
+from truestep.lab.soak.players.bots import Manner, ModelBot, Profile
 from truestep.sim import Func, Move, Refused, Trait, Verdict
 
 ALLOWANCE_CM = {False: 1500, True: 995}

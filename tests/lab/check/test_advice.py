@@ -13,9 +13,9 @@ from truestep.cli.app import app
 from truestep.errors import InputError
 from truestep.lab.check.advice import adviser
 from truestep.lab.soak.faults import FaultInjector
-from truestep.lab.soak.honest import add_laggard, add_player
 from truestep.lab.soak.network import Route
 from truestep.lab.soak.places import Places
+from truestep.lab.soak.players.honest import add_laggard, add_player
 from truestep.lab.soak.rig import Rig, Socket
 from truestep.maps import load_map
 from truestep.protocol import FrameSplitter, decode_server, encode, messages

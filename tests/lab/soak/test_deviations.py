@@ -6,10 +6,10 @@ import pytest
 from fairness import EAST, join
 from grids import map_from_rows
 
-from truestep.lab.soak.bots import ModelBot
-from truestep.lab.soak.deviations import Deviations
+from truestep.lab.soak.checks.deviations import Deviations
 from truestep.lab.soak.findings import Spread
 from truestep.lab.soak.places import Places
+from truestep.lab.soak.players.bots import ModelBot
 from truestep.lab.soak.rounds import MODELS, Round, play_round
 from truestep.sim import Gate
 

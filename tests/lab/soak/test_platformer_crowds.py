@@ -8,12 +8,12 @@ from grids import map_from_rows
 from wires import Stage
 
 from truestep.lab.load.behaviours import parse_mix
-from truestep.lab.soak.body_monitor import BodyMonitor
+from truestep.lab.soak.checks.body_monitor import BodyMonitor
+from truestep.lab.soak.checks.monitor import BrokenInvariant
 from truestep.lab.soak.faults import FaultInjector
-from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.network import Route
 from truestep.lab.soak.places import Places
-from truestep.lab.soak.platformers import PLATFORMER_CHEATS, PlatformerBot, add_platformer
+from truestep.lab.soak.players.platformers import PLATFORMER_CHEATS, PlatformerBot, add_platformer
 from truestep.lab.soak.rig import Rig
 from truestep.lab.soak.rounds import Round, play_round
 from truestep.maps import load_map

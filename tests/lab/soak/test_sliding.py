@@ -3,7 +3,7 @@
 import pytest
 from grids import map_from_rows, open_map
 
-from truestep.lab.soak.bots import Manner, ModelBot, Profile
+from truestep.lab.soak.players.bots import Manner, ModelBot, Profile
 from truestep.lab.soak.rig import Rig
 
 

@@ -17,12 +17,12 @@ from typer.testing import CliRunner
 from truestep.cli.app import app
 from truestep.cli.soak import hours_column
 from truestep.errors import InputError
-from truestep.lab.soak.bots import Manner, ModelBot, Profile
-from truestep.lab.soak.cheats import CHEATS
+from truestep.lab.soak.checks.monitor import BrokenInvariant
 from truestep.lab.soak.findings import Findings
-from truestep.lab.soak.model_client.state import Habit
-from truestep.lab.soak.monitor import BrokenInvariant
 from truestep.lab.soak.places import Places
+from truestep.lab.soak.players.bots import Manner, ModelBot, Profile
+from truestep.lab.soak.players.cheats import CHEATS
+from truestep.lab.soak.players.model_client.state import Habit
 from truestep.lab.soak.rig import Rig
 from truestep.lab.soak.rounds import MODELS, Round, check_recovery, play_round
 from truestep.lab.soak.runner import Soak, play_rounds

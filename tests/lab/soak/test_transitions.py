@@ -6,11 +6,11 @@ import msgspec
 import pytest
 from grids import open_map
 
-from truestep.lab.soak.monitor import BrokenInvariant
+from truestep.lab.soak.checks.monitor import BrokenInvariant
+from truestep.lab.soak.checks.travel_monitor import TravelMonitor
 from truestep.lab.soak.places import Places
+from truestep.lab.soak.players.travellers import TRAVEL_CHEATS, TravelRig
 from truestep.lab.soak.rounds import MODELS, Round, play_round
-from truestep.lab.soak.travel_monitor import TravelMonitor
-from truestep.lab.soak.travellers import TRAVEL_CHEATS, TravelRig
 from truestep.server import Zone
 from truestep.sim import Rules
 

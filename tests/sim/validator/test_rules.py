@@ -12,10 +12,10 @@ from wires import Stage
 from worlds import Bench
 
 from truestep.lab.load.behaviours import parse_mix
-from truestep.lab.soak.bots import Manner, ModelBot, Profile
-from truestep.lab.soak.library import LibraryBot
-from truestep.lab.soak.model_client.state import Habit
 from truestep.lab.soak.network import Route
+from truestep.lab.soak.players.bots import Manner, ModelBot, Profile
+from truestep.lab.soak.players.library import LibraryBot
+from truestep.lab.soak.players.model_client.state import Habit
 from truestep.lab.soak.rig import Rig
 from truestep.maps import load_map
 from truestep.protocol import messages

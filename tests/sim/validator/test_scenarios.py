@@ -10,8 +10,8 @@ from grids import map_from_rows
 from wires import Peer, Stage
 from worlds import Bench
 
-from truestep.lab.soak.bots import Manner, ModelBot, Profile
-from truestep.lab.soak.model_client.state import Habit
+from truestep.lab.soak.players.bots import Manner, ModelBot, Profile
+from truestep.lab.soak.players.model_client.state import Habit
 from truestep.lab.soak.rig import Rig
 from truestep.protocol import messages
 from truestep.server.storage.characters import Character

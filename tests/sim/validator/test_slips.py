@@ -8,7 +8,7 @@ from fairness import ALLOWANCE_CM, Hand, come_to_rest, join
 from grids import map_from_rows
 from scenes import scene, thing, wall
 
-from truestep.lab.soak.bots import Manner
+from truestep.lab.soak.players.bots import Manner
 from truestep.lab.soak.rig import Rig
 from truestep.sim import Rules, Trait, Verdict
 

@@ -9,20 +9,20 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ...client import Frame, Login, Platformer, Session
-from ...kernel.intmath import SUB
-from ...protocol import messages
-from ...sim import Button, Func, Gate, Platform
-from ...sim.platformer.platforms import PLATFORMS_MAX
-from ...sim.platformer.views import BODY_FIELDS
+from ....client import Frame, Login, Platformer, Session
+from ....kernel.intmath import SUB
+from ....protocol import messages
+from ....sim import Button, Func, Gate, Platform
+from ....sim.platformer.platforms import PLATFORMS_MAX
+from ....sim.platformer.views import BODY_FIELDS
+from ..faults import FaultInjector
+from ..network import Route
+from ..places import Places, Point, Way
+from ..rig import Rig, Script
 from .bots import Bot
 from .cheats import CHEAT_ROUTE, RUNWAY_CM, WALL_CM
-from .faults import FaultInjector
 from .honest import DRIFT_MAX
 from .library import SessionBot
-from .network import Route
-from .places import Places, Point, Way
-from .rig import Rig, Script
 
 Edit = Callable[[messages.Input], Sequence[messages.Input]]
 

@@ -13,22 +13,22 @@ from typing import Any
 
 import msgspec
 
-from ...client import Login, Platformer, Session, Walker
-from ...kernel.intmath import SUB
-from ...protocol import encode, messages
-from ...protocol.stamps import STAMPS
-from ...server import Player, Plugin, Server, Zone
-from ...server.storage.characters import Character, MemoryStore
-from ...sim import Func, Gait, Gate, Model, Motion, Tick, World
-from ...sim.platformer.settings import STICK_FULL
-from ...sim.platformer.timing import beat_at
+from ....client import Login, Platformer, Session, Walker
+from ....kernel.intmath import SUB
+from ....protocol import encode, messages
+from ....protocol.stamps import STAMPS
+from ....server import Player, Plugin, Server, Zone
+from ....server.storage.characters import Character, MemoryStore
+from ....sim import Func, Gait, Gate, Model, Motion, Tick, World
+from ....sim.platformer.settings import STICK_FULL
+from ....sim.platformer.timing import beat_at
+from ..faults import FaultInjector
+from ..network import Route
+from ..places import Places, Point, Way
+from ..rig import Rig, Script, Socket
 from .bots import Bot
 from .cheats import CHEAT_ROUTE, RUNWAY_CM
-from .faults import FaultInjector
 from .library import SessionBot
-from .network import Route
-from .places import Places, Point, Way
-from .rig import Rig, Script, Socket
 
 _ZONES = ("main", "other")
 _OTHER_CLOCK_MS = 12_345

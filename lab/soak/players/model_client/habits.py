@@ -2,8 +2,8 @@
 
 import math
 
-from ....kernel import kernel
-from ....sim.codes import Func
+from .....kernel import kernel
+from .....sim.codes import Func
 from .collision import walk_among_stones
 from .controls import click, let_go, press, strike
 from .state import Habit, Intent, ModelCrowd, chance, roll

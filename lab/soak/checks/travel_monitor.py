@@ -9,10 +9,10 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...kernel.intmath import SUB
-from ...server import Player, Zone
-from ...sim import GAITS, ActorView, Gate, Model, Refused, Rules, Surface, Tick, Verdict
-from ...sim.codes import DESTINATION_CM_MAX, PILOT_TRAITS, CommandKind, EventKind
+from ....kernel.intmath import SUB
+from ....server import Player, Zone
+from ....sim import GAITS, ActorView, Gate, Model, Refused, Rules, Surface, Tick, Verdict
+from ....sim.codes import DESTINATION_CM_MAX, PILOT_TRAITS, CommandKind, EventKind
 from .audit import CLASSIC_BASE
 from .monitor import Monitor
 

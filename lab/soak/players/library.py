@@ -4,13 +4,13 @@ import abc
 import math
 from typing import Generic, TypeVar
 
-from ...client import Login, Platformer, Session, Walker
-from ...client.keyboard import Key
-from ...sim import Func
+from ....client import Login, Platformer, Session, Walker
+from ....client.keyboard import Key
+from ....sim import Func
+from ..network import Route
+from ..places import Point
+from ..rig import Rig, Script, Socket
 from .bots import Bot
-from .network import Route
-from .places import Point
-from .rig import Rig, Script, Socket
 
 Player = TypeVar("Player", Walker, Platformer)
 _KEYS = (Key.UP, Key.UP | Key.LEFT, Key.UP | Key.RIGHT, Key.LEFT, Key.RIGHT, Key.DOWN)

@@ -8,8 +8,8 @@ body by a few centimetres.
 
 import math
 
-from ....kernel import I32, kernel
-from ....maps.terrain import (
+from .....kernel import I32, kernel
+from .....maps.terrain import (
     BUCKET_CM,
     MARK_BLOCKED,
     NO_SLOT,

@@ -7,13 +7,13 @@ was out. Observers are shown the same position. Only model clients are measured.
 import math
 from collections.abc import Sequence
 
-from ...server import Plugin, Zone
-from ...sim import Cause, Changed, Tick
-from ...sim.codes import CHANGE_NUMBERS, CommandKind, EventKind
-from ...sim.state import to_cm
-from .bots import Bot, ModelBot
-from .findings import Spread
-from .rig import Rig, Script
+from ....server import Plugin, Zone
+from ....sim import Cause, Changed, Tick
+from ....sim.codes import CHANGE_NUMBERS, CommandKind, EventKind
+from ....sim.state import to_cm
+from ..findings import Spread
+from ..players.bots import Bot, ModelBot
+from ..rig import Rig, Script
 
 SAMPLE_EVERY_MS = 1_000
 Spot = tuple[float, float]

@@ -3,11 +3,11 @@
 import enum
 import math
 
-from ....kernel import kernel
-from ....kernel.intmath import SUB
-from ....maps.query.blocking import segment_clear
-from ....protocol.classic.players import FALL_CM, SLIDE_MS
-from ....sim.codes import Cause, Func
+from .....kernel import kernel
+from .....kernel.intmath import SUB
+from .....maps.query.blocking import segment_clear
+from .....protocol.classic.players import FALL_CM, SLIDE_MS
+from .....sim.codes import Cause, Func
 from .collision import count_slips, walk_among_stones
 from .controls import (
     MOVE_EVERY_MS,

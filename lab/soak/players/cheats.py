@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from ...protocol import messages
-from ...sim import Func, Gate
+from ....protocol import messages
+from ....sim import Func, Gate
+from ..network import Route
+from ..places import Places, Way
+from ..rig import Rig, Script
 from .bots import Bot, Manner, ModelBot, Profile
 from .model_client.state import Habit
-from .network import Route
-from .places import Places, Way
-from .rig import Rig, Script
 
 TRIAL_MS = 150_000
 """How long each cheat is given."""

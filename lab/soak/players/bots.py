@@ -5,14 +5,14 @@ import enum
 import math
 from dataclasses import dataclass, field
 
-from ...protocol import FrameSplitter, decode_server, encode, messages
-from ...protocol.native.framing import SERVER_FRAME_BYTES_MAX
-from ...sim import ActorView, Refused
+from ....protocol import FrameSplitter, decode_server, encode, messages
+from ....protocol.native.framing import SERVER_FRAME_BYTES_MAX
+from ....sim import ActorView, Refused
+from ..network import Route
+from ..places import Point
+from ..rig import Rig, Script, Socket
 from .model_client.frames import Order, obey, play, take_change
 from .model_client.state import STONES_MAX, Habit
-from .network import Route
-from .places import Point
-from .rig import Rig, Script, Socket
 
 _PING_EVERY_MS = 10_000
 _WINDOW_SHAPES = (4 / 3, 5 / 4, 16 / 10, 16 / 9)

@@ -6,8 +6,8 @@ destination, and turns in between go unreported. A stop sends WAIT, and so does 
 
 import math
 
-from ....kernel import kernel
-from ....sim.codes import ABSENT, DESTINATION_CM_MAX, Func
+from .....kernel import kernel
+from .....sim.codes import ABSENT, DESTINATION_CM_MAX, Func
 from .state import SENT_WIDTH, Intent, ModelCrowd
 
 MOVE_EVERY_MS = 300

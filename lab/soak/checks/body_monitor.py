@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernel.intmath import SUB
-from ...server import Zone
-from ...sim import Tick
-from ...sim.codes import CommandKind
-from ...sim.platformer.body import Footing
-from ...sim.platformer.timing import grace_beats, now_beat
+from ....kernel.intmath import SUB
+from ....server import Zone
+from ....sim import Tick
+from ....sim.codes import CommandKind
+from ....sim.platformer.body import Footing
+from ....sim.platformer.timing import grace_beats, now_beat
 from .monitor import Monitor
 
 _SHOVES = (

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ....kernel import F64, I64, U8, Struct, kernel
-from ....kernel.intmath import mix32
-from ....maps.terrain import Terrain
-from ....sim.tables import Table
+from .....kernel import F64, I64, U8, Struct, kernel
+from .....kernel.intmath import mix32
+from .....maps.terrain import Terrain
+from .....sim.tables import Table
 
 SENT_WIDTH = 10
 """A sent row: client, true time in ms, then func, rot, x, y, stamp, ack, exact x and y."""

@@ -4,10 +4,10 @@ import collections
 
 import numpy as np
 
-from ...protocol.native.view_writing import VIEW_HEAD_BYTES
-from ...server import Plugin, Zone
-from ...sim import Refused, Tick, Verdict
-from ...sim.codes import EventKind
+from ....protocol.native.view_writing import VIEW_HEAD_BYTES
+from ....server import Plugin, Zone
+from ....sim import Refused, Tick, Verdict
+from ....sim.codes import EventKind
 from .audit import Audit, Breach, Ledgers, check_movement, check_views
 
 _BREACHES = {

@@ -1,8 +1,8 @@
 """Running the long-span statistics beside a soak, to see whom they name."""
 
-from ...replay.suspects import Finding, Suspects, Watch
-from ...server import Plugin, Zone
-from ...sim import Tick
+from ....replay.suspects import Finding, Suspects, Watch
+from ....server import Plugin, Zone
+from ....sim import Tick
 
 
 class Suspicions(Plugin):

@@ -3,13 +3,13 @@
 import itertools
 import random
 
+from ..faults import FaultInjector
+from ..network import Route
+from ..places import Places
+from ..rig import Rig
 from .bots import Bot, Manner, ModelBot, Profile
-from .faults import FaultInjector
 from .library import LibraryBot
 from .model_client.state import Habit
-from .network import Route
-from .places import Places
-from .rig import Rig
 
 _HABITS = tuple(habit for habit in Habit if habit != Habit.SCRIPTED)
 _KINDS = tuple(itertools.product((False, True), Manner))

@@ -8,10 +8,10 @@ import enum
 import math
 from typing import ClassVar
 
-from ...kernel import F64, I64, U8, Struct, kernel
-from ...kernel.intmath import SUB
-from ...protocol.native.view_records import ID_BITS, RECORD_BYTES, Record
-from ...sim.codes import (
+from ....kernel import F64, I64, U8, Struct, kernel
+from ....kernel.intmath import SUB
+from ....protocol.native.view_records import ID_BITS, RECORD_BYTES, Record
+from ....sim.codes import (
     COMMAND_WIDTH,
     DESTINATION_CM_MAX,
     EVENT_WIDTH,
@@ -19,10 +19,10 @@ from ...sim.codes import (
     EventKind,
     Trait,
 )
-from ...sim.state import State
-from ...sim.status.changes import Placement
-from ...sim.tables import Table
-from .model_client.collision import in_wall
+from ....sim.state import State
+from ....sim.status.changes import Placement
+from ....sim.tables import Table
+from ..players.model_client.collision import in_wall
 
 CLASSIC_BASE = (600.0, 0.75)
 EXACT_BASE = (50.0, 0.21)

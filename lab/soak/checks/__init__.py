@@ -1,0 +1,1 @@
+"""What watches a soak: invariants on every tick, and measures that no refusal shows."""

@@ -1,0 +1,1 @@
+"""Who plays in a soak: the honest crowd and the cheats, for each movement model."""
