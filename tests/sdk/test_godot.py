@@ -264,6 +264,7 @@ async def test_a_click_under_a_gate_waits_for_it_and_an_attack_does_not(godot, s
     await godot.until(lambda: math.dist(actor.position, (x + 200, y + 300)) < 10)
     assert await godot("said('Player', 'gates_changed')") == [[32, 0], [0, 32]]
     assert stage.heard(Attacked) == []
+    await godot.until("player.is_idle()")  # the server may have it there first
     await godot("player.face(player.position + Vector3(-1, 0, 0))")
     await godot("[key('F', true), key('F', false)]")
     await godot.until(lambda: stage.heard(Attacked))
