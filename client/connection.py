@@ -185,9 +185,21 @@ class Client(Generic[Player]):
         self._leaving = True
         self.session.send(messages.Leave())
         self._flush()
-        with contextlib.suppress(Disconnected, TimeoutError):
-            await asyncio.wait_for(self.until(lambda: self._writer is None), _LEAVE_S)
-        self._end("left")
+        try:
+            with contextlib.suppress(Disconnected, TimeoutError):
+                async with asyncio.timeout(_LEAVE_S):
+                    await self.until(lambda: self._writer is None)
+        finally:
+            self._end("left")
+
+
+async def _end_tasks(tasks: list[asyncio.Task[None]]) -> None:
+    """Raises what one of them has failed with."""
+    for task in tasks:
+        task.cancel()
+    for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+        if isinstance(outcome, Exception):
+            raise outcome
 
 
 def prepare_client() -> None:
@@ -216,17 +228,12 @@ async def connect(
     session = Session(name, player, login)
     client = Client(session, Route(session, host, port))
     works = client._run_connections(host, port), client._run_frames()
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
+    async with contextlib.AsyncExitStack() as exits:
+        exits.push_async_callback(_end_tasks, [asyncio.create_task(work) for work in works])
+        exits.push_async_callback(client._leave)
         try:
-            await asyncio.wait_for(client.until(lambda: session.ready), timeout_s)
+            async with asyncio.timeout(timeout_s):
+                await client.until(lambda: session.ready)
         except Disconnected as refusal:
             raise client._unreachable or refusal from None
         yield client
-    finally:
-        await client._leave()
-        for task in tasks:
-            task.cancel()
-        for outcome in await asyncio.gather(*tasks, return_exceptions=True):
-            if isinstance(outcome, Exception):
-                raise outcome

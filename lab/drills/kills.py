@@ -96,7 +96,8 @@ class _Drill:
         joining = connect(HOST, self._server.port, witness.name, Walker(), login)
         client = await stack.enter_async_context(joining)
         client.send("report")
-        restored = (await asyncio.wait_for(client.next_event(GameMessage), _ANSWER_S)).value
+        async with asyncio.timeout(_ANSWER_S):
+            restored = (await client.next_event(GameMessage)).value
         if witness.trail:
             self._check(client, witness, restored)
         elif witness.asleep:

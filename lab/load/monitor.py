@@ -59,7 +59,8 @@ async def open_monitor(plan: Plan) -> AsyncIterator[Monitor]:
     """Raises InputError unless a server is there and grants the load-test right."""
     try:
         opening = asyncio.open_connection(plan.host, plan.port, ssl=plan.tls_context())
-        reader, writer = await asyncio.wait_for(opening, ANSWER_S_MAX)
+        async with asyncio.timeout(ANSWER_S_MAX):
+            reader, writer = await opening
     except ssl.SSLCertVerificationError as error:
         advice = "give --ca a certificate to trust, and the host that it names"
         raise InputError(f"{plan.address}: {error.verify_message}; {advice}") from None

@@ -82,7 +82,8 @@ class Bucket(Store):
         finally:
             self._online.clear()
             with contextlib.suppress(Exception):  # it may never have connected
-                await asyncio.wait_for(self._client.close(), REQUEST_S)
+                async with asyncio.timeout(REQUEST_S):
+                    await self._client.close()
 
     async def _connect(self) -> None:
         readings = itertools.cycle(credentials_in(self._config.urls))

@@ -237,7 +237,8 @@ class Admin(Feature):
         answers = asyncio.Queue[Character | Unavailable | None]()
         self.node.server.characters.load(name, answers.put_nowait)
         try:
-            found = await asyncio.wait_for(answers.get(), _LOAD_S)
+            async with asyncio.timeout(_LOAD_S):
+                found = await answers.get()
         except TimeoutError:
             found = Unavailable(f"the store did not answer within {_LOAD_S} s")
         if found is None:

@@ -244,4 +244,5 @@ class Cluster(Feature):
             task.cancel()
         await self.hosting.finish(self.finish_s)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.membership.lease.give_up(), REQUEST_S)
+            async with asyncio.timeout(REQUEST_S):
+                await self.membership.lease.give_up()

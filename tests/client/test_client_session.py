@@ -6,7 +6,7 @@ from grids import open_map
 from seats import Seat
 from wires import Stage
 
-from truestep.client import ChunkCache, Disconnected, Key, Login, Session, Walker, connect
+from truestep.client import ChunkCache, Client, Disconnected, Key, Login, Session, Walker, connect
 from truestep.client.clock import ServerClock
 from truestep.protocol import ProtocolError, encode, messages
 from truestep.server import Server, serve
@@ -109,3 +109,30 @@ async def test_two_clients_meet_over_tcp_and_a_second_login_ends_the_first(wide)
         with pytest.raises(Disconnected, match="no zone named"):
             async with connect("127.0.0.1", port, "cy", Walker(), Login(zone="moon")):
                 pass
+
+
+@pytest.mark.parametrize("moment", ["joining", "joined", "leaving", "left"])
+async def test_a_cancelled_visit_ends_and_leaves_no_task(wide, monkeypatch, moment):
+    moments, until, clients = iter(["joining", "joined", "leaving", "left"]), Client.until, []
+
+    async def cancelling_until(client, condition):
+        clients.append(client)
+        if next(moments) == moment:
+            visitor.cancel()
+        await until(client, condition)
+        if next(moments) == moment:
+            visitor.cancel()
+
+    async def visit(port):
+        async with connect("127.0.0.1", port, "ada", Walker()):
+            pass
+
+    def clients_tasks():
+        return [task for task in asyncio.all_tasks() if "Client._run" in repr(task.get_coro())]
+
+    monkeypatch.setattr(Client, "until", cancelling_until)
+    (server := Server()).add_zone("main", wide)
+    async with serve(server, port=0) as port:
+        await asyncio.wait([visitor := asyncio.create_task(visit(port))])
+        assert visitor.cancelled()
+        assert (clients_tasks(), clients[0]._writer) == ([], None)
