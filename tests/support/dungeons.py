@@ -37,4 +37,6 @@ def game_in(node, zone):
 
 
 def heard(node, zone, topic):
-    return [rest for first, *rest in game_in(node, zone).data["heard"] if first == topic]
+    """Nothing, if the zone has yet to tick."""
+    notes = game_in(node, zone).data.get("heard", ())
+    return [rest for first, *rest in notes if first == topic]

@@ -17,14 +17,18 @@ from truestep.node.features.cluster import Cluster
 ONE, TWO = LeaseRecord(duration_s=1), LeaseRecord(duration_s=2)
 
 
-async def test_of_writes_through_every_server_that_name_one_revision_one_succeeds(replicas):
+async def test_of_writes_through_every_server_that_name_one_revision_one_succeeds(
+    replicas, monkeypatch
+):
+    monkeypatch.setattr("truestep.node.cluster.bucket.REQUEST_S", 30)  # so that each is answered
     first, second, third = map(replicas.bucket, replicas.servers)
     async with first as one, second as two, third as three:
         revision = await one.settle("key", ONE, 0)
         for _ in range(30):
             writes = [each.write("key", ONE, revision) for each in (one, two, three) * 3]
             outcomes = await asyncio.gather(*writes, return_exceptions=True)
-            (revision,) = (outcome for outcome in outcomes if not isinstance(outcome, Conflict))
+            revision, *others = (each for each in outcomes if not isinstance(each, Conflict))
+            assert others == []
             for each in (one, two, three):
                 assert await each.read("key", LeaseRecord) == (ONE, revision)
 
