@@ -1,9 +1,10 @@
 """Measures how much of the rules' code the golden files run: `python tests/golden/reach.py`.
 
-The JIT is off, so it is slow: each map's navigation graph alone takes minutes. It reports the lines
-that replays run, and then those that the pins add. It fails if either part is under 95% with both.
+The JIT is off, so it is very slow. It reports the lines that replays run, and then those that the
+pins add. It fails if either part is under 95% with both.
 """
 
+import functools
 import multiprocessing
 import os
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import coverage
 
 HERE = Path(__file__).resolve().parent
+RECORDINGS = sorted(HERE.rglob("*.tsr"), reverse=True)  # the later rules are the slower
 PARTS = ("*/sim/*", "*/maps/compile/*")
 NOT_RULES = ("*/tests/*", "*/sim/nearby.py", "*/sim/triggers.py")
 """The last two only read a world, for the server and the game."""
@@ -40,11 +42,23 @@ def check_recording(path):
     assert verify(path).ok, path
 
 
-def measure(data_file, check, *arguments):
+def build_graphs():
+    """With the JIT on: navigation graphs are not measured, and take minutes each without it."""
+    from truestep.maps.store import maps_folder
+
+    check_pins()
+    for path in RECORDINGS:
+        check_recording(path)
+    return list(maps_folder().glob("*-graph*.map"))
+
+
+def measure(graphs, data_file, check, *arguments):
     """In a new process, which imports Truestep under the meter and compiles every map itself."""
-    sys.path.insert(0, str(HERE.parent / "support"))
     meter = coverage.Coverage(data_file, include=PARTS, omit=NOT_RULES)
     with tempfile.TemporaryDirectory() as cache, meter.collect():
+        Path(cache, "maps").mkdir()
+        for graph in graphs:
+            Path(cache, "maps", graph.name).symlink_to(graph)
         os.environ |= {"NUMBA_DISABLE_JIT": "1", "TRUESTEP_CACHE": cache}
         check(*arguments)
     meter.save()
@@ -62,11 +76,12 @@ def report(title, data_files):
 
 
 def main(folder):
-    recordings = sorted(HERE.rglob("*.tsr"))
-    jobs = [(folder / str(at), check_recording, path) for at, path in enumerate(recordings)]
+    sys.path.insert(0, str(HERE.parent / "support"))
+    jobs = [(folder / str(at), check_recording, path) for at, path in enumerate(RECORDINGS)]
     jobs.append((folder / "pins", check_pins))
     with multiprocessing.Pool(maxtasksperchild=1) as pool:
-        pool.starmap(measure, jobs, chunksize=1)
+        graphs = pool.apply(build_graphs)
+        pool.starmap(functools.partial(measure, graphs), jobs, chunksize=1)
     data_files = [job[0] for job in jobs]
     report("By replay alone", data_files[:-1])
     if min(report("With the pins", data_files)) < PERCENT_MIN:
