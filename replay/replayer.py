@@ -1,7 +1,7 @@
 """Playing a recording back: seek, step, and look at the world."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..maps import GameMap
 from ..sim import Rules, Tick, Verdict, World
 from .format.blocks import Block, Note, RecordedTick, Snapshot
+from .format.logins import logins_in
 from .format.reader import Damage, Mark, Recording
 from .tools.roster import Roster
 from .tools.spans import WHOLE, Span
@@ -25,7 +26,7 @@ class Refusal(NamedTuple):
     actor: int
     """The player's id at that tick."""
     name: str
-    """The player's name."""
+    """The name that the player logged in with."""
     reason: Verdict
     """Why it was refused. All but ``LAG`` are violations."""
 
@@ -59,7 +60,7 @@ class Replayer:
             self.game_map = (game_map or recording.load_map()).for_rules(rules.version)
             self.world = World(self.game_map, rules, defers=False)
             recording.check_map(self.game_map)
-            self.utc_ms = 0
+            self.utc_ms, self._roster = 0, Roster(self.world)
             self._hash: int | None = None
             self._fell_asleep_in_sync, self._began_ms = True, 0
             self.recorded: RecordedTick | None = None
@@ -96,6 +97,10 @@ class Replayer:
     def in_sync(self) -> bool:
         """Whether the world is now exactly what the server's was."""
         return self._fell_asleep_in_sync if self._hash is None else self.world.hash() == self._hash
+
+    def login_of(self, actor: int) -> str:
+        """The name that a player of ``world`` logged in with, whatever its game has called it."""
+        return self._roster.login(actor)
 
     def seek(self, tick: int) -> None:
         """Go to the state after a tick; if the file lacks it, to the nearest one before.
@@ -134,7 +139,9 @@ class Replayer:
         if part.number == upcoming.number:
             self._ahead.popleft()
         self.recorded, self._hash = part, part.hash
-        return part.replay(self.world)
+        tick = part.replay(self.world)
+        self._roster.apply(tick.commands, tick.verdicts.tobytes())
+        return tick
 
     def play(
         self, first: int, last: int, *, skip_sleep: bool = False
@@ -144,14 +151,10 @@ class Replayer:
         With ``skip_sleep``, a sleep gives only its last tick.
         """
         self.seek(first - 1)
-        roster = Roster(self.world)
-        while (before := self.tick) < last and (tick := self._advance(last if skip_sleep else 0)):
+        while self.tick < last and (tick := self._advance(last if skip_sleep else 0)):
             if tick.number > last:
                 return
-            if self.recorded and self.recorded.follows != before:
-                roster.reset(self.world)
-            roster.apply(tick.commands, tick.verdicts.tobytes())
-            yield tick, roster
+            yield tick, self._roster
 
     def scan(
         self, first: int = 0, *, skip_sleep: bool = False
@@ -175,7 +178,7 @@ class Replayer:
                         yield part, record.utc_ms_of(part), roster
                     began_ms = tick.now_ms
             elif lost or record.after_gap:
-                roster.reset(restored(self.recording, record, scratch))
+                roster.reset(restored(self.recording, record, scratch), logins_in(record))
                 lost, began_ms = False, scratch.now_ms
 
     def refusals(self) -> Iterator[Refusal]:
@@ -188,15 +191,16 @@ class Replayer:
                     yield Refusal(tick.number, utc_ms, actor, roster.label(actor), reason)
 
     def find_player(self, player: str, span: Span = WHOLE) -> tuple[int, int] | None:
-        """The first tick of a span on which an actor answers to a name or ``#id``, and its id."""
-        version = -1
-        for tick, _, roster in self.scan(span.first, skip_sleep=True):
-            if tick.number > span.last:
-                break
-            if roster.version != version and (found := roster.find(player)):
-                return tick.number, found[-1]
-            version = roster.version
-        return None
+        """The first tick of a span on which an actor answers to a name or ``#id``, and its id.
+
+        If nobody logged in with the name, it is the first that a game showed under it.
+        """
+        shown = None
+        for tick, roster in _roster_changes(self, span):
+            if found := roster.find(player):
+                return tick, found[-1]
+            shown = shown or next(((tick, actor) for actor in roster.shown_as(player)), None)
+        return shown
 
     def notes(self) -> Iterator[Note]:
         """Every annotation, in order. The replayer does not move."""
@@ -214,7 +218,7 @@ class Replayer:
         raise InputError(f"{self.recording.path}: holds no sound snapshot to start from")
 
     def _restore(self, snapshot: Snapshot) -> None:
-        restored(self.recording, snapshot, self.world)
+        self._roster.reset(restored(self.recording, snapshot, self.world), logins_in(snapshot))
         self.recorded, self._hash, self.utc_ms = None, snapshot.hash, snapshot.utc_ms
 
     def _peek(self) -> RecordedTick | Snapshot | None:
@@ -228,3 +232,24 @@ class Replayer:
                 self._ahead.append((record, record.utc_ms))
                 self._lost = False
         return self._ahead[0][0] if self._ahead else None
+
+
+def _roster_changes(replayer: Replayer, span: Span) -> Iterator[tuple[int, Roster]]:
+    version = -1
+    for tick, _, roster in replayer.scan(span.first, skip_sleep=True):
+        if tick.number > span.last:
+            return
+        if roster.version != version:
+            version = roster.version
+            yield tick.number, roster
+
+
+def players_meant(parts: Iterable[tuple[Replayer, Span]], typed: str) -> list[str]:
+    """The name or id as it was typed, if any answers to it; else all who were shown under it."""
+    logins: set[str] = set()
+    for part in parts:
+        for _, roster in _roster_changes(*part):
+            if roster.find(typed):
+                return [typed]
+            logins.update(map(roster.label, roster.shown_as(typed)))
+    return sorted(logins)

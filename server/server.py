@@ -324,7 +324,8 @@ class Server:
                 (tracks.corrections | tracks.violations).nonzero()[0][:_SUSPECTS_MAX].tolist()
             ):
                 counts = int(tracks.corrections[actor]), int(tracks.violations[actor])
-                found[zone.world.name(actor)] = counts
+                player = zone.players.get(actor)
+                found[player.name if player else zone.world.name(actor)] = counts
         return found
 
     def close(self) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 
 from ..kernel import I64
 from ..maps import GameMap
+from ..replay.format.logins import PLAYERS_PART
 from ..sim import Changed, Commands, Event, Fought, Refused, Removed, Rules, Tick, Trait, World
 from ..sim.codes import CommandKind, EventKind
 from ..sim.events import rows_of_kinds
@@ -78,10 +79,10 @@ class Zone:
         self.game_part: Callable[[Player], bytes] | None = None
         """Gives ``Character.game``. For a leaver it is called after that tick's ``after_tick``."""
         self.saved_parts: dict[str, Callable[[], bytes | None]] = {
-            "players": lambda: save_residents(self.players.values(), world)
+            PLAYERS_PART: lambda: save_residents(self.players.values(), world)
         }
         """By name, all that belongs with a snapshot of the world. Call them between ticks."""
-        self.fingerprints: dict[str, Callable[[], object] | None] = {"players": None}
+        self.fingerprints: dict[str, Callable[[], object] | None] = {PLAYERS_PART: None}
         """What to watch while it sleeps, in place of a saved part. None: only ticks change it."""
         self.slept_since_saved = 0
         """For a restored world: the ticks that it slept after its saved parts were taken."""

@@ -56,12 +56,13 @@ class RefusalLog(Reactive):
     One player's like refusals are one entry, so a busy cheater cannot push out another's only one.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, people: People) -> None:
+        self._people = people
         self.entries: dict[tuple[int | str, str], dict[str, Any]] = {}
         """Oldest first: the latest of each, with a ``count``."""
 
     def after_tick(self, zone: Zone, tick: Tick) -> None:
-        for refusal in refusals_of(zone.world, tick):
+        for refusal in refusals_of(self._people, tick):
             key = refusal["name"] or refusal["actor"], refusal["reason"]
             count = self.entries.pop(key, {"count": 0})["count"] + 1
             self.entries[key] = refusal | {"count": count}
@@ -116,8 +117,10 @@ class Live:
 
     def watch(self, zone: Zone, recording: Callable[[], Path | None] = lambda: None) -> None:
         """Keep its refusals and suspects from now on. ``recording`` gives its present file."""
-        zone.add_plugin(RefusalLog())
-        zone.add_plugin(_Suspecting(Watch(self._suspects, zone.world, zone.name), recording))
+        people = _Logins(self.server, zone)
+        watch = Watch(self._suspects, zone.world, zone.name, login_of=people.name_of)
+        zone.add_plugin(RefusalLog(people))
+        zone.add_plugin(_Suspecting(watch, recording))
 
     async def listing(self, topic: Topic, text: str) -> Row:
         return {"rows": self.rows(topic, text)}

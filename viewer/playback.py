@@ -95,7 +95,7 @@ class Playback:
     def _read_for_suspects(self) -> Iterator[int]:
         try:
             with contextlib.closing(Replayer(self.path, self.game_map)) as replayer:
-                watch = Watch(self._suspects, replayer.world, self.zone)
+                watch = Watch(self._suspects, replayer.world, self.zone, None, replayer.login_of)
                 for tick, _ in replayer.play(*self._ticks, skip_sleep=True):
                     watch.see(tick, replayer.utc_ms)
                     yield tick.number
@@ -103,11 +103,29 @@ class Playback:
             self._reading_fault = f"Not all of the recording could be read: {error}."
 
 
+class _RecordedLogins(People):
+    """A player goes by its login, as it does live."""
+
+    def __init__(self, replayer: Replayer) -> None:
+        super().__init__(replayer.world)
+        self._replayer = replayer
+
+    def name_of(self, actor: int) -> str:
+        return self._replayer.login_of(actor) or super().name_of(actor)
+
+    def actor_named(self, player: str) -> int:
+        clients = np.flatnonzero(self.world.state.tracks.rows.live).tolist()
+        if found := [actor for actor in clients if self._replayer.login_of(actor) == player]:
+            return int(found[0])
+        shown = super().actor_named(player)
+        return 0 if self._replayer.login_of(shown) else shown
+
+
 class _PlaybackFeed(Feed):
     def __init__(self, playback: Playback) -> None:
         self._playback = playback
         self._replayer = Replayer(playback.path, playback.game_map)
-        self._people = People(self._replayer.world)
+        self._people = _RecordedLogins(self._replayer)
         self.begin(self._people)
         self._introduced = False
         self._asked_s, self._speed = time.monotonic(), 0.0

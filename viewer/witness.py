@@ -57,7 +57,7 @@ class Witness:
 
     def note(self, tick: Tick) -> None:
         people, world = self.people, self.people.world
-        self._refusals.extend(refusals_of(world, tick))
+        self._refusals.extend(refusals_of(people, tick))
         has_lost_it = not self.actor or people.serial_of(self.actor) != self._serial
         if has_lost_it and ((actor := people.find(self.choice)) or self.actor):
             self._begin(actor)
@@ -122,21 +122,22 @@ def _claim(sent: dict[str, int], tick_hz: int) -> tuple[int, int, int]:
     return sent["x"], sent["y"], sent["time_ms"]
 
 
-def refusals_of(world: World, tick: Tick) -> Iterator[dict[str, Any]]:
+def refusals_of(people: People, tick: Tick) -> Iterator[dict[str, Any]]:
     """The last ``REFUSALS_MAX`` of a tick's refusals, as the page takes them."""
     events = tick.event_rows
     for row in events[events[:, 0] == EventKind.REFUSED][-REFUSALS_MAX:].tolist():
         refusal = decode_event(row)
         assert isinstance(refusal, Refused)
-        yield _describe(world, refusal)
+        yield _describe(people, refusal)
 
 
-def _describe(world: World, refusal: Refused) -> dict[str, Any]:
+def _describe(people: People, refusal: Refused) -> dict[str, Any]:
+    world = people.world
     return {
         "tick": world.tick,
         "now_ms": world.now_ms,
         "actor": refusal.actor,
-        "name": world.name(refusal.actor),
+        "name": people.name_of(refusal.actor),
         "reason": refusal.reason.name.lower(),
         "violation": refusal.is_violation,
         "sentence": refusal.explain(),

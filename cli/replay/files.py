@@ -70,6 +70,16 @@ class Maps:
                 warn_of_damage(file, replayer.damage)
 
 
+def player_meant(maps: Maps, chosen: "list[tuple[Path, Span]]", typed: str) -> str | None:
+    """A name that nobody logged in with may stand for the one player that was shown under it."""
+    from ...replay.replayer import players_meant
+
+    meant = players_meant(maps.each(chosen, quiet=True), typed)
+    if len(meant) > 1:
+        raise InputError(f"{typed!r} was shown for several players; choose one of {meant}")
+    return meant[0] if meant else None
+
+
 def warn(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 

@@ -29,6 +29,7 @@ from .files import (
     choose,
     choose_one,
     new_file,
+    player_meant,
     recordings_of,
     warn,
     warn_of_damage,
@@ -37,7 +38,8 @@ from .suspects import suspects
 
 if TYPE_CHECKING:
     from ...maps import GameMap
-    from ...replay import Verification
+    from ...replay import Span, Verification
+    from ...replay.tools.explaining import Explanation, Incident
     from ...viewer import Access
     from ...viewer.playback import Playback
 
@@ -229,18 +231,15 @@ def explain(  # noqa: PLR0913
     as_json: JsonOption = False,
 ) -> None:
     """Show each time that a player was pulled back, and what led to it."""
-    from ...replay.tools import explaining
     from ...replay.tools.picture import draw_incidents
     from ...replay.tools.spans import in_order_of_time
     from .text import print_explanation
 
-    maps, whole = Maps(map_folder, assets), explaining.Explanation(player)
-    map_of: dict[int, GameMap] = {}
+    maps, chosen = Maps(map_folder, assets), in_order_of_time(choose(path, zone, first, last))
     with compile_progress():
-        for replayer, span in maps.each(in_order_of_time(choose(path, zone, first, last))):
-            explaining.explain(replayer, player, span, limit, whole)
-            map_of = {id(one): map_of.get(id(one), replayer.game_map) for one in whole.refusals}
-    drawn = [(map_of[id(incident)], incident) for incident in whole.refusals]
+        whole, drawn = _explain_in(maps, chosen, player, limit)
+        if not whole.found and (login := player_meant(maps, chosen, player)):
+            whole, drawn = _explain_in(maps, chosen, login, limit)
     if not whole.found:
         hint = f"; did you mean {' or '.join(whole.similar[:3])}?" if whole.similar else ""
         raise InputError(f"{path}: no player is named {player!r} in these ticks{hint}")
@@ -251,6 +250,20 @@ def explain(  # noqa: PLR0913
     elif png:
         stderr.print(f"There is no refusal to draw, so {png} was not written.")
     print_json(_plain(whole)) if as_json else print_explanation(whole)
+
+
+def _explain_in(
+    maps: Maps, chosen: "list[tuple[Path, Span]]", player: str, limit: int
+) -> "tuple[Explanation, list[tuple[GameMap, Incident]]]":
+    """Also gives each refusal with its map."""
+    from ...replay.tools import explaining
+
+    whole = explaining.Explanation(player)
+    map_of: dict[int, GameMap] = {}
+    for replayer, span in maps.each(chosen):
+        explaining.explain(replayer, player, span, limit, whole)
+        map_of = {id(one): map_of.get(id(one), replayer.game_map) for one in whole.refusals}
+    return whole, [(map_of[id(incident)], incident) for incident in whole.refusals]
 
 
 class Format(enum.StrEnum):
@@ -338,9 +351,8 @@ def export(  # noqa: PLR0913
     with compile_progress():
         for file, _ in chosen:  # so that a refusal comes before any output
             maps.of(file)
-        sightings = (r.find_player(player or "", s) for r, s in maps.each(chosen, quiet=True))
-        if player is not None and not any(sightings):
-            raise InputError(f"{path}: no player is named {player!r} in these ticks")
+        if (typed := player) is not None and not (player := player_meant(maps, chosen, typed)):
+            raise InputError(f"{path}: no player is named {typed!r} in these ticks")
         parts = maps.each(chosen)
         rows = (row for r, span in parts for row in table_rows(r, table, span, player, every))
         if output is not None and form == Format.RECORDING:

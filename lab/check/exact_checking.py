@@ -1,11 +1,12 @@
 """Judging an exact trace, which gives each tick's commands and time just as a server had them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ...kernel import I64
 from ...maps import GameMap
 from ...maps.oddities import blaming
 from ...replay.tools.exact_trace import ExactTrace, TracedTick
+from ...replay.tools.exporting import cells_of_name
 from ...replay.tools.roster import Roster
 from ...sim import Cause, Changed, Refused, Removed, Spawned, World
 from ...sim.codes import CommandKind, EventKind
@@ -24,17 +25,27 @@ class ExactChecker(Checker):
         super().__init__(world, game_map, watchers)
         self.adviser.on_server_clock = True
         self._roster = Roster(world)
+        self._unconfirmed: set[int] = set()
 
     def _tally(self, actor: int) -> None:
         self.tally(self._roster.label(actor), actor)
 
-    def restore(self, snapshot: bytes) -> None:
+    def restore(self, snapshot: bytes, logins: Mapping[int, str] | None = None) -> None:
         self.tally_all()
         self.world.restore(snapshot)
-        self._roster.reset(self.world)
+        self._roster.reset(self.world, logins)
+        self._unconfirmed = set(self._roster.clients)
         tracks = {actor: self.world.actor(actor).track for actor in sorted(self._roster.clients)}
         self.counted_cm = {actor: track.distance_cm for actor, track in tracks.items() if track}
         self.adviser.begin(self.world, self.base_cm)
+
+    def learn_logins(self, traced: TracedTick) -> None:
+        """A trace's snapshot has the names that a game showed, and its rows have the logins."""
+        for actor, row in zip(traced.commands[:, 1].tolist(), traced.rows, strict=True):
+            if actor in self._unconfirmed and (cell := row.text("player")):
+                self._unconfirmed.remove(actor)
+                if cell not in cells_of_name(self._roster.label(actor)):
+                    self._roster.set_login(actor, cell)
 
     def replay(self, commands: I64, now_ms: int, row_at: RowAt) -> None:
         for actor in commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist():
@@ -109,5 +120,6 @@ def check_exact_trace(
             with blaming(trace.path):
                 checker.restore(item)
         else:
+            checker.learn_logins(item)
             checker.replay(item.commands, item.now_ms, _rows_of(item))
     return {name: report for name, report in checker.finish().items() if trace.concerns(name)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from ...kernel import I64
 from ...replay import Recording, Replayer
 from ...replay.format.blocks import Block
+from ...replay.format.logins import logins_in
 from ...replay.format.reader import Damage
 from ...replay.tools.roster import kind_name
 from ...replay.tools.spans import format_time
@@ -36,7 +37,7 @@ def _play(replayer: Replayer, checker: ExactChecker, watchers: Watchers) -> None
         elif not isinstance(record, Block):
             if lost or record.after_gap:
                 with recording.blamed():
-                    checker.restore(record.state)
+                    checker.restore(record.state, logins_in(record))
                 lost = False
         elif not lost:
             for tick in record.ticks:

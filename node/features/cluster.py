@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from ...errors import InputError
+from ...replay.format.logins import PLAYERS_PART
 from ...server import Zone
 from ...server.connection import Connection
 from ...server.interzone.instances import is_instance
@@ -124,7 +125,7 @@ class Cluster(Feature):
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         if checkpoint := self._restoring:
-            players = checkpoint.parts.get("players")
+            players = checkpoint.parts.get(PLAYERS_PART)
             self.node.server.adopt_players(zone, players, tick_hz=checkpoint.tick_hz)
 
     def _details(self) -> Member:

@@ -19,6 +19,7 @@ import msgspec
 from ...errors import InputError
 from ...replay import Recording, recover
 from ...replay.format.blocks import GAME_PART, Block
+from ...replay.format.logins import PLAYERS_PART
 from ...replay.format.segments import list_segments
 from ...replay.recovery import Recovered, recover_point
 from ...server import Zone
@@ -30,8 +31,6 @@ from ...server.storage.sqlite import Saved, ZoneRow
 from ..config import AFRESH, Config, InstanceConfig, ZoneConfig
 from ..feature import Feature, Opening
 from .storage import Storage
-
-_PLAYERS_PART = "players"
 
 _FORMAT_1_DEPARTURE = "saved"
 """The note that holds a character as it left, in case SQLite never got it."""
@@ -122,7 +121,7 @@ class Recovery(Feature):
             )
         opening.world, opening.restored, opening.saved = found.world, True, found.parts
         opening.slept_ticks = found.slept
-        residents = find_residents(found.world, found.parts.get(_PLAYERS_PART))
+        residents = find_residents(found.world, found.parts.get(PLAYERS_PART))
         names = {resident.name for resident in residents}
         with Recording(found.path) as recording:
             if row is None or not exact:
@@ -154,7 +153,7 @@ class Recovery(Feature):
             except InputError as error:
                 raise InputError(f"the checkpoint of {name} cannot be used: {error}") from None
             opening.restored, opening.saved = True, checkpoint.parts
-            residents = find_residents(opening.world, checkpoint.parts.get(_PLAYERS_PART))
+            residents = find_residents(opening.world, checkpoint.parts.get(PLAYERS_PART))
             names = {resident.name for resident in residents}
             outdated = set() if exact else self._store.saved_since(names, checkpoint.utc_ms)
             self._residents[name] = _Residents(outdated, checkpoint.tick_hz)
@@ -219,7 +218,7 @@ class Recovery(Feature):
 
     def zone_opened(self, zone: Zone, opening: Opening) -> None:
         if residents := self._residents.pop(zone.name, None):
-            saved = opening.saved.get(_PLAYERS_PART)
+            saved = opening.saved.get(PLAYERS_PART)
             self.node.server.adopt_players(
                 zone, saved, outdated=residents.outdated, tick_hz=residents.tick_hz
             )

@@ -35,7 +35,7 @@ class Note(NamedTuple):
 
 GAME_PART = "game"
 Parts = dict[str, bytes]
-"""What is saved beside a world, by name. A recording never looks inside."""
+"""What is saved beside a world, by name. Only ``logins`` looks inside one."""
 
 
 class GameState(msgspec.Struct, frozen=True, array_like=True):

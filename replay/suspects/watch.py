@@ -1,6 +1,6 @@
 """Watching one world, tick by tick, on behalf of a list of suspects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -30,14 +30,21 @@ def compile_watch() -> None:
 class Watch:
     """Call ``see`` after each step of the world. Ticks may be left out, as in a sleep or a gap.
 
+    ``login_of`` names the players who are there already. By default their names in the world do.
+
     Attributes:
         file: the recording that findings point to, if any. It may be set between two ticks.
     """
 
     def __init__(
-        self, suspects: Suspects, world: World, zone: str = "", file: Path | None = None
+        self,
+        suspects: Suspects,
+        world: World,
+        zone: str = "",
+        file: Path | None = None,
+        login_of: Callable[[int], str] | None = None,
     ) -> None:
-        self.file = file
+        self.file, self._login_of = file, login_of or world.name
         self._suspects, self._world, self._zone = suspects, world, zone
         self._lookout = Lookout(
             followed=Followed.allocate(1), report=Report(), leg=Leg(), signs=np.zeros(0, np.int64)
@@ -51,7 +58,7 @@ class Watch:
         if self._lookout.followed.rows.top:
             self._lookout.followed = Followed.allocate(1)
         clients = np.flatnonzero(world.state.tracks.rows.live).tolist()
-        self._people = {actor: self._person(actor, world.name(actor)) for actor in clients}
+        self._people = {actor: self._person(actor, self._login_of(actor)) for actor in clients}
 
     def _person(self, actor: int, name: str) -> Person:
         serial = int(self._world.state.actors.serial[actor])
@@ -79,12 +86,17 @@ class Watch:
             lookout.signs = np.zeros(2 * words, np.int64)
         return lookout
 
+    def _identify(self, actor: int, command: list[int]) -> None:
+        """A player keeps the name that it came with, whatever a game shows in its place."""
+        if command[0] == CommandKind.SPAWN:
+            self._people[actor] = self._person(actor, "")
+        elif actor not in self._people or self._people[actor].unnamed:
+            self._people[actor] = self._person(actor, decode_name(command[FIRST_ARGUMENT:]))
+
     def _take(self, sign_row: list[int], tick: Tick, utc_ms: int | None, rows: Rows) -> None:
         sign, actor, x, y, amount, out_of, span_ms = sign_row
         if sign == Sign.IDENTITY:
-            command = tick.commands[amount].tolist()
-            name = decode_name(command[FIRST_ARGUMENT:]) if command[0] == CommandKind.NAME else ""
-            self._people[actor] = self._person(actor, name)
+            self._identify(actor, tick.commands[amount].tolist())
             return
         person, line = self._people.get(actor) or self._person(actor, ""), None
         if actor in rows:
@@ -109,7 +121,7 @@ class Watch:
 def read_recording(suspects: Suspects, replayer: Replayer, span: Span = WHOLE) -> None:
     """Simulate a span of a recording, and watch it."""
     replayer.seek(span.first - 1)
-    recording = replayer.recording
-    watch = Watch(suspects, replayer.world, recording.header.zone, recording.path)
+    zone, path = replayer.recording.header.zone, replayer.recording.path
+    watch = Watch(suspects, replayer.world, zone, path, replayer.login_of)
     for tick, _ in replayer.play(*span, skip_sleep=True):
         watch.see(tick, replayer.utc_ms)

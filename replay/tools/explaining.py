@@ -331,7 +331,7 @@ class _Witness:
             tick=packet.tick,
             utc_ms=packet.utc_ms,
             actor=self._actor,
-            name=ended.name if ended else "",
+            name=self._replayer.login_of(self._actor),
             reason=verdict_name(refusal.reason),
             rule=verdict_name(refusal.rule),
             violation=refusal.is_violation,

@@ -15,8 +15,9 @@ import msgspec
 from ...sim import Tick, World
 from ...sim.codes import CommandKind
 from ...sim.commands import ARGUMENTS
-from ..format.blocks import Block, GameState, Snapshot
+from ..format.blocks import Block, Snapshot
 from ..format.header import FORMAT_VERSION
+from ..format.logins import logins_in, only_logins
 from ..format.reader import Damage
 from ..format.writer import FileWriter
 from ..replayer import Replayer, restored
@@ -43,7 +44,6 @@ then quotation marks do not hold a cell together."""
 _LEADING_FORMULA = re.compile(rf"[\t\r\n]|\s*{_SIGN}")
 _OTHER_SEPARATOR = re.compile(r"[;\t|\r]")
 _JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
-_UNKNOWN_GAME = GameState(known=False)
 
 
 def table_rows(
@@ -200,7 +200,7 @@ def write_recording(parts: Iterable[Part], path: Path, embed_map: bool = False) 
     """Copy spans of one run into a new recording that stands alone. Returns its count of ticks.
 
     The server's own hashes and verdicts are kept, so a desync stays one. Damaged stretches become
-    gaps, and the game's state, which may be private, is left out.
+    gaps, and the saved state, which may be private, is left out but for the players' logins.
     """
     count, writer = 0, None
     with contextlib.ExitStack() as stack:
@@ -218,7 +218,9 @@ def _begin(replayer: Replayer, span: Span, path: Path, embed_map: bool) -> FileW
     mark = recording.mark_before(replayer.tick)
     if mark and not replayer.in_sync:  # only the server's own snapshot is then a true start
         replayer.seek(mark.tick)
-    first = Snapshot(world.tick, replayer.utc_ms, world.snapshot(), world.hash(), _UNKNOWN_GAME)
+    logins = {actor: name for actor in world.ids() if (name := replayer.login_of(actor))}
+    game = only_logins(logins)
+    first = Snapshot(world.tick, replayer.utc_ms, world.snapshot(), world.hash(), game)
     packed_map = replayer.game_map.pack() if embed_map or recording.embeds_map else b""
     header = msgspec.structs.replace(recording.header, format=FORMAT_VERSION, part=0)
     return FileWriter(path, header, packed_map, first)
@@ -236,7 +238,7 @@ def _copy(replayer: Replayer, span: Span, writer: FileWriter) -> int:
             if record.after_gap or not began_ms:
                 began_ms = restored(recording, record, scratch).now_ms
             if record.tick >= span.first:
-                writer.add(dataclasses.replace(record, game=_UNKNOWN_GAME))
+                writer.add(dataclasses.replace(record, game=only_logins(logins_in(record))))
         elif record.follows > span.last:
             break
         else:

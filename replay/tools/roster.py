@@ -1,6 +1,6 @@
 """Who is who in a recording, and commands in words. Neither needs a simulation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,16 +18,21 @@ _SPARE_NAMES = tuple(f"argument_{at}" for at in range(COMMAND_WIDTH - FIRST_ARGU
 
 
 class Roster:
-    """The latest holder of each actor id. One that has left keeps its entry until it is reused."""
+    """The latest holder of each actor id. One that has left keeps its entry until it is reused.
+
+    A player goes by the name that it came with, whatever a game shows in its place.
+    """
 
     def __init__(self, world: World) -> None:
         self.version = 0
         """Rises with each change."""
         self.reset(world)
 
-    def reset(self, world: World) -> None:
+    def reset(self, world: World, logins: Mapping[int, str] | None = None) -> None:
+        """A player that is not among ``logins`` is taken to have come with its present name."""
         self.version += 1
-        self._names = {actor: world.name(actor) for actor in world.ids()}
+        self._shown = {actor: world.name(actor) for actor in world.ids()}
+        self._names = self._shown | dict(logins or {})
         self.clients = set(np.flatnonzero(world.state.tracks.rows.live).tolist())
         """The ids whose holder is moved by a client's packets."""
 
@@ -41,10 +46,19 @@ class Roster:
             actor = row[1]
             self.version += 1
             if row[0] == CommandKind.NAME:
-                self._names[actor] = decode_name(row[FIRST_ARGUMENT:])
+                self._shown[actor] = decode_name(row[FIRST_ARGUMENT:])
+                if not self.login(actor):
+                    self._names[actor] = self._shown[actor]
             else:
-                self._names[actor] = ""
+                self._names[actor] = self._shown[actor] = ""
                 (self.clients.add if row[_TRAITS] else self.clients.discard)(actor)
+
+    def login(self, actor: int) -> str:
+        """Empty unless a client moves it."""
+        return self._names[actor] if actor in self.clients else ""
+
+    def set_login(self, actor: int, name: str) -> None:
+        self._names[actor] = name
 
     def label(self, actor: int) -> str:
         """Its name, or else its id after a ``#``."""
@@ -62,6 +76,9 @@ class Roster:
         if player.startswith("#"):
             return [actor for actor in self._names if self.answers_to(actor, player)]
         return [actor for actor, name in self._names.items() if name == player and name]
+
+    def shown_as(self, name: str) -> list[int]:
+        return [actor for actor, shown in self._shown.items() if shown == name and name]
 
 
 def kind_name(kind: int) -> str:

@@ -16,6 +16,7 @@ from truestep.sim import Func, Gate, Kind, Model, Move, Platform, Spawn, Trait
 from truestep.viewer import playback
 from truestep.viewer.feed import Request
 from truestep.viewer.live import LOG_ENTRIES_MAX, SLEEP_MESSAGE, Live, RefusalLog
+from truestep.viewer.people import People
 from truestep.viewer.playback import Playback
 from truestep.viewer.witness import REFUSALS_MAX, TRAIL_TICKS
 
@@ -107,7 +108,7 @@ def test_a_page_that_stops_asking_gathers_a_bounded_amount(live):
 def test_a_page_that_opens_later_is_told_of_earlier_refusals():
     server = still_server()
     zone = server.zones["main"]
-    zone.add_plugin(RefusalLog())
+    zone.add_plugin(RefusalLog(People(zone.world)))
     x, y = zone.map.spawn_cm
     *others, once, often = (
         spawn(zone, kind=Kind.PLAYER, traits=Trait.CLIENT) for _ in range(LOG_ENTRIES_MAX + 5)
