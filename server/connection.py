@@ -93,6 +93,10 @@ class Connection:
         """Send the client to another node. A wire that can say so does, before calling this."""
         self.drop("redirected", f"the zone {to.zone} is served at {to.host}, port {to.port}")
 
+    def _stand_in(self, reason: str) -> "Connection | None":
+        """What keeps its player in the world once it has ended, if its client is expected back."""
+        return None
+
     def heard_since(self, time_ms: int) -> bool:
         fast = self.fast_path
         return self.heard_ms >= time_ms or (fast is not None and fast.fast_read_ms >= time_ms)
@@ -167,6 +171,8 @@ class Connection:
         self.closed = True
         self._outbox.clear()
         name = self.player.name if self.player else None
+        if self.player and (stand_in := self._stand_in(reason)):
+            self.player.zone.hand_over(self.player, stand_in)
         level = logging.DEBUG if reason in _QUIET_REASONS else logging.INFO
         log(level, "dropped", address=self.address, player=name, reason=reason, detail=detail)
         self.server.disconnected(self, reason)

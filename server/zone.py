@@ -138,6 +138,11 @@ class Zone:
         self.commands.resume(player.actor, link.traits)
         self._connect(player, link)
 
+    def hand_over(self, player: Player, link: Link) -> None:
+        """Put another link in the place of a player's own. The world hears nothing of it."""
+        self._disconnect(player)
+        self._connect(player, link)
+
     def _connect(self, player: Player, link: Link) -> None:
         player.link = link
         link.entered(player)

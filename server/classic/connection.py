@@ -33,6 +33,7 @@ from .host import LINE_CHARS_MAX, TALK
 from .keys import Ticket
 from .play import Play
 from .sightings import race_of
+from .stand_in import StandIn
 
 PING_MS = 15_000
 """Or a third of the server's time-out, if that is less."""
@@ -79,7 +80,7 @@ class ClassicConnection(Connection):
         self._ticket: Ticket | None = None
         self._play: Play | None = None
         self._ping_ms = self._resync_ms = self._part_ms = 0
-        self._resyncing = False
+        self._resyncing = self._is_warping = False
         self._put(packets.Phase(PhaseCode.HANDSHAKE), packets.Handshake(self._token, self._stamp()))
         self._expect_answer()
         self.flush()
@@ -352,7 +353,11 @@ class ClassicConnection(Connection):
         """The client hangs up, dials the address given, and logs in again by itself."""
         if self._phase.is_in("joining"):  # it takes no warp while it shows its characters
             self._put(packets.Phase(PhaseCode.LOADING))
+        self._is_warping = True
         self._part(warp)
+
+    def _stand_in(self, reason: str) -> Connection | None:
+        return StandIn(self) if self._is_warping and reason == "closed" else None
 
     def _part(self, last: Packet) -> None:
         """Send the packet on which a client hangs up."""
