@@ -28,6 +28,7 @@ class Instance:
     name: str
     """Of its zone."""
     template: str
+    """The name of the template that it was opened from."""
     members: frozenset[str]
     """The names of the players who may enter."""
     data: Any

@@ -382,6 +382,7 @@ class Config(Section, frozen=True, kw_only=True):
     websocket: WebSocketConfig = WebSocketConfig()
     """The port for browsers, and the pages that may use it."""
     site: SiteConfig = SiteConfig()
+    """A folder of files to serve, such as a web client."""
     classic: ClassicSettings = ClassicSettings()
     """The ports and the dialect of the classic wire."""
     http: HttpConfig = HttpConfig()
@@ -389,6 +390,7 @@ class Config(Section, frozen=True, kw_only=True):
     cluster: ClusterConfig = ClusterConfig()
     """How this node finds and shares zones with others."""
     workers: WorkersConfig = WorkersConfig()
+    """The processes that the zones are spread over."""
     viewer: ViewerConfig = ViewerConfig()
     """The viewer's listener, and who may open it."""
     auth: AuthConfig = AuthConfig()

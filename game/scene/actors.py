@@ -236,6 +236,7 @@ class Actor:
         self.game._visibility.make_exception(self, player, True)
 
     def hide_from(self, player: "Actor") -> None:
+        """Keep one player from seeing it, whatever their layers."""
         self.game._visibility.make_exception(self, player, False)
 
     def clear_exception(self, player: "Actor | None" = None) -> None:
