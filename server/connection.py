@@ -16,6 +16,7 @@ from .transport.interface import FastPath, Transport
 BURST_S = 8
 """A client may send this many seconds' worth at once, as it does after a stall."""
 ROUND_TRIPS_KEPT = 3
+MISSED_KEPT = 32
 _QUIET_REASONS = frozenset({"left", "closed", "shutdown", "redirected"})
 
 
@@ -43,6 +44,7 @@ class Connection:
 
     is_classic = False
     """Whether its client is the game's original, which has a clock and a picture of its own."""
+    has_socket = True
 
     def __init__(self, server: Host, transport: Transport, address: str) -> None:
         self.server = server
@@ -53,6 +55,9 @@ class Connection:
         self.rights: frozenset[str] = frozenset()
         self.player: Player | None = None
         self.closed = False
+        self.closed_because = ""
+        self.missed: tuple[tuple[str, object], ...] = ()
+        """Game messages for the connection that takes its player over."""
         self.heard_ms = self.opened_ms = server.clock()
         self.round_trips: tuple[int, ...] = ()
         """How many ms the client took over its latest answers."""
@@ -93,9 +98,12 @@ class Connection:
         """Send the client to another node. A wire that can say so does, before calling this."""
         self.drop("redirected", f"the zone {to.zone} is served at {to.host}, port {to.port}")
 
-    def _stand_in(self, reason: str) -> "Connection | None":
-        """What keeps its player in the world once it has ended, if its client is expected back."""
+    def stand_in(self) -> "Connection | None":
+        """Once it has ended: a new link to keep its player, if its client is expected back."""
         return None
+
+    def _miss(self, name: str, value: object) -> None:
+        self.missed = (*self.missed, (name, value))[-MISSED_KEPT:]
 
     def heard_since(self, time_ms: int) -> bool:
         fast = self.fast_path
@@ -168,10 +176,10 @@ class Connection:
             self.flush()
         if self.closed:  # that write was the one too many
             return
-        self.closed = True
+        self.closed, self.closed_because = True, reason
         self._outbox.clear()
         name = self.player.name if self.player else None
-        if self.player and (stand_in := self._stand_in(reason)):
+        if self.player and (stand_in := self.stand_in()):
             self.player.zone.hand_over(self.player, stand_in)
         level = logging.DEBUG if reason in _QUIET_REASONS else logging.INFO
         log(level, "dropped", address=self.address, player=name, reason=reason, detail=detail)

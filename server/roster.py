@@ -168,6 +168,7 @@ class Roster:
         if player.character.guest != (GUEST in link.rights):  # others can see a guest's name
             link.drop("refused", "a guest and a signed-in player cannot share a name")
             return
+        missed = player.link.missed if isinstance(player.link, Connection) else ()
         if player.link is not None:
             player.link.drop("replaced", "this character has logged in again")
         player.left_because = ""
@@ -177,6 +178,8 @@ class Roster:
             self._warping[player.name] = link
             return
         player.zone.resume(player, link)
+        for message in missed:
+            link.send_game_message(*message)
         if place is not None:
             player.zone.commands.teleport(player.actor, *place)
 
@@ -271,7 +274,9 @@ class Roster:
         del self.players[player.name]
         self._realm.characters.save(character)
         link = self._warping.pop(player.name, None)
-        if link is None or link.closed:
+        if link is not None and link.closed:
+            link = link.stand_in()
+        if link is None:
             return
         if player.leave_reason == "kicked":
             link.drop("removed", REMOVED_BY_GAME)

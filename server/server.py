@@ -233,7 +233,8 @@ class Server:
     def disconnected(self, connection: Connection, reason: str) -> None:
         """Called by a connection as it ends."""
         del self.connections[connection]
-        self.drops[reason] += 1
+        if connection.has_socket:
+            self.drops[reason] += 1
         if connection.player is not None:
             self._roster.leave(connection.player, reason)
 

@@ -356,8 +356,8 @@ class ClassicConnection(Connection):
         self._is_warping = True
         self._part(warp)
 
-    def _stand_in(self, reason: str) -> Connection | None:
-        return StandIn(self) if self._is_warping and reason == "closed" else None
+    def stand_in(self) -> Connection | None:
+        return StandIn(self) if self._is_warping and self.closed_because == "closed" else None
 
     def _part(self, last: Packet) -> None:
         """Send the packet on which a client hangs up."""
@@ -425,7 +425,9 @@ class ClassicConnection(Connection):
         self.flush()
 
     def send_game_message(self, name: str, value: object) -> None:
-        if name == TALK and self._play is not None:
+        if name == TALK and self._is_warping:
+            self._miss(name, value)
+        elif name == TALK and self._play is not None:
             self._play.hear(value)
 
     def _say_goodbye(self, reason: str, detail: str) -> None:

@@ -17,6 +17,7 @@ def warped(field, tmp_path):
 
     def setup(game):
         game.on(Joined)(lambda event: heard.append("resumed" if event.resumed else event.reason))
+        game.on(Joined)(lambda event: event.resumed or event.actor.send("talk", "Welcome"))
         game.on(Left)(lambda event: heard.append(f"left: {event.reason}"))
 
     host_game(stage.server, stage.server.add_zone("other", open_map(tmp_path)), setup)
@@ -34,6 +35,7 @@ def test_a_client_that_returns_in_time_has_not_logged_out(warped, away_ticks):
     again = stage.dial().play(b"ann", ann.key)
     stage.tick(RETURN_TICKS + 50)
     assert (again.x, again.y, heard) == (900, 800, ["warp", "resumed"])
+    assert [p.text for p in again.drain() if p.kind == "chat"] == [b"Welcome"]
     assert not {"replaced", "timeout"} & stage.server.drops.keys()
     again.line.hang_up()
     stage.tick(3)
@@ -53,6 +55,22 @@ def test_a_second_warp_meanwhile_is_where_the_client_arrives(warped):
     stage.tick(5)
     again = stage.dial().play(b"ann", ann.key)
     assert (again.x, again.y, heard) == (7_000, 6_000, ["warp", "left: warp"])
+
+
+def test_a_client_may_hang_up_just_as_its_player_is_warped_on(field, tmp_path):
+    stage, reasons = ClassicStage(field), []
+    stage.server.add_zone("hall", field)
+    cave = stage.server.add_zone("cave", open_map(tmp_path))
+    host_game(stage.server, cave, lambda game: game.on(Joined)(lambda e: reasons.append(e.reason)))
+    ann = stage.enter("ann", (5_000, 5_000))
+    stage.server.warp(stage.server.players["ann"], "hall")
+    ann.until("warp")
+    stage.server.warp(stage.server.players["ann"], "cave", (900, 800))
+    ann.line.hang_up()
+    stage.tick(5)
+    assert reasons == ["warp"]
+    again, closed = stage.dial().play(b"ann", ann.key), stage.server.drops["closed"]
+    assert (again.x, again.y, closed) == (900, 800, 1)
 
 
 @pytest.mark.parametrize("ending", ["kicked", "shutdown"])
