@@ -245,11 +245,17 @@ def _roster_changes(replayer: Replayer, span: Span) -> Iterator[tuple[int, Roste
 
 
 def players_meant(parts: Iterable[tuple[Replayer, Span]], typed: str) -> list[str]:
-    """The name or id as it was typed, if any answers to it; else all who were shown under it."""
+    """A login or an id as it was typed; else all players that were shown under the name.
+
+    Failing those, it is as it was typed if some other actor has that name.
+    """
     logins: set[str] = set()
+    is_known = False
     for part in parts:
         for _, roster in _roster_changes(*part):
-            if roster.find(typed):
-                return [typed]
+            if found := roster.find(typed):
+                if typed.startswith("#") or roster.clients.intersection(found):
+                    return [typed]
+                is_known = True
             logins.update(map(roster.label, roster.shown_as(typed)))
-    return sorted(logins)
+    return sorted(logins) or [typed] * is_known

@@ -238,7 +238,7 @@ def explain(  # noqa: PLR0913
     maps, chosen = Maps(map_folder, assets), in_order_of_time(choose(path, zone, first, last))
     with compile_progress():
         whole, drawn = _explain_in(maps, chosen, player, limit)
-        if not whole.found and (login := player_meant(maps, chosen, player)):
+        if not whole.packets and (login := player_meant(maps, chosen, player) or player) != player:
             whole, drawn = _explain_in(maps, chosen, login, limit)
     if not whole.found:
         hint = f"; did you mean {' or '.join(whole.similar[:3])}?" if whole.similar else ""

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from ...kernel import I64
 from ...maps import GameMap
 from ...maps.oddities import blaming
-from ...replay.tools.exact_trace import ExactTrace, TracedTick
-from ...replay.tools.exporting import cells_of_name
+from ...replay.tools.exact_trace import ExactTrace, TracedState, TracedTick
 from ...replay.tools.roster import Roster
 from ...sim import Cause, Changed, Refused, Removed, Spawned, World
 from ...sim.codes import CommandKind, EventKind
@@ -25,27 +24,17 @@ class ExactChecker(Checker):
         super().__init__(world, game_map, watchers)
         self.adviser.on_server_clock = True
         self._roster = Roster(world)
-        self._unconfirmed: set[int] = set()
 
     def _tally(self, actor: int) -> None:
         self.tally(self._roster.label(actor), actor)
 
-    def restore(self, snapshot: bytes, logins: Mapping[int, str] | None = None) -> None:
+    def restore(self, snapshot: bytes, logins: Mapping[int, str]) -> None:
         self.tally_all()
         self.world.restore(snapshot)
         self._roster.reset(self.world, logins)
-        self._unconfirmed = set(self._roster.clients)
         tracks = {actor: self.world.actor(actor).track for actor in sorted(self._roster.clients)}
         self.counted_cm = {actor: track.distance_cm for actor, track in tracks.items() if track}
         self.adviser.begin(self.world, self.base_cm)
-
-    def learn_logins(self, traced: TracedTick) -> None:
-        """A trace's snapshot has the names that a game showed, and its rows have the logins."""
-        for actor, row in zip(traced.commands[:, 1].tolist(), traced.rows, strict=True):
-            if actor in self._unconfirmed and (cell := row.text("player")):
-                self._unconfirmed.remove(actor)
-                if cell not in cells_of_name(self._roster.label(actor)):
-                    self._roster.set_login(actor, cell)
 
     def replay(self, commands: I64, now_ms: int, row_at: RowAt) -> None:
         for actor in commands[commands[:, 0] == CommandKind.REMOVE, 1].tolist():
@@ -116,10 +105,9 @@ def check_exact_trace(
         Watchers(timeline, adviser or Adviser()),
     )
     for item in trace:
-        if isinstance(item, bytes):
+        if isinstance(item, TracedState):
             with blaming(trace.path):
-                checker.restore(item)
+                checker.restore(item.snapshot, item.logins)
         else:
-            checker.learn_logins(item)
             checker.replay(item.commands, item.now_ms, _rows_of(item))
     return {name: report for name, report in checker.finish().items() if trace.concerns(name)}

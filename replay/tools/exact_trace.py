@@ -110,6 +110,15 @@ def _state_rows(world: World) -> Iterator[dict[str, object]]:
         yield {"arrival_ms": world.now_ms, "event": "state", "detail": piece}
 
 
+def _login_rows(replayer: Replayer) -> Iterator[dict[str, object]]:
+    """For the players that a snapshot has under another name."""
+    world = replayer.world
+    for actor in world.ids():
+        if (login := replayer.login_of(actor)) and login != world.name(actor):
+            detail = json_as_cell(msgspec.json.encode(login).decode())
+            yield {"arrival_ms": world.now_ms, "event": "login", "actor": actor, "detail": detail}
+
+
 def write_trace(parts: Iterable[Part], out: TextIO, player: str | None = None) -> int:
     """Write spans of one run as an exact trace, and return how many rows it has.
 
@@ -139,6 +148,7 @@ def _trace_rows(replayer: Replayer, span: Span, player: str | None) -> Iterator[
             return
         if tick.number != written_tick + 1 or (written_tick == 0 and not _is_fresh(world)):
             replayer.seek(tick.number - 1)
+            yield from _login_rows(replayer)
             yield from _state_rows(world)
         for row, verdict in zip(tick.commands.tolist(), tick.verdicts, strict=True):
             if player is None or row[1] not in roster.clients or roster.answers_to(row[1], player):
@@ -159,6 +169,12 @@ class TracedTick:
     commands: I64
     rows: list[Row]
     """The row of the file behind each command."""
+
+
+@dataclass
+class TracedState:
+    snapshot: bytes
+    logins: dict[int, str]
 
 
 class ExactTrace:
@@ -184,7 +200,8 @@ class ExactTrace:
         except (msgspec.DecodeError, InputError) as error:
             raise first.error("detail", f"is not a usable header: {error}") from None
 
-    def __iter__(self) -> Iterator[TracedTick | bytes]:
+    def __iter__(self) -> Iterator[TracedTick | TracedState]:
+        logins: dict[int, str] = {}
         pieces: list[Row] = []
         waiting: list[Row] = []
         commands: list[list[int]] = []
@@ -195,9 +212,11 @@ class ExactTrace:
                 pieces.append(row)
                 continue
             if pieces:
-                yield _snapshot_in(pieces)
-                pieces = []
-            if event == "tick":
+                yield TracedState(_snapshot_in(pieces), logins)
+                pieces, logins = [], {}
+            if event == "login":
+                logins[row.integer("actor")] = _login_in(row)
+            elif event == "tick":
                 rows = np.array(commands, np.int64).reshape(-1, COMMAND_WIDTH)
                 yield TracedTick(row.integer("arrival_ms", low=0, high=2**53), rows, waiting)
                 waiting, commands = [], []
@@ -228,6 +247,13 @@ def _snapshot_in(pieces: list[Row]) -> bytes:
         raise pieces[0].error("detail", f"begins too large a snapshot: {error}") from None
     except ValueError:
         raise pieces[0].error("detail", "does not begin a whole snapshot") from None
+
+
+def _login_in(row: Row) -> str:
+    try:
+        return msgspec.json.decode(row.text("detail"), type=str)
+    except msgspec.DecodeError:
+        raise row.error("detail", "is not a name in JSON's quotation marks") from None
 
 
 def _command_in(row: Row, name: str, rules: Rules) -> list[int]:

@@ -57,9 +57,6 @@ class Roster:
         """Empty unless a client moves it."""
         return self._names[actor] if actor in self.clients else ""
 
-    def set_login(self, actor: int, name: str) -> None:
-        self._names[actor] = name
-
     def label(self, actor: int) -> str:
         """Its name, or else its id after a ``#``."""
         return self._names.get(actor) or f"#{actor}"
@@ -78,7 +75,8 @@ class Roster:
         return [actor for actor, name in self._names.items() if name == player and name]
 
     def shown_as(self, name: str) -> list[int]:
-        return [actor for actor, shown in self._shown.items() if shown == name and name]
+        """The players that a game shows under a name."""
+        return [actor for actor in sorted(self.clients) if self._shown[actor] == name and name]
 
 
 def kind_name(kind: int) -> str:

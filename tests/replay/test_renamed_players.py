@@ -13,6 +13,7 @@ from wires import Stage
 from truestep.errors import InputError
 from truestep.replay import Recorder, Replayer
 from truestep.server import Plugin
+from truestep.sim import Spawn
 from truestep.viewer.feed import Request
 from truestep.viewer.live import Live, RefusalLog
 from truestep.viewer.playback import Playback
@@ -27,10 +28,11 @@ class Recording(Plugin):
 
 
 def disguise(stage):
-    """Mal is shown as Ann, who is honest. Bo is shown as Sir Bo, and Cy and Di alike."""
-    peers = {name: stage.join(name) for name in ("ann", "mal", "bo", "cy", "di")}
-    for name, shown in {"mal": "ann", "bo": "Sir Bo", "cy": "Twin", "di": "Twin"}.items():
+    """Mal is shown as Ann, who is honest. Bo is shown under a monster's name, and two alike."""
+    peers = {name: stage.join(name) for name in ("ann", "mal", "bo", "cy", "d;=i")}
+    for name, shown in {"mal": "ann", "bo": "Sir Bo", "cy": "Twin", "d;=i": "Twin"}.items():
         stage.commands.rename(peers[name].actor, shown)
+    stage.commands.spawn(stage.world.new_id(), *stage.zone.map.spawn_cm, Spawn(name="Sir Bo"))
     stage.tick(3)
     return peers["mal"]
 
@@ -68,16 +70,17 @@ def test_a_check_blames_it_too_also_in_a_trace(recording, tmp_path):
     invoke("replay", "export", recording, "--format", "trace", "--output", tmp_path / "trace.csv")
     for path in (recording, tmp_path / "trace.csv"):
         players = truestep_json("check", path, status=1)["players"]
+        assert players.keys() == {"ann", "mal", "bo", "cy", "d;=i"}
         assert [name for name, report in players.items() if report["violations"]] == ["mal"]
 
 
 def test_a_name_that_was_only_shown_finds_its_player_if_there_is_just_one(recording):
     assert explained(recording, "Sir Bo")["player"] == "bo"
     assert ",bo," in invoke("replay", "export", recording, "--table=positions", "--player=Sir Bo")
-    with pytest.raises(InputError, match=r"'Twin' was shown for several players.*'cy', 'di'"):
+    with pytest.raises(InputError, match=r"'Twin' was shown for several players.*'cy', 'd;=i'"):
         explained(recording, "Twin")
     with Replayer(recording) as replayer:
-        assert replayer.find_player("Sir Bo")[1] == replayer.find_player("bo")[1]
+        assert replayer.find_player("Twin")[1] == replayer.find_player("cy")[1]
 
 
 async def test_the_viewer_of_a_recording_follows_and_blames_the_login(recording):
