@@ -2,6 +2,7 @@
 
 import asyncio
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -90,6 +91,6 @@ async def kill(site, node, bucket):
         patch.setattr(hosting, "FINISH_S", 0)
         with pytest.raises(InputError, match=r"lost: checkpoint .* before this node stopped"):
             await site.stop(node)
-    key = lease_key(feature.membership.member)
-    _, revision = await bucket.read(key, LeaseRecord)
-    await bucket.write(key, LeaseRecord(duration_s=30, revoked=True), revision)
+    revoked = msgspec.json.encode(LeaseRecord(duration_s=30, revoked=True))
+    # At any revision, since its last renewal may still be on its way.
+    await bucket._keys.put(lease_key(feature.membership.member), revoked)
